@@ -1,0 +1,100 @@
+//! Feature gates.
+
+/// A behaviour that a gate turns on or off.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[non_exhaustive]
+pub enum Feature {
+    /// Changing `parallelism` and `completions` of running Indexed Jobs. Off by default.
+    ElasticJobSet,
+    /// `status.executionAttempts` and its annotation. Off by default.
+    ExecutionAttemptsTracking,
+    /// The `InPlaceRestart` strategy. Off by default.
+    InPlaceRestart,
+    /// `spec.activeDeadlineSeconds`. On by default.
+    JobSetActiveDeadlineSeconds,
+    /// Changing containers' resources while suspended. Off by default.
+    MutablePodResourcesForSuspendedJobSets,
+    /// The failure policy actions that restart one Job. Off by default.
+    RestartJob,
+}
+
+impl Feature {
+    const ALL: [Self; 6] = [
+        Self::ElasticJobSet,
+        Self::ExecutionAttemptsTracking,
+        Self::InPlaceRestart,
+        Self::JobSetActiveDeadlineSeconds,
+        Self::MutablePodResourcesForSuspendedJobSets,
+        Self::RestartJob,
+    ];
+
+    const fn bit(self) -> u32 {
+        1 << self as u32
+    }
+}
+
+impl std::fmt::Display for Feature {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        std::fmt::Debug::fmt(self, f)
+    }
+}
+
+impl std::str::FromStr for Feature {
+    type Err = UnknownName;
+
+    fn from_str(name: &str) -> Result<Self, UnknownName> {
+        let known = || Self::ALL.map(|feature| feature.to_string()).join(", ");
+        let found = Self::ALL.into_iter().find(|feature| feature.to_string() == name);
+        found.ok_or_else(|| UnknownName::new("feature gate", name, known()))
+    }
+}
+
+/// The features that are on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct FeatureGates(u32);
+
+impl Default for FeatureGates {
+    fn default() -> Self {
+        Self(Feature::JobSetActiveDeadlineSeconds.bit())
+    }
+}
+
+impl FeatureGates {
+    /// These gates, with one turned on or off.
+    #[must_use]
+    pub fn with(self, feature: Feature, on: bool) -> Self {
+        Self(if on { self.0 | feature.bit() } else { self.0 & !feature.bit() })
+    }
+
+    /// Whether the feature is on.
+    pub fn enabled(self, feature: Feature) -> bool {
+        self.0 & feature.bit() != 0
+    }
+
+    /// These gates, with one set by the name that a configuration file uses.
+    ///
+    /// Beside the names of [`Feature`] it takes `AllAlpha`, `AllBeta` and `TLSOptions`, which is
+    /// always on. Set `AllAlpha` first, or it overrides the others.
+    pub fn with_named(self, name: &str, on: bool) -> Result<Self, UnknownName> {
+        match name {
+            "AllAlpha" => Ok(Feature::ALL.into_iter().fold(self, |gates, feature| gates.with(feature, on))),
+            "AllBeta" | "TLSOptions" => Ok(self),
+            _ => Ok(self.with(name.parse()?, on)),
+        }
+    }
+}
+
+/// A name that is not one of the known ones. It lists them.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("unknown {kind} {name:?}; the known ones are {known}")]
+pub struct UnknownName {
+    kind: &'static str,
+    name: String,
+    known: String,
+}
+
+impl UnknownName {
+    pub(crate) fn new(kind: &'static str, name: &str, known: String) -> Self {
+        Self { kind, name: name.to_owned(), known }
+    }
+}

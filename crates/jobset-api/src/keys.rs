@@ -1,0 +1,56 @@
+//! Label and annotation keys.
+
+/// The `managedBy` value of the cluster's own controller.
+pub const CONTROLLER_NAME: &str = "jobset.sigs.k8s.io/jobset-controller";
+
+/// On Jobs and pods: the JobSet's name.
+pub const JOBSET_NAME: &str = "jobset.sigs.k8s.io/jobset-name";
+/// On Jobs and pods: the JobSet's UID.
+pub const JOBSET_UID: &str = "jobset.sigs.k8s.io/jobset-uid";
+/// On Jobs and pods: the ReplicatedJob's name.
+pub const REPLICATED_JOB_NAME: &str = "jobset.sigs.k8s.io/replicatedjob-name";
+/// On Jobs and pods: the ReplicatedJob's `replicas`.
+pub const REPLICATED_JOB_REPLICAS: &str = "jobset.sigs.k8s.io/replicatedjob-replicas";
+/// On Jobs and pods: the Job's index in its ReplicatedJob.
+pub const JOB_INDEX: &str = "jobset.sigs.k8s.io/job-index";
+/// On Jobs and pods: the number of Jobs in the JobSet.
+pub const GLOBAL_REPLICAS: &str = "jobset.sigs.k8s.io/global-replicas";
+/// On Jobs and pods: the Job's index in the JobSet.
+pub const JOB_GLOBAL_INDEX: &str = "jobset.sigs.k8s.io/job-global-index";
+/// On Jobs and pods: the ReplicatedJob's `groupName`.
+pub const GROUP_NAME: &str = "jobset.sigs.k8s.io/group-name";
+/// On Jobs and pods: the number of Jobs in the group.
+pub const GROUP_REPLICAS: &str = "jobset.sigs.k8s.io/group-replicas";
+/// On Jobs and pods: the Job's index in the group.
+pub const JOB_GROUP_INDEX: &str = "jobset.sigs.k8s.io/job-group-index";
+/// On Jobs and pods: the SHA-1 of `<namespace>/<Job name>`.
+pub const JOB_KEY: &str = "jobset.sigs.k8s.io/job-key";
+/// On Jobs and pods: the coordinator's DNS name.
+pub const COORDINATOR: &str = "jobset.sigs.k8s.io/coordinator";
+/// On Jobs and pods: `status.restarts` when the Job was made.
+pub const RESTART_ATTEMPT: &str = "jobset.sigs.k8s.io/restart-attempt";
+/// On Jobs and pods: how often this Job had restarted alone when it was made.
+pub const JOB_RESTART_ATTEMPT: &str = "jobset.sigs.k8s.io/job-restart-attempt";
+/// An annotation on Jobs and pods: `status.executionAttempts` when the Job was made or resumed.
+pub const EXECUTION_ATTEMPT: &str = "jobset.sigs.k8s.io/execution-attempt";
+/// A label on pods: their priority. A negative one is spelt `n5` for -5.
+pub const PRIORITY: &str = "jobset.sigs.k8s.io/priority";
+
+/// An annotation on pods, written by the agent: the pod's in-place attempt.
+pub const IN_PLACE_RESTART_ATTEMPT: &str = "jobset.sigs.k8s.io/in-place-restart-attempt";
+/// An annotation on a JobSet: its agents start their workers without waiting.
+pub const DISABLE_IN_PLACE_RESTART: &str = "jobset.sigs.k8s.io/disable-in-place-restart";
+
+/// An annotation on a JobSet or Job template: the node label whose domains each hold one Job.
+pub const EXCLUSIVE_TOPOLOGY: &str = "alpha.jobset.sigs.k8s.io/exclusive-topology";
+/// An annotation beside [`EXCLUSIVE_TOPOLOGY`]: place Jobs on nodes labelled for them beforehand.
+pub const NODE_SELECTOR_STRATEGY: &str = "alpha.jobset.sigs.k8s.io/node-selector";
+/// The node label of that strategy, valued `<namespace>_<Job name>`.
+pub const NAMESPACED_JOB: &str = "alpha.jobset.sigs.k8s.io/namespaced-job";
+/// The node taint that pods of that strategy tolerate.
+pub const NO_SCHEDULE_TAINT: &str = "alpha.jobset.sigs.k8s.io/no-schedule";
+
+/// An annotation on a JobSet: a [`SuspendPolicy`](crate::SuspendPolicy).
+pub const SUSPEND_POLICY: &str = "jobset-rs/suspend-policy";
+/// An annotation on a JobSet: end it as `Failed`, for the reason given.
+pub const TERMINATE: &str = "jobset-rs/terminate";

@@ -1,0 +1,57 @@
+//! The JobSet API, `jobset.x-k8s.io/v1alpha2`.
+//!
+//! [`JobSet`] works with `kube::Api`, yet this crate needs no client or async runtime. The `client`
+//! feature adds the `wait` module. As with any `k8s-openapi` library, your program picks the
+//! Kubernetes version, such as `k8s-openapi/v1_36`.
+//!
+//! ```
+//! use jobset_api::{DependsOnStatus, JobSet, JobTemplate, Phase, Progress, ReplicatedJob};
+//!
+//! let job = JobTemplate::from_json(&serde_json::json!({"spec": {"template": {"spec": {
+//!     "containers": [{"name": "main", "image": "busybox:1.37"}],
+//! }}}}));
+//! let jobset = JobSet::builder("train")
+//!     .replicated_job(ReplicatedJob::new("download", job.clone()))
+//!     .replicated_job(
+//!         ReplicatedJob::new("workers", job)
+//!             .with_replicas(4)
+//!             .depending_on("download", DependsOnStatus::DependencyComplete),
+//!     )
+//!     .max_restarts(3)
+//!     .build();
+//!
+//! let progress = Progress::of(&jobset);
+//! assert_eq!(progress.phase, Phase::Pending);
+//! assert_eq!(progress.steps[1].waiting_for[0].name, "download");
+//! ```
+
+mod builder;
+mod crd;
+mod features;
+mod jobset;
+pub mod keys;
+mod policies;
+mod progress;
+mod spec;
+mod status;
+#[doc(hidden)]
+pub mod support;
+mod template;
+#[cfg(feature = "client")]
+pub mod wait;
+
+pub use builder::JobSetBuilder;
+pub use crd::crd;
+pub use features::{Feature, FeatureGates, UnknownName};
+pub use jobset::JobSet;
+pub use policies::{
+    FailurePolicy, FailurePolicyAction, FailurePolicyRule, Operator, RestartStrategy, RetentionPolicyType,
+    StartupPolicy, StartupPolicyOrder, SuccessPolicy, SuspendPolicy, VolumeClaimPolicy, VolumeRetentionPolicy,
+};
+pub use progress::{PodHealth, Progress, Step};
+pub use spec::{Coordinator, DependsOn, DependsOnStatus, JobSetSpec, Network, ReplicatedJob};
+pub use status::{JobSetStatus, Phase, ReplicatedJobPhase, ReplicatedJobStatus, TerminalState, condition};
+pub use template::{ClaimTemplate, JobTemplate, Template};
+
+/// The most Jobs that one JobSet may have.
+pub const MAX_JOBS: i64 = 100_000;

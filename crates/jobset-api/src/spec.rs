@@ -1,0 +1,207 @@
+//! What a JobSet runs.
+
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::support::rules;
+use crate::{
+    FailurePolicy, JobTemplate, RestartStrategy, StartupPolicy, StartupPolicyOrder, SuccessPolicy, VolumeClaimPolicy,
+};
+
+/// The Jobs to run, and the policies that tie them together.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(extend("x-kubernetes-validations" = [rules::ONE_WAY_TO_ORDER]))]
+#[non_exhaustive]
+pub struct JobSetSpec {
+    /// The groups of identical Jobs. Apart from what a queue may change while the JobSet is
+    /// suspended, the list is fixed at creation.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub replicated_jobs: Vec<ReplicatedJob>,
+
+    /// How pods find each other.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-kubernetes-validations" = [rules::IMMUTABLE]))]
+    pub network: Option<Network>,
+
+    /// Which Jobs must succeed for the JobSet to complete. By default, all of them.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-kubernetes-validations" = [rules::IMMUTABLE]))]
+    pub success_policy: Option<SuccessPolicy>,
+
+    /// What a failed Job leads to. With no policy, it fails the JobSet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-kubernetes-validations" = [rules::IMMUTABLE]))]
+    pub failure_policy: Option<FailurePolicy>,
+
+    /// Whether ReplicatedJobs start one after another. Prefer `dependsOn`, which says more.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-kubernetes-validations" = [rules::IMMUTABLE]))]
+    pub startup_policy: Option<StartupPolicy>,
+
+    /// Set to true to stop all pods, and back to false to start them again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub suspend: Option<bool>,
+
+    /// One pod whose DNS name every Job and pod gets as the label and annotation
+    /// `jobset.sigs.k8s.io/coordinator`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub coordinator: Option<Coordinator>,
+
+    /// The controller that runs this JobSet, as a path such as `example.com/trainer`, of at most 63
+    /// characters. Unset, or `jobset.sigs.k8s.io/jobset-controller`, means the cluster's own.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub managed_by: Option<String>,
+
+    /// Deletes the JobSet and its children this many seconds after it ends.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
+    pub ttl_seconds_after_finished: Option<i32>,
+
+    /// Fails the JobSet this many seconds after `status.startTime`. A resume or a full restart
+    /// starts the clock again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 1))]
+    pub active_deadline_seconds: Option<i64>,
+
+    /// Volumes that the Jobs share. A container mounts one by its template's name.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 50), extend("x-kubernetes-validations" = [rules::IMMUTABLE]))]
+    pub volume_claim_policies: Vec<VolumeClaimPolicy>,
+}
+
+impl JobSetSpec {
+    /// Whether `suspend` is true.
+    pub fn is_suspended(&self) -> bool {
+        self.suspend == Some(true)
+    }
+
+    /// Whether the startup policy is `InOrder`.
+    pub fn starts_in_order(&self) -> bool {
+        self.startup_policy.as_ref().is_some_and(|policy| policy.startup_policy_order == StartupPolicyOrder::InOrder)
+    }
+
+    /// The failure policy's restart strategy, or the default.
+    pub fn restart_strategy(&self) -> RestartStrategy {
+        self.failure_policy.as_ref().map(|policy| policy.restart_strategy).unwrap_or_default()
+    }
+
+    /// The sum of all `replicas`.
+    pub fn total_jobs(&self) -> i64 {
+        self.replicated_jobs.iter().map(|each| i64::from(each.replicas.max(0))).sum()
+    }
+}
+
+/// A number of identical Jobs.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ReplicatedJob {
+    /// Unique in the JobSet. Its Jobs are called `<jobset>-<name>-<index>`.
+    pub name: String,
+
+    /// ReplicatedJobs in one group number their Jobs together, in the label
+    /// `jobset.sigs.k8s.io/job-group-index`.
+    #[serde(default = "default_group")]
+    pub group_name: String,
+
+    /// The Job to make. `completionMode` defaults to `Indexed`, and `restartPolicy` to `OnFailure`.
+    pub template: JobTemplate,
+
+    /// How many Jobs to make.
+    #[serde(default = "one")]
+    #[schemars(range(min = 0))]
+    pub replicas: i32,
+
+    /// Earlier ReplicatedJobs to wait for. No Job is made until every one has reached its status.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 5), extend(
+        "x-kubernetes-list-type" = "map",
+        "x-kubernetes-list-map-keys" = ["name"],
+        "x-kubernetes-validations" = [rules::IMMUTABLE],
+    ))]
+    pub depends_on: Vec<DependsOn>,
+}
+
+pub(crate) fn default_group() -> String {
+    "default".to_owned()
+}
+
+fn one() -> i32 {
+    1
+}
+
+/// One thing that a ReplicatedJob waits for.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct DependsOn {
+    /// A ReplicatedJob that comes earlier in the list.
+    pub name: String,
+    /// How far it must have got.
+    pub status: DependsOnStatus,
+}
+
+/// How far a dependency must have got.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub enum DependsOnStatus {
+    /// Each of its Jobs is ready or has finished.
+    #[serde(rename = "Ready")]
+    DependencyReady,
+    /// Each of its Jobs has succeeded.
+    #[serde(rename = "Complete")]
+    DependencyComplete,
+}
+
+impl std::fmt::Display for DependsOnStatus {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(match self {
+            Self::DependencyReady => "Ready",
+            Self::DependencyComplete => "Complete",
+        })
+    }
+}
+
+impl std::fmt::Display for DependsOn {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "{} to be {}", self.name, self.status)
+    }
+}
+
+/// The DNS names of a JobSet's pods.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Network {
+    /// Makes a headless Service, so that each pod answers at
+    /// `<jobset>-<replicatedJob>-<jobIndex>-<podIndex>.<subdomain>`. Defaults to true.
+    #[serde(rename = "enableDNSHostnames", skip_serializing_if = "Option::is_none")]
+    pub enable_dns_hostnames: Option<bool>,
+    /// The Service's name. Defaults to the JobSet's.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub subdomain: Option<String>,
+    /// Lets a pod's name resolve before the pod is ready. Defaults to true.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub publish_not_ready_addresses: Option<bool>,
+}
+
+/// The pod that the others connect to.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Coordinator {
+    /// Its ReplicatedJob, which must be `Indexed` and set `completions`.
+    pub replicated_job: String,
+    /// Its Job's index, from 0.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub job_index: i32,
+    /// Its completion index, from 0.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub pod_index: i32,
+}
+
+#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
+pub(crate) fn is_zero(number: &i32) -> bool {
+    *number == 0
+}

@@ -1,0 +1,230 @@
+//! What the controller reports.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use schemars::JsonSchema;
+use serde::de::{DeserializeOwned, IntoDeserializer, value};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::spec::is_zero;
+
+/// The types of a JobSet's conditions.
+pub mod condition {
+    /// The success policy is met. Never written as False.
+    pub const COMPLETED: &str = "Completed";
+    /// The JobSet has failed for good. Never written as False.
+    pub const FAILED: &str = "Failed";
+    /// The Jobs are suspended.
+    pub const SUSPENDED: &str = "Suspended";
+    /// The JobSet has restarted, and not all of its Jobs are ready yet.
+    pub const RESTARTING: &str = "RestartingJobSet";
+    /// `InOrder` is still starting ReplicatedJobs.
+    pub const STARTUP_IN_PROGRESS: &str = "StartupPolicyInProgress";
+    /// `InOrder` has started them all.
+    pub const STARTUP_COMPLETED: &str = "StartupPolicyCompleted";
+}
+
+/// What the controller last saw.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct JobSetStatus {
+    /// `Completed`, `Failed`, `Suspended`, `RestartingJobSet` and the two of `InOrder`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["type"]))]
+    pub conditions: Vec<Condition>,
+
+    /// How often the whole JobSet has restarted.
+    #[serde(default)]
+    #[schemars(extend("default" = null))]
+    pub restarts: i32,
+
+    /// How many of those restarts count against `maxRestarts`.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub restarts_count_towards_max: i32,
+
+    /// `Completed` or `Failed`, once the JobSet has ended.
+    #[serde(default, deserialize_with = "if_known", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub terminal_state: Option<TerminalState>,
+
+    /// The state of each ReplicatedJob, in the spec's order.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
+    pub replicated_jobs_status: Vec<ReplicatedJobStatus>,
+
+    /// An agent whose attempt is at most this restarts its pod in place.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
+    pub previous_in_place_restart_attempt: Option<i32>,
+
+    /// An agent whose attempt equals this starts its worker.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
+    pub current_in_place_restart_attempt: Option<i32>,
+
+    /// `Pending`, `Running`, `Restarting`, `Suspended`, `Completed` or `Failed`.
+    #[serde(default, deserialize_with = "if_known", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub phase: Option<Phase>,
+
+    /// One line on what is awaited or stuck.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
+
+    /// The sum of `replicas`, waiting ReplicatedJobs included.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub total_jobs: Option<i32>,
+
+    /// The Jobs of this attempt that are ready and have not finished.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready_jobs: Option<i32>,
+
+    /// The Jobs of this attempt that have succeeded.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub succeeded_jobs: Option<i32>,
+
+    /// The Jobs of this attempt that have failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub failed_jobs: Option<i32>,
+
+    /// The generation that this status describes.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<i64>,
+
+    /// When the JobSet last started, resumed or restarted. Unset while it is suspended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_time: Option<Time>,
+
+    /// When the JobSet completed or failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub completion_time: Option<Time>,
+
+    /// 0 for the first run, and one more for each resume and full restart. It needs the feature
+    /// gate `ExecutionAttemptsTracking`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(range(min = 0))]
+    pub execution_attempts: Option<i32>,
+}
+
+impl JobSetStatus {
+    /// The condition of this type, if it is True.
+    pub fn true_condition(&self, type_: &str) -> Option<&Condition> {
+        self.conditions.iter().find(|each| each.type_ == type_ && each.status == "True")
+    }
+
+    /// How the JobSet ended, and the condition that says so.
+    pub fn end(&self) -> Option<(TerminalState, &Condition)> {
+        let ended = |state, type_| Some((state, self.true_condition(type_)?));
+        ended(TerminalState::Completed, condition::COMPLETED).or(ended(TerminalState::Failed, condition::FAILED))
+    }
+}
+
+/// The Jobs of one ReplicatedJob, in the current attempt.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct ReplicatedJobStatus {
+    /// The ReplicatedJob's name.
+    pub name: String,
+    /// Unfinished Jobs whose pods are all ready or have succeeded.
+    pub ready: i32,
+    /// Jobs that have succeeded.
+    pub succeeded: i32,
+    /// Jobs that have failed.
+    pub failed: i32,
+    /// Unfinished Jobs with a pending or running pod.
+    pub active: i32,
+    /// Unfinished Jobs that are suspended.
+    pub suspended: i32,
+
+    /// How often each Job has restarted alone, by index.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1024))]
+    pub job_restarts: Vec<i32>,
+
+    /// How many of those restarts count against `maxRestarts`, by index.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1024))]
+    pub job_restarts_count_towards_max: Vec<i32>,
+
+    /// `Waiting`, `Pending`, `Running`, `Suspended`, `Completed`, `Failed` or `Stopped`.
+    #[serde(default, deserialize_with = "if_known", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub phase: Option<ReplicatedJobPhase>,
+
+    /// Which Jobs have succeeded, such as `0-3,7`, so that one that is deleted does not run again.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub succeeded_indexes: Option<String>,
+}
+
+/// How a JobSet ended.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum TerminalState {
+    /// Its success policy was met.
+    Completed,
+    /// It failed for good.
+    Failed,
+}
+
+/// Where a JobSet is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Phase {
+    /// A released ReplicatedJob is not ready yet, or there is nothing to run.
+    Pending,
+    /// Every released ReplicatedJob has become ready.
+    Running,
+    /// It has restarted, and not all Jobs are ready again.
+    Restarting,
+    /// `spec.suspend` is true.
+    Suspended,
+    /// Its success policy was met.
+    Completed,
+    /// It failed for good.
+    Failed,
+}
+
+impl Phase {
+    /// Whether the JobSet will never leave this phase.
+    pub fn is_terminal(self) -> bool {
+        matches!(self, Self::Completed | Self::Failed)
+    }
+}
+
+/// Where a ReplicatedJob is in its life.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum ReplicatedJobPhase {
+    /// `dependsOn` or `InOrder` holds it back.
+    Waiting,
+    /// It is released, and not all its Jobs have become ready.
+    Pending,
+    /// All its Jobs have been ready since the last suspension or restart.
+    Running,
+    /// The JobSet is suspended.
+    Suspended,
+    /// All its Jobs have succeeded.
+    Completed,
+    /// One of its Jobs has failed.
+    Failed,
+    /// The JobSet ended first.
+    Stopped,
+}
+
+macro_rules! display_as_on_the_wire {
+    ($($name:ty),*) => {$(
+        impl std::fmt::Display for $name {
+            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+                f.pad(&format!("{self:?}"))
+            }
+        }
+    )*};
+}
+display_as_on_the_wire!(TerminalState, Phase, ReplicatedJobPhase);
+
+/// These fields are plain strings in the schema, so another writer's value must not fail the object.
+fn if_known<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<Option<T>, D::Error> {
+    let text = Option::<String>::deserialize(deserializer)?;
+    Ok(text.and_then(|text| T::deserialize(IntoDeserializer::<value::Error>::into_deserializer(text)).ok()))
+}

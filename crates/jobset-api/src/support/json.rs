@@ -1,0 +1,42 @@
+//! Reading and editing JSON of unchecked shape.
+
+use serde_json::{Map, Value};
+
+/// The items of a JSON list; none for anything else.
+pub fn items(value: &Value) -> &[Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// A JSON string's text; empty for anything else.
+pub fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+/// The fields of a pod spec that hold containers.
+pub const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
+
+/// Whether a container of this pod spec mounts the volume.
+pub fn mounts(pod_spec: &Value, volume: &str) -> bool {
+    let containers = CONTAINER_LISTS.iter().flat_map(|list| items(&pod_spec[list]));
+    containers.flat_map(|container| items(&container["volumeMounts"])).any(|mount| mount["name"] == volume)
+}
+
+/// The object at `path`, made where it is missing or is something else.
+pub fn object_at<'a>(root: &'a mut Value, path: &[&str]) -> &'a mut Map<String, Value> {
+    if !root.is_object() {
+        *root = Map::new().into();
+    }
+    let Value::Object(fields) = root else { unreachable!("it was made an object above") };
+    match path.split_first() {
+        Some((key, rest)) => object_at(fields.entry(*key).or_insert(Value::Null), rest),
+        None => fields,
+    }
+}
+
+/// Appends to the list under `key`, which is made where it is missing or is something else.
+pub fn append(object: &mut Map<String, Value>, key: &str, item: Value) {
+    match object.get_mut(key) {
+        Some(Value::Array(list)) => list.push(item),
+        _ => drop(object.insert(key.to_owned(), vec![item].into())),
+    }
+}
