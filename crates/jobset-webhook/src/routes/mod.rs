@@ -1,0 +1,76 @@
+//! The admission endpoints.
+
+mod existing_claims;
+mod leaders;
+mod pods;
+mod restore;
+mod review;
+
+use std::sync::Arc;
+
+use axum::Router;
+use axum::extract::State;
+use axum::response::Response;
+use axum::routing::post;
+use jobset_api::FeatureGates;
+use kube::Client;
+
+use self::leaders::Leaders;
+use self::review::Review;
+use crate::{Verdict, checks, defaults};
+
+struct Admission {
+    client: Client,
+    gates: FeatureGates,
+    leaders: Leaders,
+}
+
+/// The four admission endpoints, on upstream's paths. Serve them over TLS.
+///
+/// `client` must be allowed to get claims and nodes, and to get and list pods. The routes limit a
+/// request's size, depth and time themselves.
+pub fn routes(client: Client, gates: FeatureGates) -> Router {
+    Router::new()
+        .route("/mutate-jobset-x-k8s-io-v1alpha2-jobset", post(mutate_jobset))
+        .route("/validate-jobset-x-k8s-io-v1alpha2-jobset", post(validate_jobset))
+        .route("/mutate--v1-pod", post(mutate_pod))
+        .route("/validate--v1-pod", post(validate_pod))
+        .with_state(Arc::new(Admission { leaders: Leaders::new(client.clone()), client, gates }))
+}
+
+async fn mutate_jobset(review: Review) -> Response {
+    let (mut object, mut verdict) = (review.object.clone(), Verdict::default());
+    match &review.old {
+        None if review.is_creation => defaults::on_create(&mut object),
+        None => {}
+        Some(old) => restore::on_update(&mut object, old, &mut verdict),
+    }
+    review.answer(&verdict, Some(&object))
+}
+
+async fn validate_jobset(State(admission): State<Arc<Admission>>, review: Review) -> Response {
+    if review.object.is_null() {
+        return review.answer(&Verdict::default(), None);
+    }
+    let mut verdict = checks::all(&review.object, review.old.as_ref(), admission.gates);
+    if review.is_creation {
+        existing_claims::check(&admission.client, &review.namespace, &review.object, &mut verdict).await;
+    }
+    review.answer(&verdict, None)
+}
+
+async fn mutate_pod(State(admission): State<Arc<Admission>>, review: Review) -> Response {
+    let (mut pod, mut verdict) = (review.object.clone(), Verdict::default());
+    if review.is_creation {
+        pods::mutate(&mut pod, &review.namespace, &admission.leaders, &mut verdict).await;
+    }
+    review.answer(&verdict, Some(&pod))
+}
+
+async fn validate_pod(State(admission): State<Arc<Admission>>, review: Review) -> Response {
+    let mut verdict = Verdict::default();
+    if review.is_creation {
+        pods::validate(&review.object, &review.namespace, &admission.leaders, &mut verdict).await;
+    }
+    review.answer(&verdict, None)
+}

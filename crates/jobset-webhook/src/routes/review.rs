@@ -1,0 +1,145 @@
+//! Reading an AdmissionReview within limits, and answering it.
+
+use std::time::Duration;
+
+use axum::extract::{FromRequest, Request};
+use axum::http::{StatusCode, header};
+use axum::response::{IntoResponse, Response};
+use base64::Engine;
+use jobset_api::support::text;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Value, json};
+
+use crate::Verdict;
+
+const MAX_BYTES: usize = 8 << 20;
+const MAX_DEPTH: usize = 128;
+/// The API server's own default patience with a webhook.
+const READ_TIMEOUT: Duration = Duration::from_secs(10);
+/// The answer goes into logs and onto terminals, however many faults the object has.
+const MAX_FINDINGS: usize = 100;
+
+pub(super) struct Review {
+    uid: String,
+    kind: Value,
+    pub(super) namespace: String,
+    pub(super) is_creation: bool,
+    /// Null only for a deletion.
+    pub(super) object: Value,
+    /// Set only for an update.
+    pub(super) old: Option<Value>,
+}
+
+#[derive(Deserialize)]
+struct Envelope<'a> {
+    #[serde(borrow)]
+    request: Wire<'a>,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase")]
+struct Wire<'a> {
+    uid: String,
+    #[serde(default)]
+    kind: Value,
+    #[serde(default)]
+    namespace: String,
+    operation: String,
+    #[serde(borrow)]
+    object: Option<&'a RawValue>,
+    #[serde(borrow)]
+    old_object: Option<&'a RawValue>,
+}
+
+impl<S: Sync> FromRequest<S> for Review {
+    type Rejection = (StatusCode, String);
+
+    async fn from_request(request: Request, _: &S) -> Result<Self, Self::Rejection> {
+        let (head, body) = request.into_parts();
+        let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
+        if header(header::CONTENT_TYPE).split(';').next().map(str::trim) != Some("application/json") {
+            return Err((StatusCode::UNSUPPORTED_MEDIA_TYPE, "the content type must be application/json".to_owned()));
+        }
+        let too_large =
+            || (StatusCode::PAYLOAD_TOO_LARGE, "the request is cut short, or is larger than 8 MiB".to_owned());
+        if header(header::CONTENT_LENGTH).parse().is_ok_and(|length: usize| length > MAX_BYTES) {
+            return Err(too_large());
+        }
+        let body = tokio::time::timeout(READ_TIMEOUT, axum::body::to_bytes(body, MAX_BYTES)).await;
+        let body = body.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the request took too long to arrive".to_owned()))?;
+        Self::parse(&body.map_err(|_| too_large())?).map_err(|problem| (StatusCode::BAD_REQUEST, problem))
+    }
+}
+
+impl Review {
+    fn parse(body: &[u8]) -> Result<Self, String> {
+        if depth(body) > MAX_DEPTH {
+            return Err(format!("the request is nested more than {MAX_DEPTH} deep"));
+        }
+        let Envelope { request } =
+            serde_json::from_slice(body).map_err(|error| format!("not an AdmissionReview: {error}"))?;
+        let object = |field: &str, raw: Option<&RawValue>| {
+            let fields = raw.and_then(|raw| serde_json::from_str(raw.get()).ok());
+            fields.map(Value::Object).ok_or_else(|| format!("request.{field} must be an object"))
+        };
+        let (object, old) = match request.operation.as_str() {
+            "CREATE" => (object("object", request.object)?, None),
+            "UPDATE" => (object("object", request.object)?, Some(object("oldObject", request.old_object)?)),
+            _ => (Value::Null, None),
+        };
+        let Wire { uid, kind, namespace, operation, .. } = request;
+        Ok(Self { uid, kind, namespace, is_creation: operation == "CREATE", object, old })
+    }
+
+    /// Refuses if `verdict` has errors; else accepts, with a patch that leads to `mutated`.
+    pub(super) fn answer(&self, verdict: &Verdict, mutated: Option<&Value>) -> Response {
+        let warnings: Vec<String> = verdict.warnings.iter().take(MAX_FINDINGS).map(ToString::to_string).collect();
+        let mut response = json!({"uid": self.uid, "allowed": verdict.is_accepted(), "warnings": warnings});
+        if !verdict.is_accepted() {
+            response["status"] = self.refusal(verdict);
+        } else if let Some(mutated) = mutated.filter(|mutated| **mutated != self.object) {
+            let patch = json!(json_patch::diff(&self.object, mutated)).to_string();
+            response["patch"] = base64::engine::general_purpose::STANDARD.encode(patch).into();
+            response["patchType"] = "JSONPatch".into();
+        }
+        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
+        ([(header::CONTENT_TYPE, "application/json")], review.to_string()).into_response()
+    }
+
+    fn refusal(&self, verdict: &Verdict) -> Value {
+        let shown = &verdict.errors[..verdict.errors.len().min(MAX_FINDINGS)];
+        let mut lines: Vec<String> = shown.iter().map(ToString::to_string).collect();
+        if verdict.errors.len() > shown.len() {
+            lines.push(format!("and {} more", verdict.errors.len() - shown.len()));
+        }
+        let causes = shown
+            .iter()
+            .map(|each| json!({"reason": "FieldValueInvalid", "field": each.field, "message": each.message}));
+        let (kind, name) = (text(&self.kind["kind"]), text(&self.object["metadata"]["name"]));
+        json!({
+            "status": "Failure",
+            "code": 422,
+            "reason": "Invalid",
+            "message": format!("{kind} {name:?} is invalid: {}", lines.join("; ")),
+            "details": {"group": text(&self.kind["group"]), "kind": kind, "name": name, "causes": causes.collect::<Value>()},
+        })
+    }
+}
+
+/// How deeply JSON text nests, found without parsing it.
+fn depth(json: &[u8]) -> usize {
+    let (mut depth, mut deepest, mut in_string, mut escaped) = (0usize, 0, false, false);
+    for byte in json {
+        match byte {
+            _ if escaped => escaped = false,
+            b'\\' => escaped = in_string,
+            b'"' => in_string = !in_string,
+            b'{' | b'[' if !in_string => depth += 1,
+            b'}' | b']' if !in_string => depth = depth.saturating_sub(1),
+            _ => {}
+        }
+        deepest = deepest.max(depth);
+    }
+    deepest
+}
