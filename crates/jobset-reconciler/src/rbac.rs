@@ -1,0 +1,34 @@
+//! The permissions that a reconciler needs.
+
+use k8s_openapi::api::rbac::v1::PolicyRule;
+
+/// The rules for a Role in each watched namespace, or for one ClusterRole.
+pub fn namespaced_rules() -> Vec<PolicyRule> {
+    vec![
+        rule("jobset.x-k8s.io", &["jobsets"], &["get", "list", "watch", "delete"]),
+        rule("jobset.x-k8s.io", &["jobsets/status"], &["patch"]),
+        // Some clusters ask this of whoever sets `blockOwnerDeletion`.
+        rule("jobset.x-k8s.io", &["jobsets/finalizers"], &["update"]),
+        rule("batch", &["jobs"], &["get", "list", "watch", "create", "patch", "delete"]),
+        rule("batch", &["jobs/status"], &["patch"]),
+        rule("", &["services", "persistentvolumeclaims"], &["list", "watch", "create"]),
+        rule("", &["pods"], &["list", "watch", "delete"]),
+        rule("", &["pods/status"], &["patch"]),
+        rule("events.k8s.io", &["events"], &["create", "patch"]),
+    ]
+}
+
+/// The rules that only a ClusterRole can give. Nothing but exclusive placement uses them.
+pub fn cluster_rules() -> Vec<PolicyRule> {
+    vec![rule("", &["nodes"], &["get"])]
+}
+
+fn rule(group: &str, resources: &[&str], verbs: &[&str]) -> PolicyRule {
+    let owned = |names: &[&str]| names.iter().map(ToString::to_string).collect();
+    PolicyRule {
+        api_groups: Some(owned(&[group])),
+        resources: Some(owned(resources)),
+        verbs: owned(verbs),
+        ..PolicyRule::default()
+    }
+}

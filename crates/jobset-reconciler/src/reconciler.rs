@@ -1,0 +1,186 @@
+//! The embedding API.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use jobset_api::{FeatureGates, SuspendPolicy};
+use kube::Client;
+use prometheus::Registry;
+
+use crate::Settings;
+use crate::execute::{Engine, driver};
+use crate::metrics::Metrics;
+
+/// Runs JobSets. It elects no leader: see to it that one process at a time runs it.
+pub struct Reconciler {
+    pub(crate) client: Client,
+    /// One empty name stands for all namespaces.
+    pub(crate) namespaces: Vec<Arc<str>>,
+    pub(crate) label_selector: Option<String>,
+    pub(crate) engine: Engine,
+    pub(crate) readiness: Readiness,
+}
+
+/// Sets up a [`Reconciler`].
+#[must_use]
+pub struct ReconcilerBuilder {
+    client: Client,
+    namespaces: Option<BTreeSet<String>>,
+    label_selector: Option<String>,
+    settings: Settings,
+    budget: WriteBudget,
+    registry: Option<Registry>,
+}
+
+/// How hard a reconciler may drive the API server. All its JobSets share this, in turns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct WriteBudget {
+    /// Requests a second, in the long run; infinity for no limit. The default is 500.
+    pub per_second: f64,
+    /// Requests that may go at once after a quiet spell. The default is 500.
+    pub burst: u32,
+    /// Requests awaiting their reply. The default is 48.
+    pub in_flight: usize,
+}
+
+impl Default for WriteBudget {
+    fn default() -> Self {
+        Self { per_second: 500.0, burst: 500, in_flight: 48 }
+    }
+}
+
+/// Why a reconciler cannot be built.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum BuildError {
+    /// A setting cannot work.
+    #[error("{setting} {problem}")]
+    #[non_exhaustive]
+    Invalid {
+        /// The builder method's name.
+        setting: &'static str,
+        /// What is wrong.
+        problem: String,
+    },
+    /// The registry already has these metrics. Give each reconciler its own.
+    #[error("cannot register the metrics")]
+    Metrics(#[source] prometheus::Error),
+}
+
+/// Tells a readiness probe whether a reconciler has read the cluster.
+#[derive(Clone, Debug, Default)]
+pub struct Readiness(Arc<AtomicBool>);
+
+impl Readiness {
+    /// Whether every first list has arrived, so that the reconciler acts.
+    pub fn is_ready(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    pub(crate) fn set(&self, ready: bool) {
+        self.0.store(ready, Ordering::Relaxed);
+    }
+}
+
+impl Reconciler {
+    /// Starts from the cluster's own controller: all namespaces, and the default gates.
+    pub fn builder(client: Client) -> ReconcilerBuilder {
+        let (settings, budget) = Default::default();
+        ReconcilerBuilder { client, namespaces: None, label_selector: None, settings, budget, registry: None }
+    }
+
+    /// A handle that stays valid while the reconciler runs.
+    pub fn readiness(&self) -> Readiness {
+        self.readiness.clone()
+    }
+
+    /// Reconciles until `shutdown` completes, then waits up to three seconds for outstanding replies.
+    ///
+    /// Errors are logged and retried. Dropping the future stops all requests at once, and is safe.
+    pub async fn run(self, shutdown: impl Future) {
+        driver::run(self, shutdown).await;
+    }
+}
+
+impl ReconcilerBuilder {
+    /// Watches only these namespaces, which then need only Roles.
+    pub fn namespaces(mut self, namespaces: impl IntoIterator<Item: Into<String>>) -> Self {
+        self.namespaces = Some(namespaces.into_iter().map(Into::into).collect());
+        self
+    }
+
+    /// Sees only the JobSets that match, as in `team=vision,tier!=test`.
+    pub fn label_selector(mut self, selector: impl Into<String>) -> Self {
+        self.label_selector = Some(selector.into());
+        self
+    }
+
+    /// Runs only JobSets with this `spec.managedBy`, which the cluster's own controller leaves alone.
+    pub fn managed_by(mut self, name: impl Into<String>) -> Self {
+        self.settings.managed_by = Some(name.into().into());
+        self
+    }
+
+    /// Turns features on or off.
+    pub fn feature_gates(mut self, gates: FeatureGates) -> Self {
+        self.settings.gates = gates;
+        self
+    }
+
+    /// Sets the suspend policy of JobSets that do not choose one.
+    pub fn suspend_policy(mut self, policy: SuspendPolicy) -> Self {
+        self.settings.suspend_policy = policy;
+        self
+    }
+
+    /// Limits the requests to the API server, apart from watches.
+    pub fn write_budget(mut self, budget: WriteBudget) -> Self {
+        self.budget = budget;
+        self
+    }
+
+    /// Registers the reconciler's metrics here.
+    pub fn metrics(mut self, registry: &Registry) -> Self {
+        self.registry = Some(registry.clone());
+        self
+    }
+
+    /// Checks the settings. It makes no request.
+    pub fn build(self) -> Result<Reconciler, BuildError> {
+        self.check().map_err(|(setting, problem)| BuildError::Invalid { setting, problem })?;
+        let metrics = Metrics::new(&self.registry.unwrap_or_default()).map_err(BuildError::Metrics)?;
+        let namespaces: Vec<Arc<str>> = match self.namespaces {
+            Some(names) => names.into_iter().map(Into::into).collect(),
+            None => vec!["".into()],
+        };
+        let engine = Engine::new(self.settings, self.budget, metrics, &namespaces);
+        Ok(Reconciler {
+            client: self.client,
+            namespaces,
+            label_selector: self.label_selector,
+            engine,
+            readiness: Readiness::default(),
+        })
+    }
+
+    fn check(&self) -> Result<(), (&'static str, String)> {
+        let is_namespace = |name: &str| {
+            (1..=63).contains(&name.len())
+                && name.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-')
+        };
+        let WriteBudget { per_second, burst, in_flight } = self.budget;
+        if self.namespaces.as_ref().is_some_and(BTreeSet::is_empty) {
+            Err(("namespaces", "is empty; leave it out to watch all namespaces".to_owned()))
+        } else if let Some(name) = self.namespaces.iter().flatten().find(|name| !is_namespace(name)) {
+            Err(("namespaces", format!("has {name:?}, which cannot be a namespace's name")))
+        } else if !self.settings.controller_name().contains('/') || self.settings.controller_name().len() > 63 {
+            Err(("managed_by", "must be a path such as example.com/trainer, of at most 63 characters".to_owned()))
+        } else if per_second.is_nan() || per_second <= 0.0 || burst == 0 || in_flight == 0 {
+            Err(("write_budget", "needs a positive per_second, burst and in_flight".to_owned()))
+        } else {
+            Ok(())
+        }
+    }
+}
