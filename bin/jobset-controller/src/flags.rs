@@ -1,0 +1,124 @@
+//! The command line: upstream's flags, and a few more.
+
+use std::ffi::OsString;
+
+use clap::{ArgAction, Parser, Subcommand, ValueEnum};
+use jobset_api::SuspendPolicy;
+use jobset_api::support::{gate_setting, go_bool};
+use tracing::Level;
+
+/// Runs JobSets (jobset.x-k8s.io/v1alpha2) and serves their admission webhooks.
+///
+/// A flag overrides the same setting in the configuration file. Flags may also be spelt with one
+/// dash, as in Go.
+#[derive(Debug, Parser)]
+#[command(name = "jobset-controller", version, args_override_self = true)]
+pub struct Flags {
+    #[command(subcommand)]
+    pub command: Option<Command>,
+
+    /// A Configuration file (config.jobset.x-k8s.io/v1alpha1)
+    #[arg(long, value_name = "FILE")]
+    pub config: Option<String>,
+
+    /// How to reach the cluster [default: $KUBECONFIG, ~/.kube/config, or the pod's ServiceAccount]
+    #[arg(long, value_name = "FILE")]
+    pub kubeconfig: Option<String>,
+
+    /// Run only the JobSets of these namespaces [default: all]
+    #[arg(long, value_name = "A,B", value_delimiter = ',')]
+    pub namespaces: Vec<String>,
+
+    /// Turn features on or off, as in RestartJob=true,ElasticJobSet=true
+    #[arg(long, value_name = "NAME=BOOL", value_delimiter = ',', value_parser = gate_setting)]
+    pub feature_gates: Vec<(String, bool)>,
+
+    /// KeepJobs or DeleteJobs, for JobSets with no jobset-rs/suspend-policy annotation
+    #[arg(long, value_name = "POLICY", default_value = "KeepJobs")]
+    pub default_suspend_policy: SuspendPolicy,
+
+    /// Run the reconciler; with false, only serve the webhooks
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = go_bool, default_value = "true")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub controllers: bool,
+
+    /// Serve the webhooks; with false, only run the reconciler
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = go_bool, default_value = "true")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub webhooks: bool,
+
+    /// Reconcile only while holding the Lease [default: true]
+    #[arg(long, value_name = "BOOL", value_parser = go_bool)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub leader_elect: Option<bool>,
+
+    /// Where to serve metrics over TLS, or 0 for nowhere [default: :8443]
+    #[arg(long, value_name = "HOST:PORT")]
+    pub metrics_bind_address: Option<String>,
+
+    /// Where to serve /healthz and /readyz, or 0 for nowhere [default: :8081]
+    #[arg(long, value_name = "HOST:PORT")]
+    pub health_probe_bind_address: Option<String>,
+
+    /// Requests a second to the API server; negative for no limit [default: 500]
+    #[arg(long, value_name = "QPS", allow_negative_numbers = true)]
+    pub kube_api_qps: Option<f64>,
+
+    /// Requests that may go at once after a quiet spell [default: 500]
+    #[arg(long, value_name = "COUNT")]
+    pub kube_api_burst: Option<u32>,
+
+    /// debug, info, error or panic; or a verbosity, where 3 and above is debug
+    #[arg(long, value_name = "LEVEL", default_value = "info", value_parser = level)]
+    pub zap_log_level: Level,
+
+    /// The form of log lines
+    #[arg(long, value_name = "FORM", default_value = "json", ignore_case = true)]
+    pub zap_encoder: Encoder,
+
+    /// Accepted, and has no effect
+    #[arg(long, value_name = "BOOL", value_parser = go_bool, hide_short_help = true)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub zap_devel: Option<bool>,
+
+    /// Accepted, and has no effect
+    #[arg(long, value_name = "LEVEL", value_parser = ["info", "error", "panic"], ignore_case = true, hide_short_help = true)]
+    pub zap_stacktrace_level: Option<String>,
+
+    /// Accepted, and has no effect: times are RFC 3339
+    #[arg(long, value_name = "FORM", hide_short_help = true)]
+    pub zap_time_encoding: Option<String>,
+}
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Print the JobSet CustomResourceDefinition
+    Crd,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
+pub enum Encoder {
+    Json,
+    Console,
+}
+
+impl Flags {
+    pub fn from_go_style(arguments: impl IntoIterator<Item: Into<OsString>>) -> Result<Self, clap::Error> {
+        Self::try_parse_from(arguments.into_iter().map(Into::into).map(|argument: OsString| {
+            match argument.as_encoded_bytes() {
+                [b'-', first, _, ..] if first.is_ascii_alphabetic() => ["-".into(), argument].into_iter().collect(),
+                _ => argument,
+            }
+        }))
+    }
+}
+
+fn level(text: &str) -> Result<Level, String> {
+    match (text.to_lowercase().as_str(), text.parse::<u8>()) {
+        ("debug", _) | (_, Ok(3..)) => Ok(Level::DEBUG),
+        // Upstream's own manifest sets 2, and gets a line for each decision.
+        ("info", _) | (_, Ok(1..=2)) => Ok(Level::INFO),
+        ("error" | "panic", _) => Ok(Level::ERROR),
+        _ => Err("it must be debug, info, error, panic or a number above 0".to_owned()),
+    }
+}

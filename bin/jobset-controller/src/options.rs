@@ -1,0 +1,171 @@
+//! The settings in force: flags over the file over the defaults.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Result, anyhow, ensure};
+use jobset_api::{FeatureGates, SuspendPolicy};
+use jobset_reconciler::WriteBudget;
+use jobset_runtime::{Certificate, Tls};
+
+use crate::config::Configuration;
+use crate::flags::Flags;
+
+const NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
+
+/// A host, where "" is every interface, and a port.
+pub type Address = (String, u16);
+
+#[derive(Debug)]
+pub struct Options {
+    pub kubeconfig: Option<String>,
+    /// Where this controller is installed.
+    pub home_namespace: String,
+    pub gates: FeatureGates,
+    pub reconciler: Option<ReconcilerOptions>,
+    pub webhook: Option<(Address, CertificateSource)>,
+    /// With the folder of its certificate, if it has one.
+    pub metrics: Option<(Address, Option<PathBuf>)>,
+    pub probes: Option<Address>,
+    pub readiness_path: String,
+    pub liveness_path: String,
+    /// `None` allows all.
+    tls12_suites: Option<Vec<String>>,
+    pub ignored: Vec<String>,
+}
+
+#[derive(Debug)]
+pub struct ReconcilerOptions {
+    pub namespaces: Vec<String>,
+    pub suspend_policy: SuspendPolicy,
+    pub budget: WriteBudget,
+    pub lease: Option<LeaseOptions>,
+}
+
+#[derive(Debug)]
+pub struct LeaseOptions {
+    pub namespace: String,
+    pub name: String,
+    pub timing: [Duration; 3],
+}
+
+#[derive(Debug, PartialEq, Eq)]
+pub enum CertificateSource {
+    Managed { service: String, secret: String },
+    Files(PathBuf),
+}
+
+impl Options {
+    pub fn resolve(flags: &Flags, file: Configuration) -> Result<Self> {
+        let home_namespace = or(std::fs::read_to_string(NAMESPACE_FILE).unwrap_or_default().trim(), "jobset-system");
+        let of_file = file.feature_gates.iter().map(|(name, on)| (name.as_str(), *on));
+        let gates = jobset_api::support::gates_with(
+            of_file.chain(flags.feature_gates.iter().map(|(name, on)| (name.as_str(), *on))),
+        );
+        ensure!(
+            flags.controllers || flags.webhooks,
+            "--controllers and --webhooks are both false, which leaves nothing to do"
+        );
+
+        let election = &file.leader_election;
+        let lease = flags.leader_elect.or(election.leader_elect).unwrap_or(true).then(|| LeaseOptions {
+            namespace: or(&election.resource_namespace, &home_namespace),
+            name: or(&election.resource_name, "6d4f6a47.jobset.x-k8s.io"),
+            timing: election.timing(),
+        });
+        let (namespaces, suspend_policy) = (flags.namespaces.clone(), flags.default_suspend_policy);
+        let reconciler = ReconcilerOptions { namespaces, suspend_policy, budget: budget(flags, &file), lease };
+
+        let bind = |flag: &Option<String>, name: &str, file: &str, default: &str| {
+            address(flag.as_deref().unwrap_or(file), default).map_err(|problem| anyhow!("--{name}: {problem}"))
+        };
+        let metrics = bind(&flags.metrics_bind_address, "metrics-bind-address", &file.metrics.bind_address, ":8443")?;
+        let probes =
+            bind(&flags.health_probe_bind_address, "health-probe-bind-address", &file.health.bind_address, ":8081")?;
+        let path = |name: &str, default: &str| format!("/{}", or(name.trim_start_matches('/'), default));
+
+        let ignored = ignored(flags, &file);
+        let certificates = file.internal_cert_management;
+        let is_managed = certificates.enable.unwrap_or(true);
+        let folder = |set: PathBuf| Some(set).filter(|folder| !folder.as_os_str().is_empty());
+        let source = if is_managed {
+            let service = certificates.webhook_service_name.unwrap_or_else(|| "jobset-webhook-service".to_owned());
+            let secret = certificates.webhook_secret_name.unwrap_or_else(|| "jobset-webhook-server-cert".to_owned());
+            CertificateSource::Managed { service, secret }
+        } else {
+            CertificateSource::Files(
+                folder(file.webhook.cert_dir).unwrap_or_else(|| "/tmp/k8s-webhook-server/serving-certs".into()),
+            )
+        };
+        let metrics_folder =
+            folder(file.metrics.cert_dir).or((!is_managed).then(|| "/tmp/k8s-metrics-server/serving-certs".into()));
+        let port = if file.webhook.port == 0 { 9443 } else { file.webhook.port };
+        let is_restricted = file.tls.min_version == "VersionTLS13" || !file.tls.cipher_suites.is_empty();
+        Ok(Self {
+            kubeconfig: flags.kubeconfig.clone().filter(|path| !path.is_empty()),
+            home_namespace,
+            gates,
+            reconciler: flags.controllers.then_some(reconciler),
+            webhook: flags.webhooks.then_some(((file.webhook.host, port), source)),
+            metrics: metrics.map(|address| (address, metrics_folder)),
+            probes,
+            readiness_path: path(&file.health.readiness_endpoint_name, "readyz"),
+            liveness_path: path(&file.health.liveness_endpoint_name, "healthz"),
+            tls12_suites: is_restricted.then_some(file.tls.cipher_suites),
+            ignored,
+        })
+    }
+
+    pub fn tls(&self, certificate: &Certificate) -> Tls {
+        let tls = Tls::new(certificate.clone());
+        self.tls12_suites.iter().fold(tls, Tls::tls12_suites)
+    }
+}
+
+fn or(set: &str, default: &str) -> String {
+    if set.is_empty() { default } else { set }.to_owned()
+}
+
+/// `None` for "0", which turns the server off.
+pub fn address(text: &str, default: &str) -> Result<Option<Address>, String> {
+    let text = or(text, default);
+    let parsed = text
+        .rsplit_once(':')
+        .and_then(|(host, port)| Some((host.trim_matches(['[', ']']).to_owned(), port.parse().ok()?)));
+    if parsed.is_some() || text == "0" { Ok(parsed) } else { Err(format!("{text:?} must be HOST:PORT, :PORT or 0")) }
+}
+
+/// Zero and negative values mean what they do to client-go.
+fn budget(flags: &Flags, file: &Configuration) -> WriteBudget {
+    let mut budget = WriteBudget::default();
+    budget.per_second = match flags.kube_api_qps.or(file.client_connection.qps) {
+        Some(0.0) => 5.0,
+        Some(..0.0) => f64::INFINITY,
+        qps => qps.unwrap_or(budget.per_second),
+    };
+    budget.burst = match flags.kube_api_burst.or(file.client_connection.burst) {
+        Some(0) => 10,
+        burst => burst.unwrap_or(budget.burst),
+    };
+    budget
+}
+
+fn ignored(flags: &Flags, file: &Configuration) -> Vec<String> {
+    let settings = [
+        ("--zap-devel", flags.zap_devel.is_some()),
+        ("--zap-stacktrace-level", flags.zap_stacktrace_level.is_some()),
+        ("--zap-time-encoding", flags.zap_time_encoding.is_some()),
+        // A managed certificate is read from its Secret, not from a mounted copy that lags behind.
+        (
+            "webhook.certDir",
+            file.internal_cert_management.enable != Some(false) && !file.webhook.cert_dir.as_os_str().is_empty(),
+        ),
+    ];
+    let weak = file
+        .tls
+        .cipher_suites
+        .iter()
+        .filter(|suite| !Tls::supports_suite(suite))
+        .map(|suite| format!("tls.cipherSuites: {suite}"));
+    settings.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.to_owned()).chain(weak).collect()
+}

@@ -1,0 +1,96 @@
+//! A Kubernetes client for many small requests.
+
+use std::time::Duration;
+
+use http::{HeaderValue, Method, Request, Response};
+use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_util::rt::{TokioExecutor, TokioTimer};
+use kube::client::{Body, ClientBuilder, ConfigExt};
+use kube::{Client, Config};
+use prometheus::{IntCounterVec, Opts, Registry};
+use tower::{BoxError, Service, ServiceBuilder, ServiceExt};
+
+/// After a silent network failure, idle connections are dead too. This bounds how long they linger.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
+
+/// Counts a client's requests, as `jobset_api_requests_total{verb,code}`.
+#[derive(Clone, Debug)]
+pub struct RequestMetrics(IntCounterVec);
+
+impl RequestMetrics {
+    /// Registers the counter.
+    pub fn new(registry: &Registry) -> prometheus::Result<Self> {
+        let opts =
+            Opts::new("jobset_api_requests_total", "Requests to the API server. The code is 0 if no reply came.");
+        let requests = IntCounterVec::new(opts, &["verb", "code"])?;
+        registry.register(Box::new(requests.clone()))?;
+        Ok(Self(requests))
+    }
+}
+
+/// A client that sends at once (`TCP_NODELAY`), notices dead peers, and leaves retries to its caller.
+pub fn client(mut config: Config, user_agent: &str, metrics: Option<RequestMetrics>) -> kube::Result<Client> {
+    let agent = HeaderValue::from_str(user_agent).map_err(|error| kube::Error::HttpError(error.into()))?;
+    config.headers.push((http::header::USER_AGENT, agent));
+    config.default_retry = false;
+    if config.proxy_url.is_some() {
+        let namespace = config.default_namespace.clone();
+        let proxied = ClientBuilder::try_from(config)?.build();
+        let send = move |request| {
+            let client = proxied.clone();
+            async move { client.send(request).await.map_err(BoxError::from) }
+        };
+        return Ok(Client::new(counted(tower::service_fn(send), metrics), namespace));
+    }
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(Duration::from_secs(10)));
+    tcp.set_keepalive(Some(Duration::from_secs(15)));
+    let pool = hyper_util::client::legacy::Builder::new(TokioExecutor::new())
+        .pool_timer(TokioTimer::new())
+        .pool_idle_timeout(IDLE_TIMEOUT)
+        // Each connection keeps its buffer, and there may be dozens.
+        .http1_max_buf_size(32 << 10)
+        .build::<_, Body>(config.rustls_https_connector_with_connector(tcp)?);
+    let service = ServiceBuilder::new()
+        .layer(config.base_uri_layer())
+        .option_layer(config.auth_layer()?)
+        .layer(config.extra_headers_layer()?)
+        .map_err(BoxError::from)
+        .service(pool);
+    Ok(Client::new(counted(service, metrics), config.default_namespace))
+}
+
+fn counted<S, B>(
+    service: S,
+    metrics: Option<RequestMetrics>,
+) -> impl Service<Request<Body>, Response = Response<B>, Error = BoxError, Future: Send> + Send
+where
+    S: Service<Request<Body>, Response = Response<B>, Error = BoxError, Future: Send> + Clone + Send,
+{
+    tower::service_fn(move |request: Request<Body>| {
+        let (verb, metrics, reply) = (verb(&request), metrics.clone(), service.clone().oneshot(request));
+        async move {
+            let reply = reply.await;
+            if let Some(RequestMetrics(requests)) = metrics {
+                let code = reply.as_ref().map(Response::status);
+                requests.with_label_values(&[verb, code.as_ref().map_or("0", http::StatusCode::as_str)]).inc();
+            }
+            reply
+        }
+    })
+}
+
+fn verb(request: &Request<Body>) -> &'static str {
+    let query = request.uri().query().unwrap_or_default();
+    match *request.method() {
+        Method::POST => "create",
+        Method::PUT => "update",
+        Method::PATCH => "patch",
+        Method::DELETE => "delete",
+        _ if query.contains("watch=true") => "watch",
+        _ if query.contains("limit=") || query.contains("Selector=") => "list",
+        _ => "get",
+    }
+}
