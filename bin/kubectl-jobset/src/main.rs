@@ -1,0 +1,5 @@
+//! `kubectl jobset`.
+
+fn main() -> std::process::ExitCode {
+    kubectl_jobset::main()
+}
