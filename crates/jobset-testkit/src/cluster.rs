@@ -28,7 +28,8 @@ pub struct ClusterSetup {
     pub runs_pods: bool,
     /// With false there is no controller manager at all.
     pub collects_garbage: bool,
-    /// With false, pods wait for a real kubelet.
+    /// With false, pods wait for a real kubelet: every controller runs, pods get their ServiceAccount,
+    /// and the API server takes port 443, so the caller needs a network namespace of its own.
     pub simulates_nodes: bool,
     /// More flags for the API server. A later flag overrides an earlier one.
     pub apiserver_flags: Vec<String>,
@@ -67,13 +68,17 @@ impl ClusterSetup {
     }
 
     /// Starts it, and waits until it works.
-    pub async fn start(self) -> Result<Cluster> {
+    pub async fn start(mut self) -> Result<Cluster> {
+        if self.simulates_nodes {
+            let plugins = "ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition";
+            self.apiserver_flags.push(format!("--disable-admission-plugins={plugins}"));
+        }
         let mut cluster = Cluster {
             _nodes: None,
             others: Vec::new(),
             apiserver: Mutex::default(),
             apiserver_flags: self.apiserver_flags,
-            port: free_port(),
+            port: if self.simulates_nodes { free_port() } else { 443 },
             etcd_port: free_port(),
             secret: format!("{:032x}", fastrand::u128(..)),
             sandbox: Sandbox::new()?,
@@ -94,7 +99,7 @@ impl ClusterSetup {
             cluster.install_crd(crd).await?;
         }
         if self.collects_garbage {
-            cluster.start_controllers(self.runs_pods).await?;
+            cluster.start_controllers(self.runs_pods, self.simulates_nodes).await?;
         }
         if self.runs_pods && self.simulates_nodes {
             return Ok(Cluster { _nodes: Some(node::start(&cluster).await?), ..cluster });
@@ -194,10 +199,9 @@ impl Cluster {
         let mut command = Command::new(tools::program("kube-apiserver")?);
         let flags = "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
             --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv --authorization-mode=RBAC \
-            --service-account-key-file=accounts.key --service-account-signing-key-file=accounts.key \
+            --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key \
             --service-account-issuer=https://kubernetes.default.svc --service-cluster-ip-range=10.96.0.0/12 \
             --kubelet-preferred-address-types=InternalIP --allow-privileged \
-            --disable-admission-plugins=ServiceAccount,StorageObjectInUseProtection,TaintNodesByCondition \
             --audit-policy-file=audit-policy.json --audit-log-path=audit.log --audit-log-maxsize=8192";
         command.current_dir(self.file("")).args(flags.split_whitespace()).arg(format!("--secure-port={}", self.port));
         command.arg(format!("--etcd-servers=http://127.0.0.1:{}", self.etcd_port)).args(&self.apiserver_flags);
@@ -211,8 +215,9 @@ impl Cluster {
         Ok(())
     }
 
-    async fn start_controllers(&mut self, runs_pods: bool) -> Result<()> {
-        let all = "garbagecollector,job,ttl-after-finished,resourcequota,namespace,persistentvolume-binder,root-ca-cert-publisher,endpointslice";
+    async fn start_controllers(&mut self, runs_pods: bool, simulates_nodes: bool) -> Result<()> {
+        let for_jobs = "garbagecollector,job,ttl-after-finished,resourcequota,namespace,persistentvolume-binder";
+        let all = if simulates_nodes { for_jobs } else { "*" };
         let controllers = format!("--controllers={}", if runs_pods { all } else { "garbagecollector" });
         let root_ca = format!("--root-ca-file={}", self.file("ca.crt").display());
         let programs = [("kube-controller-manager", vec![controllers, root_ca]), ("kube-scheduler", Vec::new())];
@@ -246,11 +251,13 @@ impl Cluster {
         // The last is the `kubernetes` Service, for real pods.
         let names = ["127.0.0.1", "localhost", "10.96.0.1"].map(String::from);
         let tokens = USERS.map(|(user, group)| format!("{},{user},{user},{group}\n", self.token(user)));
+        let accounts = KeyPair::generate()?;
         let files = [
             ("ca.crt", ca.pem()),
             ("tls.crt", CertificateParams::new(names)?.signed_by(&key, &ca)?.pem()),
             ("tls.key", key.serialize_pem()),
-            ("accounts.key", KeyPair::generate()?.serialize_pem()),
+            ("accounts.key", accounts.serialize_pem()),
+            ("accounts.pub", accounts.public_key_pem()),
             ("tokens.csv", tokens.concat()),
             ("audit-policy.json", crate::audit::policy().to_string()),
         ];

@@ -20,6 +20,7 @@ mod audit;
 mod cluster;
 mod controller;
 pub mod fixtures;
+pub mod generated;
 mod node;
 mod processes;
 mod relay;

@@ -16,7 +16,7 @@ struct Package {
 
 const PACKAGES: [Package; 6] = [
     Package {
-        programs: &["kube-apiserver", "kube-controller-manager", "kube-scheduler"],
+        programs: &["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"],
         builds: &[(
             "linux-64/kubernetes-server-1.34.3-h6950dcc_0.conda",
             "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
@@ -30,7 +30,7 @@ const PACKAGES: [Package; 6] = [
         )],
     },
     Package {
-        programs: &["etcd"],
+        programs: &["etcd", "etcdctl"],
         builds: &[(
             "linux-64/etcd-3.4.16-ha8f183a_0.tar.bz2",
             "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",

@@ -197,15 +197,20 @@ impl Cache {
         let Some(Cached { jobset, observed, .. }) = self.entries.get_mut(key).map(AsMut::as_mut) else { return };
         let Some(job) = observed.jobs.get_mut(name) else { return };
         self.homes.remove(&job.uid);
-        let owner = jobset.as_deref().filter(|jobset| jobset.metadata.uid.as_deref() == Some(&job.owner_uid));
+        let owner_of = |job: &ObservedJob| {
+            jobset.as_deref().filter(|jobset| jobset.metadata.uid.as_deref() == Some(&job.owner_uid))
+        };
+        let owner = owner_of(job);
         job.gone = owner.is_some_and(|owner| match &job.state {
             JobState::Unfinished => false,
             JobState::Succeeded => true,
             JobState::Failed(failure) => !failure.after_deletion && !suspend::is_clearing(owner, &self.settings),
         });
         let is_surprise = owner.is_some() && !job.gone && !job.deleted_here;
-        if !job.gone {
-            observed.jobs.remove(name);
+        match job.displaced.take().filter(|own| owner_of(own).is_some()) {
+            Some(own) => *job = own,
+            None if job.gone => {}
+            None => drop(observed.jobs.remove(name)),
         }
         self.news.push((key.clone(), if is_surprise { News::ChildVanished } else { News::Children }));
         self.drop_if_empty(key);

@@ -38,6 +38,8 @@ pub struct ObservedJob {
     pub(crate) deleted_here: bool,
     /// It no longer exists, and is kept for its outcome.
     pub(crate) gone: bool,
+    /// Our gone Job, whose name this other owner's Job has taken.
+    pub(crate) displaced: Option<Box<Self>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -61,7 +63,9 @@ pub(crate) struct Failure {
 
 impl ObservedJob {
     /// Takes over from the cached view of the same Job what a single version does not show.
-    pub(crate) fn succeed(&mut self, earlier: &Self) {
+    pub(crate) fn succeed(&mut self, earlier: &mut Self) {
+        let earlier_own = earlier.displaced.take().or_else(|| earlier.gone.then(|| Box::new(earlier.clone())));
+        self.displaced = earlier_own.filter(|own| own.owner_uid != self.owner_uid);
         if self.uid != earlier.uid {
             return;
         }
@@ -183,6 +187,7 @@ impl Wire<'_> {
             deleting: metadata.deletion_timestamp.is_some(),
             deleted_here: false,
             gone: false,
+            displaced: None,
         }
     }
 }

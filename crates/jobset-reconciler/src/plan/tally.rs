@@ -95,7 +95,7 @@ impl<'a> Tally<'a> {
             self.put(place, Slot::Coming);
         }
         let uid = jobset.metadata.uid.as_deref().unwrap_or_default();
-        for job in observed.jobs.values() {
+        for job in observed.jobs.values().flat_map(|job| std::iter::once(job).chain(&job.displaced)) {
             let place = place_of(&job.name).filter(|(stage, index)| *index < self.slots[*stage].len());
             let slot = match (&job.state, place) {
                 _ if *job.owner_uid != *uid => Slot::Taken,

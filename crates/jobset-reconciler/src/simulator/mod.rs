@@ -21,7 +21,7 @@ use self::scenario::Scenario;
 
 /// Each scenario meets this many fault schedules, which share one undisturbed run.
 const SCHEDULES: u64 = 16;
-const HISTORY_LINES: usize = 120;
+const HISTORY_LINES: usize = 60;
 
 type Tally = BTreeMap<String, u64>;
 

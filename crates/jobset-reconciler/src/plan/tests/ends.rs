@@ -128,6 +128,7 @@ fn the_deadlines_clock_starts_again_on_resume_and_restart_and_survives_erasure()
     assert_eq!(start_after(&mut case, 0, ""), Some(at(0)));
     assert_eq!(start_after(case.suspend(true), 100, "a-0:ready"), None);
     assert_eq!(start_after(case.suspend(false), 200, "a-0:suspended,created=0"), Some(at(200)));
+    assert_eq!(start_after(&mut case, 205, "a-0:ready,created=0"), Some(at(200)));
     assert_eq!(start_after(&mut case, 210, "a-0:failed"), Some(at(210)));
     case.jobset.status.as_mut().unwrap().start_time = None;
     assert_eq!(start_after(&mut case, 250, "a-0:ready,attempt=1,created=211"), Some(at(211)));

@@ -72,10 +72,9 @@ fn a_success_is_remembered_after_its_job_is_gone() {
 fn counts_that_upstream_stored_with_a_restart_are_not_taken_for_successes() {
     let counts = |name, succeeded, failed| json!({"name": name, "ready": 0, "active": 0, "suspended": 0, "succeeded": succeeded, "failed": failed});
     let status = json!({"restarts": 1, "replicatedJobsStatus": [counts("a", 1, 0), counts("b", 0, 1)]});
-    assert_eq!(
-        Case::of(jobset([stage("a", 1), stage("b", 1)]).with("/status", status)).step(""),
-        "create a-0, create b-0"
-    );
+    let mut case = Case::of(jobset([stage("a", 1), stage("b", 1)]).with("/status", status));
+    case.observed.settings = Settings::default();
+    assert_eq!(case.step(""), "create a-0, create b-0");
 }
 
 #[test]

@@ -1,0 +1,131 @@
+//! `cargo xtask e2e`: the image, installed as users install it, on a node that runs real containers.
+
+mod node;
+
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Result, ensure};
+use jobset_api::support::{items, text};
+use jobset_testkit::{Cluster, Space, eventually_within, generated, tools};
+use serde_json::json;
+
+use crate::image;
+
+const PATIENCE: Duration = Duration::from_mins(4);
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// This process is already in its own namespaces
+    #[arg(long, hide = true)]
+    isolated: bool,
+}
+
+pub async fn run(options: &Options) -> Result<()> {
+    if options.isolated {
+        return check().await;
+    }
+    ensure!(tools::output(Command::new("id").arg("-u"))?.trim() == "0", "real containers need root");
+    node::check_programs()?;
+    image::build(image::TAG)?;
+    // So that it changes nothing on the host, and leaves nothing behind.
+    let mut isolated = Command::new("unshare");
+    isolated.args(["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]);
+    isolated.args(["sh", "-ec", include_str!("isolate.sh"), "isolate"]).arg(std::env::current_exe()?);
+    ensure!(isolated.args(["e2e", "--isolated"]).status()?.success(), "the run has failed");
+    Ok(())
+}
+
+async fn check() -> Result<()> {
+    let (cluster, processes) = node::start().await?;
+    let outcome = async {
+        install(&cluster).await?;
+        let space = cluster.namespace("default").await?;
+        chain(&cluster, &space).await?;
+        let status = complete(&cluster, &space, "restart.yaml", "restart").await?;
+        ensure!(status["restarts"] == 1, "it should have restarted once: {status}");
+        println!("ok: a failing container restarted its JobSet");
+        in_place(&cluster, &space).await
+    };
+    let outcome = outcome.await;
+    if outcome.is_err() {
+        tools::run(cluster.command("kubectl")?.args(["get", "jobsets,pods,events", "-A", "-o", "wide"]))?;
+        for log in processes.iter().map(jobset_testkit::Process::log) {
+            eprintln!("{}", &log[log.floor_char_boundary(log.len().saturating_sub(2000))..]);
+        }
+    }
+    outcome
+}
+
+async fn install(cluster: &Cluster) -> Result<()> {
+    tools::output(cluster.command("kubectl")?.args([
+        "apply",
+        "--server-side",
+        "--force-conflicts",
+        "-f",
+        generated::INSTALL_FILE,
+    ]))?;
+    let (space, deployment) = (cluster.namespace("jobset-system").await?, "deployment/jobset-controller-manager");
+    let rolled_out = || {
+        tools::output(cluster.command("kubectl")?.args([
+            "-n",
+            &space.name,
+            "rollout",
+            "status",
+            deployment,
+            "--timeout=3m",
+        ]))
+    };
+    rolled_out()?;
+    let mut configuration =
+        space.get("ConfigMap", "jobset-manager-config").await?["data"]["controller_manager_config.yaml"].take();
+    configuration = format!("{}featureGates: {{InPlaceRestart: true}}\n", text(&configuration)).into();
+    space
+        .patch(
+            "ConfigMap",
+            "jobset-manager-config",
+            &json!({"data": {"controller_manager_config.yaml": configuration}}),
+        )
+        .await?;
+    tools::output(cluster.command("kubectl")?.args(["-n", &space.name, "rollout", "restart", deployment]))?;
+    rolled_out()?;
+    space.await_admission().await?;
+    println!("ok: two replicas run from {}, and have rolled over to a new configuration", generated::INSTALL_FILE);
+    Ok(())
+}
+
+/// Returns its last status.
+async fn complete(cluster: &Cluster, space: &Space, example: &str, name: &str) -> Result<serde_json::Value> {
+    tools::output(cluster.command("kubectl")?.args(["apply", "-f", &format!("examples/{example}")]))?;
+    let ended = async || {
+        let status = space.get("JobSet", name).await?["status"].take();
+        ensure!(status["terminalState"].is_string(), "its status is {status}");
+        Ok(status)
+    };
+    let status = eventually_within(PATIENCE, &format!("{name} to end"), ended).await?;
+    ensure!(status["phase"] == "Completed", "{name} has failed: {status}");
+    Ok(status)
+}
+
+async fn chain(cluster: &Cluster, space: &Space) -> Result<()> {
+    complete(cluster, space, "depends-on.yaml", "chain").await?;
+    let mut plugin = Command::new(tools::root().join("dist/kubectl-jobset"));
+    let logs = tools::output(plugin.env("KUBECONFIG", cluster.kubeconfig()).args(["logs", "chain"]))?;
+    ensure!((0..4).all(|index| logs.contains(&format!("reached chain-worker-0-{index}"))), "the logs are:\n{logs}");
+    println!("ok: depends-on.yaml completed, and each worker reached the next by its hostname");
+    Ok(())
+}
+
+async fn in_place(cluster: &Cluster, space: &Space) -> Result<()> {
+    let status = complete(cluster, space, "in-place-restart.yaml", "in-place").await?;
+    ensure!(status["restarts"] == 0 && status["currentInPlaceRestartAttempt"] == 1, "its status is {status}");
+    let pods = space
+        .api
+        .get(&format!("{}?labelSelector={}%3Din-place", space.path("Pod"), jobset_api::keys::JOBSET_NAME))
+        .await?;
+    let restarts: Vec<_> =
+        items(&pods["items"]).iter().map(|pod| &pod["status"]["containerStatuses"][0]["restartCount"]).collect();
+    ensure!(restarts == [&json!(1); 2], "two pods should have restarted once each, not {restarts:?}");
+    println!("ok: the agent restarted both workers in their pods");
+    Ok(())
+}

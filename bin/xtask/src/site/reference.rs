@@ -1,0 +1,47 @@
+//! The API reference, from the schema that the types give.
+
+use std::fmt::Write;
+
+use anyhow::Result;
+use jobset_api::support::{items, text};
+use serde_json::Value;
+
+pub fn page() -> Result<String> {
+    let (schema, mut page) = (jobset_api::support::schema(), String::new());
+    for part in ["spec", "status"] {
+        section(&mut page, part, &schema["properties"][part])?;
+    }
+    Ok(page)
+}
+
+fn section(page: &mut String, path: &str, schema: &Value) -> Result<()> {
+    writeln!(page, "\n## {path}\n\n| Field | Type | Meaning |\n|---|---|---|")?;
+    let mut nested = Vec::new();
+    for (name, field) in schema["properties"].as_object().into_iter().flatten() {
+        let (element, path) = (field.get("items").unwrap_or(field), format!("{path}.{name}"));
+        let mut kind = match items(&element["enum"]) {
+            [] => text(&element["type"]).to_owned(),
+            values => values.iter().map(|value| format!("`{}`", text(value))).collect::<Vec<_>>().join(", "),
+        };
+        // Kubernetes' own types have no descriptions here, and a reference of their own.
+        if element["properties"].as_object().is_some_and(|all| all.values().any(|each| each["description"].is_string()))
+        {
+            kind = format!("[object](#{})", path.replace('.', "").to_lowercase());
+            nested.push((path, element));
+        }
+        let is_required = items(&schema["required"]).iter().any(|each| each == name);
+        let is_fixed =
+            items(&field["x-kubernetes-validations"]).iter().any(|rule| text(&rule["rule"]).contains("oldSelf"));
+        let notes = [
+            is_required.then(|| " Required.".to_owned()),
+            field.get("default").map(|default| format!(" Defaults to `{default}`.")),
+            field.get("minimum").map(|least| format!(" At least {least}.")),
+            field.get("maxItems").map(|most| format!(" At most {most} items.")),
+            is_fixed.then(|| " Immutable.".to_owned()),
+        ];
+        let (list, notes) =
+            (if field["type"] == "array" { "list of " } else { "" }, String::from_iter(notes.into_iter().flatten()));
+        writeln!(page, "| `{name}` | {list}{kind} | {}{notes} |", text(&field["description"]))?;
+    }
+    nested.into_iter().try_for_each(|(path, schema)| section(page, &path, schema))
+}

@@ -1,0 +1,1 @@
+../../../crds/jobset.x-k8s.io_jobsets.yaml

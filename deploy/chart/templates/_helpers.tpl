@@ -1,0 +1,77 @@
+{{- define "jobset.name" -}}
+{{ .Values.nameOverride | default .Chart.Name | trunc 63 | trimSuffix "-" }}
+{{- end }}
+
+{{- /* Every object's name, as YAML. They are upstream's, so that an upgrade replaces it in place. */}}
+{{- define "jobset.names" -}}
+{{- $name := include "jobset.name" . }}
+{{- $joined := ternary .Release.Name (printf "%s-%s" .Release.Name $name) (contains $name .Release.Name) }}
+{{- $full := .Values.fullnameOverride | default $joined | trunc 63 | trimSuffix "-" }}
+full: {{ $full }}
+webhookService: {{ $full }}-webhook-service
+webhookSecret: {{ $full }}-webhook-server-cert
+metricsSecret: {{ $full }}-metrics-server-cert
+{{- if .Values.kustomizeLayout }}
+controller: {{ $full }}-controller-manager
+container: manager
+config: {{ $full }}-manager-config
+role: {{ $full }}-manager-role
+binding: {{ $full }}-manager-rolebinding
+metricsService: {{ $full }}-controller-manager-metrics-service
+{{- else }}
+controller: {{ $full }}-controller
+container: controller
+config: {{ $full }}-controller-config
+role: {{ $full }}-controller
+binding: {{ $full }}-controller
+metricsService: {{ $full }}-metrics-service
+{{- end }}
+{{- end }}
+
+{{- define "jobset.selector" -}}
+app.kubernetes.io/name: {{ include "jobset.name" . }}
+app.kubernetes.io/instance: {{ .Release.Name }}
+{{- if .Values.kustomizeLayout }}
+app.kubernetes.io/managed-by: kustomize
+control-plane: controller-manager
+{{- else }}
+app.kubernetes.io/component: controller
+{{- end }}
+{{- end }}
+
+{{- define "jobset.labels" -}}
+{{- $own := dict "app.kubernetes.io/managed-by" .Release.Service "app.kubernetes.io/version" .Chart.AppVersion }}
+{{- merge (include "jobset.selector" . | fromYaml) $own (.Values.commonLabels | default dict) | toYaml }}
+{{- end }}
+
+{{- /* Both take a list of the root context and the object's name. */}}
+{{- define "jobset.clusterMetadata" -}}
+metadata:
+  name: {{ index . 1 }}
+  labels: {{- include "jobset.labels" (first .) | nindent 4 }}
+{{- end }}
+
+{{- define "jobset.metadata" -}}
+{{ include "jobset.clusterMetadata" . }}
+  namespace: {{ (first .).Release.Namespace }}
+{{- end }}
+
+{{- define "jobset.configuration" -}}
+{{- $names := include "jobset.names" . | fromYaml -}}
+apiVersion: config.jobset.x-k8s.io/v1alpha1
+kind: Configuration
+leaderElection:
+  leaderElect: {{ .Values.controller.leaderElection.enable }}
+clientConnection:
+  qps: {{ .Values.controller.clientConnection.qps }}
+  burst: {{ int .Values.controller.clientConnection.burst }}
+internalCertManagement:
+  enable: {{ not .Values.certManager.enable }}
+  {{- if not .Values.certManager.enable }}
+  webhookServiceName: {{ $names.webhookService }}
+  webhookSecretName: {{ $names.webhookSecret }}
+  {{- end }}
+{{- with .Values.controller.featureGates }}
+featureGates: {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}

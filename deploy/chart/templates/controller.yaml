@@ -1,0 +1,118 @@
+{{- $names := include "jobset.names" . | fromYaml }}
+{{- $controller := .Values.controller }}
+{{- if and (gt (int $controller.replicas) 1) (not $controller.leaderElection.enable) }}
+{{- fail "controller.replicas must be 1 when controller.leaderElection.enable is false" }}
+{{- end }}
+apiVersion: v1
+kind: ConfigMap
+{{ include "jobset.metadata" (list . $names.config) }}
+data:
+  controller_manager_config.yaml: | {{- include "jobset.configuration" . | nindent 4 }}
+---
+apiVersion: apps/v1
+kind: Deployment
+{{ include "jobset.metadata" (list . $names.controller) }}
+  {{- with $controller.annotations }}
+  annotations: {{- toYaml . | nindent 4 }}
+  {{- end }}
+spec:
+  replicas: {{ $controller.replicas }}
+  {{- if or (not $controller.leaderElection.enable) $controller.hostNetwork }}
+  # A new pod cannot run beside the old one, so the old one goes first.
+  strategy:
+    rollingUpdate: {maxSurge: 0, maxUnavailable: 1}
+  {{- end }}
+  selector:
+    matchLabels: {{- include "jobset.selector" . | nindent 6 }}
+  template:
+    metadata:
+      labels: {{- include "jobset.labels" . | nindent 8 }}
+      annotations:
+        checksum/config: {{ include "jobset.configuration" . | sha256sum }}
+        {{- with $controller.podAnnotations }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+    spec:
+      serviceAccountName: {{ $names.controller }}
+      terminationGracePeriodSeconds: 15
+      securityContext: {{- toYaml $controller.podSecurityContext | nindent 8 }}
+      {{- range $field := list "nodeSelector" "affinity" "tolerations" "priorityClassName" "hostNetwork" }}
+      {{- with get $controller $field }}
+      {{- dict $field . | toYaml | nindent 6 }}
+      {{- end }}
+      {{- end }}
+      {{- if not $controller.affinity }}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+            - weight: 1
+              podAffinityTerm:
+                topologyKey: kubernetes.io/hostname
+                labelSelector:
+                  matchLabels: {{- include "jobset.selector" . | nindent 20 }}
+      {{- end }}
+      {{- with .Values.image.pullSecrets }}
+      imagePullSecrets: {{- toYaml . | nindent 8 }}
+      {{- end }}
+      containers:
+        - name: {{ $names.container }}
+          image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          command: [/manager]
+          args: {{- prepend ($controller.extraArgs | default list) "--config=/controller_manager_config.yaml" | toYaml | nindent 12 }}
+          {{- range $field := list "env" "envFrom" "resources" "securityContext" }}
+          {{- with get $controller $field }}
+          {{- dict $field . | toYaml | nindent 10 }}
+          {{- end }}
+          {{- end }}
+          ports:
+            - {name: metrics, containerPort: 8443, protocol: TCP}
+            - {name: {{ ternary "webhook-server" "webhook" (.Values.kustomizeLayout | default false) }}, containerPort: 9443, protocol: TCP}
+          livenessProbe:
+            httpGet: {path: /healthz, port: 8081}
+            periodSeconds: 20
+          readinessProbe:
+            httpGet: {path: /readyz, port: 8081}
+            periodSeconds: 3
+          # Keeps answering until the API server has stopped sending admission requests here.
+          lifecycle:
+            preStop:
+              sleep: {seconds: 3}
+          volumeMounts:
+            - {name: manager-config, mountPath: /controller_manager_config.yaml, subPath: controller_manager_config.yaml}
+            {{- if .Values.certManager.enable }}
+            - {name: webhook-cert, mountPath: /tmp/k8s-webhook-server/serving-certs, readOnly: true}
+            - {name: metrics-certs, mountPath: /tmp/k8s-metrics-server/serving-certs, readOnly: true}
+            {{- end }}
+            {{- with $controller.volumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
+      volumes:
+        - name: manager-config
+          configMap: {name: {{ $names.config }}}
+        {{- if .Values.certManager.enable }}
+        - name: webhook-cert
+          secret: {secretName: {{ $names.webhookSecret }}}
+        - name: metrics-certs
+          secret: {secretName: {{ $names.metricsSecret }}}
+        {{- end }}
+        {{- with $controller.volumes }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
+{{- $budget := $controller.podDisruptionBudget }}
+{{- if $budget.enabled }}
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+{{ include "jobset.metadata" (list . (printf "%s-controller-pdb" $names.full)) }}
+spec:
+  {{- if not (kindIs "invalid" $budget.maxUnavailable) }}
+  maxUnavailable: {{ $budget.maxUnavailable }}
+  {{- else if not (kindIs "invalid" $budget.minAvailable) }}
+  minAvailable: {{ $budget.minAvailable }}
+  {{- else }}
+  maxUnavailable: 1
+  {{- end }}
+  selector:
+    matchLabels: {{- include "jobset.selector" . | nindent 6 }}
+{{- end }}

@@ -1,0 +1,73 @@
+{{- $names := include "jobset.names" . | fromYaml }}
+apiVersion: v1
+kind: Service
+{{ include "jobset.metadata" (list . $names.metricsService) }}
+spec:
+  selector: {{- include "jobset.selector" . | nindent 4 }}
+  ports:
+    - {name: https, port: 8443, targetPort: 8443, protocol: TCP}
+{{- if .Values.prometheus.enable }}
+{{- $access := printf "%s-prometheus-k8s" $names.full }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: ServiceMonitor
+{{ include "jobset.metadata" (list . (printf "%s-metrics-service-monitor" $names.full)) }}
+spec:
+  selector:
+    matchLabels: {{- include "jobset.selector" . | nindent 6 }}
+  endpoints:
+    - port: https
+      scheme: https
+      bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      tlsConfig:
+        {{- if .Values.certManager.enable }}
+        serverName: {{ $names.metricsService }}.{{ .Release.Namespace }}.svc
+        ca:
+          secret: {name: {{ $names.metricsSecret }}, key: ca.crt}
+        {{- else }}
+        insecureSkipVerify: true
+        {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "jobset.metadata" (list . $access) }}
+rules:
+  - {apiGroups: [""], resources: [services, endpoints, pods], verbs: [get, list, watch]}
+  - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
+{{- range $kind, $role := dict "Role" $access "ClusterRole" "jobset-metrics-reader" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ $kind }}Binding
+{{ include (ternary "jobset.metadata" "jobset.clusterMetadata" (eq $kind "Role")) (list $ $access) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ $kind }}, name: {{ $role }}}
+subjects:
+  - {kind: ServiceAccount, name: prometheus-k8s, namespace: {{ $.Values.prometheus.prometheusNamespace }}}
+{{- end }}
+{{- end }}
+{{- if .Values.prometheus.alerts }}
+{{- $here := printf "service=%q" $names.metricsService }}
+---
+apiVersion: monitoring.coreos.com/v1
+kind: PrometheusRule
+{{ include "jobset.metadata" (list . (printf "%s-alerts" $names.full)) }}
+spec:
+  groups:
+    - name: jobset
+      rules:
+        - alert: JobSetControllerNotReconciling
+          # Only a replica that reconciles has this series.
+          expr: 'absent(controller_runtime_reconcile_errors_total{ {{- $here -}} })'
+          for: 5m
+          labels: {severity: critical}
+          annotations: {summary: "No replica is reconciling, so no JobSet starts, restarts or ends."}
+        - alert: JobSetRequestsFailing
+          expr: 'sum(rate(controller_runtime_reconcile_errors_total{ {{- $here -}} }[5m])) > 0'
+          for: 15m
+          labels: {severity: warning}
+          annotations: {summary: "The API server keeps refusing a write. `kubectl get jobsets -A -o wide` says which."}
+        - alert: JobSetRestartsSlow
+          expr: 'histogram_quantile(0.9, sum by (le) (rate(jobset_restart_duration_seconds_bucket{ {{- $here -}} }[1h]))) > 600'
+          for: 15m
+          labels: {severity: warning}
+          annotations: {summary: "One restart in ten takes more than ten minutes."}
+{{- end }}

@@ -1,0 +1,83 @@
+{{- $names := include "jobset.names" . | fromYaml }}
+apiVersion: v1
+kind: ServiceAccount
+{{ include "jobset.metadata" (list . $names.controller) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "jobset.clusterMetadata" (list . $names.role) }}
+rules:
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch, delete]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets/status], verbs: [patch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets/finalizers], verbs: [update]}
+  - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
+  - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
+  - {apiGroups: [""], resources: [services, persistentvolumeclaims], verbs: [list, watch, create]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get]}
+  # For admission.
+  - {apiGroups: [""], resources: [persistentvolumeclaims, pods], verbs: [get]}
+  {{- if not .Values.certManager.enable }}
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [jobset-mutating-webhook-configuration, jobset-validating-webhook-configuration]
+    verbs: [get, update]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "jobset.clusterMetadata" (list . "jobset-proxy-role") }}
+rules:
+  - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
+  - {apiGroups: [authorization.k8s.io], resources: [subjectaccessreviews], verbs: [create]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "jobset.clusterMetadata" (list . "jobset-metrics-reader") }}
+rules:
+  - {nonResourceURLs: [/metrics], verbs: [get]}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "jobset.metadata" (list . "jobset-leader-election-role") }}
+rules:
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
+  - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [6d4f6a47.jobset.x-k8s.io], verbs: [get, update]}
+{{- $bindings := list
+  (list "ClusterRole" $names.role $names.binding)
+  (list "ClusterRole" "jobset-proxy-role" "jobset-proxy-rolebinding")
+  (list "ClusterRole" "jobset-metrics-reader" "jobset-metrics-reader-rolebinding")
+  (list "Role" "jobset-leader-election-role" "jobset-leader-election-rolebinding")
+}}
+{{- if not .Values.certManager.enable }}
+{{- $bindings = append $bindings (list "Role" "jobset-manager-secrets-role" "jobset-manager-secrets-rolebinding") }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+{{ include "jobset.metadata" (list . "jobset-manager-secrets-role") }}
+rules:
+  - {apiGroups: [""], resources: [secrets], resourceNames: [{{ $names.webhookSecret }}], verbs: [get, update]}
+{{- end }}
+{{- range $bindings }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ first . }}Binding
+{{ include (ternary "jobset.metadata" "jobset.clusterMetadata" (eq (first .) "Role")) (list $ (last .)) }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ first . }}, name: {{ index . 1 }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $names.controller }}, namespace: {{ $.Release.Namespace }}}
+{{- end }}
+{{- if not .Values.kustomizeLayout }}
+{{- /* For administrators to bind. */}}
+{{- range $role, $verbs := dict "viewer" "get, list, watch" "editor" "get, list, watch, create, update, patch, delete" }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+{{ include "jobset.clusterMetadata" (list $ (printf "jobset-jobset-%s-role" $role)) }}
+rules:
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [{{ $verbs }}]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets/status], verbs: [get]}
+{{- end }}
+{{- end }}

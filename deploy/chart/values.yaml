@@ -1,0 +1,74 @@
+nameOverride: ""
+fullnameOverride: ""
+commonLabels: {}
+kubernetesClusterDomain: cluster.local
+# Use the names and selectors of upstream's manifests.yaml, rather than those of its chart.
+kustomizeLayout: false
+
+image:
+  # No image is published. Build one with `cargo xtask image --push`, and name it here.
+  repository: jobset-controller
+  # Empty means the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+controller:
+  replicas: 2
+  leaderElection:
+    enable: true
+  clientConnection:
+    qps: 500
+    burst: 500
+  # Such as {RestartJob: true}.
+  featureGates: {}
+  # Such as [--default-suspend-policy=DeleteJobs].
+  extraArgs: []
+  resources:
+    requests:
+      cpu: 100m
+      memory: 64Mi
+    limits:
+      memory: 1Gi
+  securityContext:
+    allowPrivilegeEscalation: false
+    readOnlyRootFilesystem: true
+    capabilities:
+      drop: [ALL]
+  podSecurityContext:
+    runAsNonRoot: true
+    seccompProfile:
+      type: RuntimeDefault
+  podDisruptionBudget:
+    enabled: true
+    # With neither set, one replica may be down at a time. maxUnavailable wins over minAvailable.
+    minAvailable: null
+    maxUnavailable: null
+  # On the Deployment.
+  annotations: {}
+  podAnnotations: {}
+  env: []
+  envFrom: []
+  volumes: []
+  volumeMounts: []
+  nodeSelector: {}
+  # Empty prefers a different node for each replica.
+  affinity: {}
+  tolerations: []
+  priorityClassName: ""
+  hostNetwork: false
+
+certManager:
+  # With false, the controller makes and renews its own certificate.
+  enable: false
+  # Empty means a self-signed Issuer, which the chart creates.
+  issuerRef: {}
+
+prometheus:
+  # Creates a ServiceMonitor, and lets Prometheus find and read the endpoint.
+  enable: false
+  # Creates a PrometheusRule.
+  alerts: false
+  prometheusNamespace: monitoring
+  # Accepted, and has no effect: the endpoint checks a token, not a client certificate.
+  prometheusClientCertSecretName: ""

@@ -1,0 +1,23 @@
+# While it runs, parallelism and completions may be changed together. It ends Completed. Needs the
+# feature gate ElasticJobSet.
+apiVersion: jobset.x-k8s.io/v1alpha2
+kind: JobSet
+metadata:
+  name: elastic
+spec:
+  replicatedJobs:
+    - name: workers
+      template:
+        spec:
+          parallelism: 2
+          completions: 2
+          template:
+            metadata:
+              annotations: # For the simulated node only.
+                jobset-rs/simulate-run-for: "5"
+            spec:
+              restartPolicy: Never
+              containers:
+                - name: main
+                  image: busybox:1.37
+                  command: [sh, -c, 'sleep 120']

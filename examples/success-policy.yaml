@@ -1,0 +1,34 @@
+# The JobSet ends Completed when the trainer does, and the server that would run for ever is
+# stopped.
+apiVersion: jobset.x-k8s.io/v1alpha2
+kind: JobSet
+metadata:
+  name: success-policy
+spec:
+  successPolicy:
+    operator: All
+    targetReplicatedJobs: [trainer]
+  replicatedJobs:
+    - name: server
+      template:
+        spec:
+          template:
+            metadata:
+              annotations: # For the simulated node only.
+                jobset-rs/simulate-run-for: "inf"
+            spec:
+              restartPolicy: Never
+              containers:
+                - name: main
+                  image: busybox:1.37
+                  command: [sh, -c, 'sleep 1000000']
+    - name: trainer
+      template:
+        spec:
+          template:
+            spec:
+              restartPolicy: Never
+              containers:
+                - name: main
+                  image: busybox:1.37
+                  command: [sh, -c, 'sleep 5']

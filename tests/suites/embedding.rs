@@ -1,0 +1,83 @@
+//! The reconciler as a library.
+
+use jobset_reconciler::{BuildError, Reconciler, WriteBudget};
+
+use crate::common::*;
+
+#[tokio::test]
+async fn reconcilers_in_one_process_and_the_clusters_own_keep_to_their_jobsets() -> Result<()> {
+    let (cluster, space) = (installed().await.0, space("embedded").await?);
+    let token = grant(&space, "operator", json!(jobset_reconciler::namespaced_rules())).await?;
+    let client = cluster.api_as(&token).await?.client;
+    let registries = [prometheus::Registry::new(), prometheus::Registry::new()];
+    let builder = |name: &str, registry| {
+        Reconciler::builder(client.clone()).namespaces(["embedded"]).managed_by(name).metrics(registry)
+    };
+    let one = builder("example.com/one", &registries[0]).build()?;
+    let two = builder("example.com/two", &registries[1]).label_selector("team=vision").build()?;
+    let readiness = one.readiness();
+    assert!(!readiness.is_ready());
+
+    let (done, finished) = tokio::sync::watch::channel(false);
+    let shutdown = async || drop(finished.clone().wait_for(|done| *done).await);
+    let test = async {
+        let _done = done;
+        let managed = |name, manager: &str| jobset(name, [stage("w", 1)]).with("/spec/managedBy", manager);
+        space.create(&managed("unselected", "example.com/two")).await?;
+        for object in [
+            managed("one", "example.com/one"),
+            managed("two", "example.com/two").with("/metadata/labels/team", "vision"),
+            managed("own", keys::CONTROLLER_NAME),
+        ] {
+            space.create(&object).await?;
+        }
+        for name in ["one", "two", "own"] {
+            space.await_status(name, "/phase", "Completed").await?;
+        }
+        pause(500).await;
+        Ok(ensure!(readiness.is_ready()))
+    };
+    tokio::join!(test, one.run(shutdown()), two.run(shutdown())).0?;
+    assert_eq!(space.names("Job").await?, ["one-w-0", "own-w-0", "two-w-0"]);
+    assert!(
+        cluster
+            .audit("embedded")?
+            .iter()
+            .all(|record| record.code != 403 && (record.verb != "create" || record.code == 201))
+    );
+    for (registry, name) in registries.iter().zip(["one", "two"]) {
+        let text = prometheus::TextEncoder::new().encode_to_string(&registry.gather())?;
+        let ended: Vec<&str> = text.lines().filter(|line| line.starts_with("jobset_completed_total")).collect();
+        assert_eq!(ended, [format!(r#"jobset_completed_total{{jobset_name="{name}",namespace="embedded"}} 1"#)]);
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_wrong_setting_is_named() -> Result<()> {
+    let (client, mut budget) = (bare().await.api().await?.client, WriteBudget::default());
+    budget.per_second = f64::NAN;
+    let builder = || Reconciler::builder(client.clone());
+    for (builder, name) in [
+        (builder().namespaces([""; 0]), "namespaces"),
+        (builder().namespaces(["a/b"]), "namespaces"),
+        (builder().managed_by("mine"), "managed_by"),
+        (builder().write_budget(budget), "write_budget"),
+    ] {
+        assert!(matches!(builder.build(), Err(BuildError::Invalid { setting, .. }) if setting == name), "{name}");
+    }
+    let registry = prometheus::Registry::new();
+    builder().metrics(&registry).build()?;
+    assert!(matches!(builder().metrics(&registry).build(), Err(BuildError::Metrics(_))));
+    Ok(())
+}
+
+#[test]
+fn the_api_crate_needs_no_client_or_runtime() -> Result<()> {
+    let tree = tools::output(tools::cargo().args(["tree", "--package=jobset-api", "--edges=normal", "--prefix=none"]))?;
+    assert!(
+        tree.contains("k8s-openapi") && !["tokio", "hyper", "rustls", "kube "].iter().any(|name| tree.contains(name)),
+        "{tree}"
+    );
+    Ok(())
+}
