@@ -29,7 +29,7 @@ fn planning(criterion: &mut Criterion) {
             observed.add_job(ObservedJob::deserialize(&job).unwrap());
         }
         criterion.bench_function(&format!("plan/{size}"), |bencher| {
-            bencher.iter(|| plan(&jobset, &observed, Timestamp::UNIX_EPOCH))
+            bencher.iter(|| plan(&jobset, &observed, Timestamp::UNIX_EPOCH));
         });
     }
 }
@@ -46,7 +46,7 @@ fn objects(criterion: &mut Criterion) {
     });
     let manifest = manifest(2000);
     criterion.bench_function("admission", |bencher| {
-        bencher.iter(|| jobset_webhook::lint(&mut manifest.clone(), FeatureGates::default()))
+        bencher.iter(|| jobset_webhook::lint(&mut manifest.clone(), FeatureGates::default()));
     });
 }
 

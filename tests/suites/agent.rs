@@ -32,11 +32,10 @@ async fn a_wrapper_and_a_sidecar_start_together_and_restart_together() -> Result
     let is_down = async || {
         let client =
             jobset_runtime::client(kube::Config::new(format!("http://127.0.0.1:{port}").parse()?), "test", None)?;
-        Ok(ensure!(exchange(&client, http::Request::get("/barrier-is-down"), "").await?.0 == 200))
+        holds(exchange(&client, http::Request::get("/barrier-is-down"), "").await?.0 == 200)
     };
-    let printed = async |process: &Process, part: &str| {
-        eventually(part, async || Ok(ensure!(process.log().contains(part)))).await
-    };
+    let printed =
+        async |process: &Process, part: &str| eventually(part, async || holds(process.log().contains(part))).await;
 
     let mut sidecar = agent(0, "STARTUP_PROBE_PORT", &port.to_string())?;
     space.await_message("in-place", "1 of 2 pods have reached in-place attempt 0").await?;

@@ -20,9 +20,12 @@ pub async fn handshake(
     ca: &[u8],
     versions: &[&'static rustls::SupportedProtocolVersion],
 ) -> Result<TlsStream<TcpStream>> {
+    #[allow(deprecated, reason = "it is the provider that kube uses")]
+    let provider = rustls::crypto::ring::default_provider();
     let mut roots = rustls::RootCertStore::empty();
     roots.add(CertificateDer::from_pem_slice(ca)?)?;
-    let config = rustls::ClientConfig::builder_with_protocol_versions(versions)
+    let config = rustls::ClientConfig::builder_with_provider(provider.into())
+        .with_protocol_versions(versions)?
         .with_root_certificates(roots)
         .with_no_client_auth();
     Ok(TlsConnector::from(Arc::new(config))

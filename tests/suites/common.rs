@@ -109,7 +109,7 @@ pub fn read(file: &str) -> Result<Vec<Value>> {
 pub async fn apply_example(space: &Space, file: &str) -> Result<String> {
     let mut name = String::new();
     for object in read(&format!("examples/{file}"))? {
-        name = text(&space.create(&object).await?["metadata"]["name"]).to_owned();
+        text(&space.create(&object).await?["metadata"]["name"]).clone_into(&mut name);
     }
     Ok(name)
 }
@@ -230,4 +230,9 @@ pub fn assert_mentions(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "{part:?} is not in:\n{text}");
     }
+}
+
+/// A plain condition, for `eventually`.
+pub fn holds(condition: bool) -> Result<()> {
+    condition.then_some(()).context("it has not happened")
 }

@@ -18,10 +18,10 @@ async fn reconcilers_in_one_process_and_the_clusters_own_keep_to_their_jobsets()
     let readiness = one.readiness();
     assert!(!readiness.is_ready());
 
-    let (done, finished) = tokio::sync::watch::channel(false);
-    let shutdown = async || drop(finished.clone().wait_for(|done| *done).await);
+    let (testing, ended) = tokio::sync::watch::channel(());
+    let shutdown = async || ended.clone().changed().await;
     let test = async {
-        let _done = done;
+        let _testing = testing;
         let managed = |name, manager: &str| jobset(name, [stage("w", 1)]).with("/spec/managedBy", manager);
         space.create(&managed("unselected", "example.com/two")).await?;
         for object in [
@@ -35,7 +35,7 @@ async fn reconcilers_in_one_process_and_the_clusters_own_keep_to_their_jobsets()
             space.await_status(name, "/phase", "Completed").await?;
         }
         pause(500).await;
-        Ok(ensure!(readiness.is_ready()))
+        holds(readiness.is_ready())
     };
     tokio::join!(test, one.run(shutdown()), two.run(shutdown())).0?;
     assert_eq!(space.names("Job").await?, ["one-w-0", "own-w-0", "two-w-0"]);
@@ -46,8 +46,8 @@ async fn reconcilers_in_one_process_and_the_clusters_own_keep_to_their_jobsets()
             .all(|record| record.code != 403 && (record.verb != "create" || record.code == 201))
     );
     for (registry, name) in registries.iter().zip(["one", "two"]) {
-        let text = prometheus::TextEncoder::new().encode_to_string(&registry.gather())?;
-        let ended: Vec<&str> = text.lines().filter(|line| line.starts_with("jobset_completed_total")).collect();
+        let scraped = prometheus::TextEncoder::new().encode_to_string(&registry.gather())?;
+        let ended: Vec<&str> = scraped.lines().filter(|line| line.starts_with("jobset_completed_total")).collect();
         assert_eq!(ended, [format!(r#"jobset_completed_total{{jobset_name="{name}",namespace="embedded"}} 1"#)]);
     }
     Ok(())

@@ -37,7 +37,7 @@ async fn check_feature(file: &str, space: &Space, status: &Value) -> Result<()> 
         "success-policy.yaml" => space.await_names("Job", &["success-policy-trainer-0"]).await?,
         "ttl.yaml" => space.await_names("JobSet", &[]).await?,
         "volume-claims.yaml" => {
-            assert!(space.get("PersistentVolumeClaim", "data-volumes").await?["metadata"]["ownerReferences"].is_null())
+            assert!(space.get("PersistentVolumeClaim", "data-volumes").await?["metadata"]["ownerReferences"].is_null());
         }
         "coordinator.yaml" => {
             let labels = space.get("Job", "coordinated-workers-1").await?["metadata"]["labels"].take();

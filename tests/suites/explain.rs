@@ -6,7 +6,8 @@ async fn explains(space: &Space, parts: &[&str]) -> Result<()> {
     let attempt = async || {
         pause(300).await;
         let ran = plugin(installed().await.0, space, "explain js", "").await;
-        Ok(ensure!(ran.code == 0 && parts.iter().all(|part| ran.stdout.contains(part)), "it says:\n{}", ran.text))
+        ensure!(ran.code == 0 && parts.iter().all(|part| ran.stdout.contains(part)), "it says:\n{}", ran.text);
+        Ok(())
     };
     eventually(&format!("{parts:?}"), attempt).await
 }

@@ -31,7 +31,7 @@ async fn the_second_replica_finishes_a_restart_that_the_first_died_in() -> Resul
     space.create(&jobset("js", [stage("w", 40)]).with("/spec/failurePolicy/maxRestarts", 3)).await?;
     await_attempt(&space, "js-w-39", 0).await?;
     space.set_job("js-w-0", "failed").await?;
-    eventually("a new Job", async || Ok(ensure!(created_jobs(cluster, &space)?.len() > 40))).await?;
+    eventually("a new Job", async || holds(created_jobs(cluster, &space)?.len() > 40)).await?;
     assert!(!second.process.log().contains(LEADING));
     first.process.kill();
     assert!(created_jobs(cluster, &space)?.len() < 80, "the restart was already over");

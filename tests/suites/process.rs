@@ -44,11 +44,15 @@ async fn metrics_count_what_happened_and_logs_hold_no_secret() -> Result<()> {
         "process_resident_memory_bytes",
     ];
     let scraped = async || anyhow::Ok(scrape(cluster, &controller, Some(&admin)).await?.1);
-    let has_all =
-        async || scraped().await.and_then(|text| Ok(ensure!(series.iter().all(|each| text.contains(each)), "{text}")));
+    let has_all = async || {
+        scraped().await.and_then(|text| {
+            ensure!(series.iter().all(|each| text.contains(each)), "{text}");
+            Ok(())
+        })
+    };
     eventually("every series", has_all).await?;
     space.delete("JobSet", "js").await?;
-    eventually("its series to go", async || Ok(ensure!(!scraped().await?.contains(ended)))).await?;
+    eventually("its series to go", async || holds(!scraped().await?.contains(ended))).await?;
 
     space
         .create(&jobset(
@@ -69,7 +73,7 @@ async fn it_is_not_ready_until_it_can_read_the_cluster() -> Result<()> {
     let cluster = bare().await;
     let kubeconfig = Some(cluster.kubeconfig_for(&cluster.token("stranger"), cluster.port)?);
     let mut controller = ControllerSetup { kubeconfig, ..scoped("unready")? }.spawn(cluster)?;
-    eventually("a complaint", async || Ok(ensure!(controller.process.log().contains("is forbidden")))).await?;
+    eventually("a complaint", async || holds(controller.process.log().contains("is forbidden"))).await?;
     assert_eq!([controller.probe("/healthz").await?, controller.probe("/readyz").await?], [200, 503]);
     controller.process.signal("TERM")?;
     assert!(controller.process.exit().await?.success());

@@ -50,7 +50,7 @@ async fn set_up(space: &Space) -> Result<()> {
     space.set_job("restarting-a-0", "failed").await?;
     space.await_status("restarting", "/restarts", 1).await?;
     let deleting =
-        async || Ok(ensure!(space.get("Job", "restarting-a-1").await?["metadata"]["deletionTimestamp"].is_string()));
+        async || holds(space.get("Job", "restarting-a-1").await?["metadata"]["deletionTimestamp"].is_string());
     eventually("the old Job's deletion", deleting).await?;
     space.await_status("suspended", "/replicatedJobsStatus/0/suspended", 1).await?;
     space.await_status("finished", "/terminalState", "Completed").await.map(drop)

@@ -31,7 +31,8 @@ async fn jobs_status_follows_the_jobset_to_either_end() -> Result<()> {
                 .iter()
                 .map(|each| format!("{}/{}", text(&each["type"]), text(&each["reason"])));
             let shown = steps.chain(conditions).collect::<Vec<_>>().join(" ");
-            Ok(ensure!(shown == wanted, "it shows {shown}"))
+            ensure!(shown == wanted, "it shows {shown}");
+            Ok(())
         };
         eventually(wanted, attempt).await
     };

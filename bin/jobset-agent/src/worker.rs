@@ -65,7 +65,7 @@ async fn serve_probe(path: &str, port: u16) -> Result<i32> {
     loop {
         match listener.accept().await {
             Ok((stream, _)) => {
-                drop(tokio::spawn(tokio::time::timeout(Duration::from_secs(5), answer(stream, path.to_owned()))))
+                drop(tokio::spawn(tokio::time::timeout(Duration::from_secs(5), answer(stream, path.to_owned()))));
             }
             Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
         }

@@ -60,7 +60,7 @@ pub(crate) async fn run(cluster: &Cluster, paths: &[PathBuf]) -> Result<Exit> {
             Ok(ended) if ended.phase() == Phase::Completed => continue,
             Ok(failed) => eprintln!("{}", explain::text(&explain::causes(&cluster, &failed).await?)),
             Err(error) if matches!(error.downcast_ref(), Some(WaitError::Deleted | WaitError::Replaced)) => {
-                eprintln!("error: {error}")
+                eprintln!("error: {error}");
             }
             Err(error) => return Err(error),
         }

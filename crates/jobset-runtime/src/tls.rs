@@ -82,7 +82,7 @@ impl Certificate {
     }
 }
 
-/// kube uses ring, and a second provider would make rustls refuse to choose.
+#[allow(deprecated, reason = "kube uses ring, and a second provider would make rustls refuse to choose")]
 pub(crate) fn provider() -> rustls::crypto::CryptoProvider {
     ring::default_provider()
 }

@@ -14,10 +14,10 @@ async fn main() -> Result<()> {
                 .status_plugin(JobSetMirror)
                 .build()?
                 .run(jobset_runtime::shutdown_signal())
-                .await
+                .await;
         }
         Some("crds") => {
-            println!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": trainjob_operator::crds()}))
+            println!("{:#}", json!({"apiVersion": "v1", "kind": "List", "items": trainjob_operator::crds()}));
         }
         Some("runtimes") => {
             let client = client().await?;

@@ -105,7 +105,7 @@ impl Runtimes {
             };
             match listed {
                 Err(error) if matches!(code(&error), Some(403 | 404)) => {
-                    tracing::warn!(%error, "skipping {}", kind.resource())
+                    tracing::warn!(%error, "skipping {}", kind.resource());
                 }
                 other => other?,
             }

@@ -40,7 +40,7 @@ fn section(page: &mut String, path: &str, schema: &Value) -> Result<()> {
             is_fixed.then(|| " Immutable.".to_owned()),
         ];
         let (list, notes) =
-            (if field["type"] == "array" { "list of " } else { "" }, String::from_iter(notes.into_iter().flatten()));
+            (if field["type"] == "array" { "list of " } else { "" }, notes.map(Option::unwrap_or_default).concat());
         writeln!(page, "| `{name}` | {list}{kind} | {}{notes} |", text(&field["description"]))?;
     }
     nested.into_iter().try_for_each(|(path, schema)| section(page, &path, schema))

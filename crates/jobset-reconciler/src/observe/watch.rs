@@ -165,7 +165,7 @@ fn decode<T: Decode>(collection: &Collection, object: &RawValue) -> Option<Seen<
     let decoded = T::decode(object.get().as_bytes());
     decoded
         .inspect_err(|error| {
-            tracing::error!(path = collection.path, column = error.column(), "cannot decode an object")
+            tracing::error!(path = collection.path, column = error.column(), "cannot decode an object");
         })
         .ok()
 }

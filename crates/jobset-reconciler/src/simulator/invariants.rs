@@ -13,9 +13,12 @@ use crate::observe::JobState;
 type RunId = (Box<str>, i32, Arc<str>);
 
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts about one Job")]
 struct Facts {
     was_ready: bool,
     succeeded: bool,
+    /// An earlier success may have been missed in a blind spot, and rightly run again.
+    latest_succeeded: bool,
     /// One more than the highest attempt of its own that failed.
     failures: i32,
     is_recorded: bool,
@@ -48,9 +51,9 @@ impl Truth {
         let facts = self.runs.entry(id_of(job)).or_default();
         facts.was_ready |= job.ready;
         match &job.state {
-            JobState::Succeeded => facts.succeeded = true,
+            JobState::Succeeded => (facts.succeeded, facts.latest_succeeded) = (true, true),
             JobState::Failed(failure) if !failure.after_deletion => {
-                facts.failures = facts.failures.max(job.attempt.of_job + 1)
+                facts.failures = facts.failures.max(job.attempt.of_job + 1);
             }
             _ => {}
         }
@@ -74,7 +77,7 @@ impl Model {
         }
         truth.require(jobset.terminal_state().is_none(), "a Job was created after the end");
         truth.require(!before.is_recorded, "a Job whose success was recorded ran again");
-        truth.require(!(before.succeeded && saw_everything), "a Job whose success was seen ran again");
+        truth.require(!(before.latest_succeeded && saw_everything), "a Job whose success was seen ran again");
         if spec.restart_strategy() == RestartStrategy::BlockingRecreate {
             let overlaps = self
                 .jobs
@@ -95,7 +98,8 @@ impl Model {
             });
             truth.require(reached, "a Job was created before its dependencies were reached");
         }
-        truth.runs.entry(id_of(job)).or_default().created_at = truth.blind_spots;
+        let facts = truth.runs.entry(id_of(job)).or_default();
+        (facts.created_at, facts.latest_succeeded) = (truth.blind_spots, false);
     }
 
     pub(super) fn check_touch(&mut self, name: &str, is_deletion: bool) {

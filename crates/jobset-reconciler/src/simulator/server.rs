@@ -120,7 +120,7 @@ impl Model {
             (view.suspended, view.origin, view.execution) = (patched.suspended, patched.origin, patched.execution);
             json = new.to_string().into();
         } else if patch["metadata"]["uid"].as_str().is_some_and(|uid| *uid != *view.uid) {
-            return refusal(if patch["status"].is_null() { 422 } else { 409 }, "metadata.uid: field is immutable");
+            return refusal(422, "metadata.uid: field is immutable");
         } else if let Some(pods) = patch["spec"]["parallelism"].as_i64() {
             (view.parallelism, view.completions) = (pods.try_into().ok(), pods.try_into().ok());
             self.note("scale");
@@ -147,7 +147,8 @@ impl Model {
         let value_at = |path: &str| {
             items(patch).iter().find(|operation| operation["path"] == path).map(|operation| &operation["value"])
         };
-        if value_at("/metadata/resourceVersion").is_some_and(|version| *version != version_of(&jobset).to_string()) {
+        if value_at("/metadata/resourceVersion").is_some_and(|version| text(version).parse() != Ok(version_of(&jobset)))
+        {
             return refusal(409, "the object has been modified");
         }
         let status = JobSetStatus::deserialize(value_at("/status").unwrap()).unwrap();

@@ -63,7 +63,7 @@ impl Model {
             JobState::Unfinished if job.deleting && job.active && rng.u8(..4) == 0 => job.state = failure(true),
             _ if job.deleting || *job.owner_uid != *self.jobset_uid() => return Move::Vanish,
             JobState::Failed(failure) if !failure.is_final => {
-                (failure.is_final, job.active, job.ready) = (true, false, false)
+                (failure.is_final, job.active, job.ready) = (true, false, false);
             }
             JobState::Succeeded | JobState::Failed(_) if scenario.jobs_expire => job.deleting = true,
             JobState::Unfinished if job.suspended && job.active => (job.active, job.ready) = (false, false),
@@ -145,7 +145,7 @@ impl Model {
         };
         match edit {
             Edit::Reschedule => {
-                edit_templates("/spec/template/spec/nodeSelector", json!({format!("pool-{}", rng.u8(..3)): "yes"}))
+                edit_templates("/spec/template/spec/nodeSelector", json!({format!("pool-{}", rng.u8(..3)): "yes"}));
             }
             Edit::Resize => edit_templates(
                 "/spec/template/spec/containers/0/resources/requests/cpu",

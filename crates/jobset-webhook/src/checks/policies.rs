@@ -119,7 +119,7 @@ fn check_coordinator(subject: &Subject<'_>, coordinator: &Coordinator, verdict: 
     }
     match stage.job_spec["completions"].as_i64().filter(|_| stage.is_indexed()) {
         None => {
-            verdict.refuse("spec.coordinator.replicatedJob", format!("{name:?} must be Indexed and set completions"))
+            verdict.refuse("spec.coordinator.replicatedJob", format!("{name:?} must be Indexed and set completions"));
         }
         Some(pods) if !(0..pods).contains(&coordinator.pod_index.into()) => {
             let message = format!("a Job of {name:?} has {pods} pods, so none has index {}", coordinator.pod_index);

@@ -1,0 +1,144 @@
+//! Admission's decisions, as plain calls.
+
+use jobset_api::{FeatureGates, JobSet};
+use jobset_testkit::fixtures::{Edit, jobset, stage};
+use jobset_webhook::{Finding, apply_defaults, lint, validate};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
+
+const CONTAINER: &str = "/replicatedJobs/0/template/spec/template/spec/containers/0";
+
+fn chain() -> Value {
+    jobset("js", [stage("a", 1), stage("b", 1).after(&[("a", "Ready")])])
+}
+
+/// The last part of each finding's field.
+fn fields(findings: &[Finding]) -> String {
+    findings.iter().map(|finding| finding.field.rsplit('.').next().unwrap()).collect::<Vec<_>>().join(" ")
+}
+
+#[test]
+fn a_creation_is_refused_or_warned_at_the_field_at_fault() {
+    let rule = |field: &str, value: Value| json!([json!({"action": "FailJobSet"}).with(field, value)]);
+    let table = [
+        ("/startupPolicy/startupPolicyOrder", json!("AnyOrder"), "", ""),
+        ("/startupPolicy/startupPolicyOrder", json!("InOrder"), "spec", ""),
+        ("/replicatedJobs/0/dependsOn", json!([{"name": "b", "status": "Ready"}]), "dependsOn", ""),
+        ("/replicatedJobs/1/dependsOn/0/name", json!("b"), "name", ""),
+        ("/replicatedJobs/1/dependsOn/0/name", json!("ghost"), "name", ""),
+        ("/replicatedJobs/1/dependsOn/0/status", json!("Done"), "status", ""),
+        ("/replicatedJobs/1/replicas", json!(99_999), "", ""),
+        ("/replicatedJobs/1/replicas", json!(100_000), "replicatedJobs", ""),
+        ("/replicatedJobs/1/name", json!("b".repeat(50)), "", ""),
+        ("/replicatedJobs/1/name", json!("b".repeat(51)), "name", ""),
+        ("/replicatedJobs", json!([]), "", "replicatedJobs"),
+        ("/coordinator", json!({"replicatedJob": "a", "jobIndex": 1, "podIndex": 1}), "jobIndex podIndex", ""),
+        ("/failurePolicy/rules", rule("/action", json!("RestartJob")), "action", ""),
+        ("/failurePolicy/rules", rule("/onJobFailureReasons", json!(["Bored"])), "onJobFailureReasons[0]", ""),
+        (
+            "/failurePolicy/rules",
+            rule("/onJobFailureMessagePatterns", json!(["ok", "(", r"\pL{999}"])),
+            "",
+            "onJobFailureMessagePatterns[1] onJobFailureMessagePatterns[2]",
+        ),
+        (
+            "/volumeClaimPolicies",
+            json!([{"templates": [{"metadata": {"name": "data", "namespace": "x"}}]}]),
+            "volumeClaimPolicies[0] name",
+            "",
+        ),
+        (
+            &format!("{CONTAINER}/resources"),
+            json!({"requests": {"cpu": 2}, "limits": {"cpu": 0.5}}),
+            "",
+            "requests[cpu]",
+        ),
+    ];
+    for (pointer, value, errors, warnings) in table {
+        let verdict = lint(&mut chain().with(&format!("/spec{pointer}"), value.clone()), FeatureGates::default());
+        assert_eq!(
+            [fields(&verdict.errors), fields(&verdict.warnings)],
+            [errors, warnings],
+            "{pointer} = {value}: {verdict:?}"
+        );
+    }
+    let verdict = lint(&mut chain().annotated("jobset-rs/suspend", "true"), FeatureGates::default());
+    assert!(verdict.is_accepted() && verdict.warnings[0].message.contains("jobset-rs/suspend-policy"));
+}
+
+#[test]
+fn an_update_is_judged_by_meaning() {
+    let selector = "/replicatedJobs/0/template/spec/template/spec/nodeSelector";
+    let table = [
+        (false, &*format!("{CONTAINER}/resources"), json!({"limits": {"memory": "1024Mi"}, "requests": {}}), ""),
+        (false, &format!("{CONTAINER}/stdin"), json!(false), ""),
+        (true, &format!("{CONTAINER}/resources/limits/memory"), json!("2Gi"), "limits[memory]"),
+        (false, selector, json!({"pool": "a"}), "nodeSelector[pool]"),
+        (true, selector, json!({"pool": "a"}), ""),
+        (true, "/replicatedJobs/0/template/spec/backoffLimit", Value::Null, "backoffLimit"),
+        (true, "/replicatedJobs/1/dependsOn/0/status", json!("Complete"), "dependsOn"),
+        (false, "/network/subdomain", json!("other"), "subdomain"),
+        (false, "/ttlSecondsAfterFinished", json!(5), ""),
+    ];
+    for (was_suspended, pointer, value, errors) in table {
+        let old = chain().with(&format!("/spec{CONTAINER}/resources/limits/memory"), "1Gi");
+        let mut old: JobSet = serde_json::from_value(old.with("/spec/suspend", was_suspended)).unwrap();
+        apply_defaults(&mut old);
+        let new =
+            serde_json::from_value(json!(old).with("/spec/suspend", false).with(&format!("/spec{pointer}"), value))
+                .unwrap();
+        assert_eq!(fields(&validate(&new, Some(&old), FeatureGates::default()).errors), errors, "{pointer}");
+    }
+}
+
+fn pointers(value: &Value, here: &str) -> Vec<String> {
+    let children: Vec<(String, &Value)> = match value {
+        Value::Object(fields) => fields.iter().map(|(key, child)| (key.clone(), child)).collect(),
+        Value::Array(items) => items.iter().enumerate().map(|(index, child)| (index.to_string(), child)).collect(),
+        _ => Vec::new(),
+    };
+    children
+        .iter()
+        .flat_map(|(step, child)| pointers(child, &format!("{here}/{step}")))
+        .chain([here.to_owned()])
+        .collect()
+}
+
+fn elaborate() -> Value {
+    (chain().with("/spec/coordinator", json!({"replicatedJob": "a", "jobIndex": 0, "podIndex": 0})))
+        .with("/spec/failurePolicy", json!({"maxRestarts": 1, "rules": [{"action": "RestartJob", "onJobFailureMessagePatterns": ["x"]}]}))
+        .with("/spec/volumeClaimPolicies", json!([{"templates": [{"metadata": {"name": "data"}, "spec": {"resources": {"requests": {"storage": "1Gi"}}}}]}]))
+        .with(&format!("/spec{CONTAINER}/volumeMounts"), json!([{"name": "data", "mountPath": "/data"}]))
+}
+
+fn damage() -> impl Strategy<Value = (String, Value)> {
+    let values = json!([null, true, -1, i32::MAX, i32::MIN, i64::MIN, u64::MAX, 0.5, "", "é".repeat(200), "a", "\u{1b}[2J", [], [null], [[]], {}, {"name": 1}]);
+    (prop::sample::select(pointers(&elaborate(), "")), prop::sample::select(values.as_array().unwrap().clone()))
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..ProptestConfig::with_cases(4000) })]
+
+    #[test]
+    fn any_damage_gets_a_printable_verdict_and_defaulting_settles(damages in prop::collection::vec(damage(), 1..4)) {
+        let (mut manifest, gates) = (elaborate(), FeatureGates::default().with_named("AllAlpha", true).unwrap());
+        for (pointer, value) in damages {
+            if let Some(target) = manifest.pointer_mut(&pointer) {
+                *target = value;
+            }
+        }
+        let verdict = lint(&mut manifest, gates);
+        prop_assert!(verdict.errors.iter().chain(&verdict.warnings).all(|finding| !finding.to_string().contains(char::is_control)));
+        if let Ok(damaged) = serde_json::from_value::<JobSet>(manifest.clone()) {
+            let whole = serde_json::from_value(elaborate()).unwrap();
+            let [forth, back] = [validate(&damaged, Some(&whole), gates), validate(&whole, Some(&damaged), gates)];
+            prop_assert!(forth.errors.iter().chain(&back.errors).all(|finding| !finding.field.is_empty()));
+            prop_assert!(validate(&damaged, Some(&damaged), gates).is_accepted());
+        }
+        if verdict.is_accepted() {
+            let mut again = manifest.clone();
+            prop_assert_eq!((lint(&mut again, gates), &again), (verdict, &manifest));
+        }
+    }
+}
