@@ -50,6 +50,12 @@ enum Task {
     E2e(e2e::Options),
     /// Fetch the Kubernetes programs that tests need, and print their folder
     Assets,
+    /// Run a pinned program, such as kubectl or helm
+    Tool {
+        name: String,
+        #[arg(allow_hyphen_values = true, trailing_var_arg = true)]
+        arguments: Vec<String>,
+    },
 }
 
 #[tokio::main]
@@ -88,7 +94,8 @@ async fn run(task: Task) -> Result<()> {
         Task::Site => site::run(),
         Task::Package => package::run().await,
         Task::E2e(options) => e2e::run(&options).await,
-        Task::Assets => {
+        Task::Tool { name, arguments } => tools::run(std::process::Command::new(tools::program(&name)?).args(arguments)),
+Task::Assets => {
             let programs = TEST_PROGRAMS.into_iter().map(tools::program).collect::<Result<Vec<_>>>()?;
             println!("{}", programs[0].with_file_name("").display());
             Ok(())
