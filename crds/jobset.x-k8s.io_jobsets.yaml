@@ -890,7 +890,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                                 prefix:
@@ -902,7 +901,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                               type: object
@@ -1627,7 +1625,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                                 prefix:
@@ -1639,7 +1636,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                               type: object
@@ -2268,7 +2264,6 @@ spec:
                                           name:
                                             default: ""
                                             type: string
-                                        required: []
                                         type: object
                                         x-kubernetes-map-type: atomic
                                       type: array
@@ -2383,7 +2378,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                                 prefix:
@@ -2395,7 +2389,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                               type: object
@@ -3328,7 +3321,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               user:
@@ -3347,7 +3339,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               volumeID:
@@ -3380,7 +3371,6 @@ spec:
                                                 type: string
                                               optional:
                                                 type: boolean
-                                            required: []
                                             type: object
                                             x-kubernetes-map-type: atomic
                                           csi:
@@ -3394,7 +3384,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               readOnly:
@@ -3612,7 +3601,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                             required:
@@ -3707,7 +3695,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               targetPortal:
@@ -3827,7 +3814,6 @@ spec:
                                                           type: string
                                                         optional:
                                                           type: boolean
-                                                      required: []
                                                       type: object
                                                       x-kubernetes-map-type: atomic
                                                     downwardAPI:
@@ -3917,7 +3903,6 @@ spec:
                                                           type: string
                                                         optional:
                                                           type: boolean
-                                                      required: []
                                                       type: object
                                                       x-kubernetes-map-type: atomic
                                                     serviceAccountToken:
@@ -3976,7 +3961,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               user:
@@ -4002,7 +3986,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               sslEnabled:
@@ -4057,7 +4040,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               volumeName:

@@ -896,7 +896,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                                 prefix:
@@ -908,7 +907,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                               type: object
@@ -1633,7 +1631,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                                 prefix:
@@ -1645,7 +1642,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                               type: object
@@ -2274,7 +2270,6 @@ spec:
                                           name:
                                             default: ""
                                             type: string
-                                        required: []
                                         type: object
                                         x-kubernetes-map-type: atomic
                                       type: array
@@ -2389,7 +2384,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                                 prefix:
@@ -2401,7 +2395,6 @@ spec:
                                                       type: string
                                                     optional:
                                                       type: boolean
-                                                  required: []
                                                   type: object
                                                   x-kubernetes-map-type: atomic
                                               type: object
@@ -3334,7 +3327,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               user:
@@ -3353,7 +3345,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               volumeID:
@@ -3386,7 +3377,6 @@ spec:
                                                 type: string
                                               optional:
                                                 type: boolean
-                                            required: []
                                             type: object
                                             x-kubernetes-map-type: atomic
                                           csi:
@@ -3400,7 +3390,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               readOnly:
@@ -3618,7 +3607,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                             required:
@@ -3713,7 +3701,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               targetPortal:
@@ -3833,7 +3820,6 @@ spec:
                                                           type: string
                                                         optional:
                                                           type: boolean
-                                                      required: []
                                                       type: object
                                                       x-kubernetes-map-type: atomic
                                                     downwardAPI:
@@ -3923,7 +3909,6 @@ spec:
                                                           type: string
                                                         optional:
                                                           type: boolean
-                                                      required: []
                                                       type: object
                                                       x-kubernetes-map-type: atomic
                                                     serviceAccountToken:
@@ -3982,7 +3967,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               user:
@@ -4008,7 +3992,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               sslEnabled:
@@ -4063,7 +4046,6 @@ spec:
                                                   name:
                                                     default: ""
                                                     type: string
-                                                required: []
                                                 type: object
                                                 x-kubernetes-map-type: atomic
                                               volumeName:

@@ -62,7 +62,7 @@ async fn every_example_ends_as_it_promises() -> Result<()> {
     files.retain(|file| {
         read(&format!("examples/{file}")).is_ok_and(|all| all.iter().any(|each| each["kind"] == "JobSet"))
     });
-    // It has its own test below, and two that claim racks at once would wait for each other.
+    // It has its own test below.
     files.retain(|file| file != "exclusive-placement.yaml");
     assert!(files.len() > 20, "{files:?}");
     try_join_all(files.into_iter().map(|file| async move { run_to_its_end(file.clone()).await.context(file) }))
@@ -73,14 +73,19 @@ async fn every_example_ends_as_it_promises() -> Result<()> {
 #[tokio::test]
 async fn exclusive_placement_gives_each_job_its_own_rack() -> Result<()> {
     let space = space("racks").await?;
-    let name = apply_example(&space, "exclusive-placement.yaml").await?;
-    space.await_status(&name, "/phase", "Completed").await?;
+    // A rack is free only of pods of the same priority, and the other tests' pods are everywhere.
+    space.api.apply(&json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "racks"}, "value": 7})).await?;
+    let example = read("examples/exclusive-placement.yaml")?.remove(0);
+    let stage = example["spec"]["replicatedJobs"][0].clone().with_pod("/spec/priorityClassName", "racks");
+    space.create(&example.with("/spec/replicatedJobs/0", stage.simulating(simulate::RUN_FOR, "10"))).await?;
+    space.await_status("exclusive", "/phase", "Completed").await?;
     let mut racks = BTreeMap::<String, BTreeSet<u32>>::new();
     for pod in await_pods(&space, "Succeeded", 6).await? {
         let node: u32 = text(&pod["spec"]["nodeName"]).trim_start_matches("simulated-").parse()?;
         racks.entry(pod["metadata"]["labels"][keys::JOB_INDEX].to_string()).or_default().insert(node / 2);
     }
-    assert!(racks.len() == 3 && racks.values().all(|racks| racks.len() == 1), "{racks:?}");
+    assert!(racks.values().all(|racks| racks.len() == 1), "{racks:?}");
+    assert_eq!(racks.values().collect::<BTreeSet<_>>().len(), 3, "{racks:?}");
     Ok(())
 }
 

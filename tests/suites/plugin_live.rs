@@ -107,7 +107,10 @@ async fn render_gives_what_the_controller_creates() -> Result<()> {
                     job["metadata"]["annotations"],
                     job["metadata"]["ownerReferences"]
                 ]);
-                parts.to_string().replace(text(&job["metadata"]["uid"]), "").replace(text(&job["metadata"]["name"]), "")
+                parts
+                    .to_string()
+                    .replace(text(&job["metadata"]["uid"]), "")
+                    .replace(&job["metadata"]["name"].to_string(), "")
             };
             assert_eq!(comparable(&twin), comparable(&stored));
         }

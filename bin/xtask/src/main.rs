@@ -94,8 +94,10 @@ async fn run(task: Task) -> Result<()> {
         Task::Site => site::run(),
         Task::Package => package::run().await,
         Task::E2e(options) => e2e::run(&options).await,
-        Task::Tool { name, arguments } => tools::run(std::process::Command::new(tools::program(&name)?).args(arguments)),
-Task::Assets => {
+        Task::Tool { name, arguments } => {
+            tools::run(std::process::Command::new(tools::program(&name)?).args(arguments))
+        }
+        Task::Assets => {
             let programs = TEST_PROGRAMS.into_iter().map(tools::program).collect::<Result<Vec<_>>>()?;
             println!("{}", programs[0].with_file_name("").display());
             Ok(())

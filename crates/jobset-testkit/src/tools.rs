@@ -57,9 +57,27 @@ const PACKAGES: [Package; 9] = [
             "2657d098213214b835a905e8fadb4e07420e74743462e3fa8951c5b7cc6e1947",
         )],
     },
-Package { programs: &["actionlint"], builds: &[("linux-64/actionlint-1.7.12-h8bc977c_0.conda","1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209")] },
-Package { programs: &["cargo-deny"], builds: &[("linux-64/cargo-deny-0.19.0-hb17b654_0.conda","2fde7b941f0dbffabd1bbf73bd28bc7f68b122b3aa096fb8da26feca76000ce8")] },
-Package { programs: &["shellcheck"], builds: &[("linux-64/shellcheck-0.11.0-ha770c72_1.conda","09335c4ce927c3c47ffbe4f13c18b21cc0bf7b661dba8f7caba699f9e9f26bf3")] },
+    Package {
+        programs: &["actionlint"],
+        builds: &[(
+            "linux-64/actionlint-1.7.12-h8bc977c_0.conda",
+            "1fff5ee0d83045ef90104ca83f52b4c44feb4ab2036fc7903fe9733f50721209",
+        )],
+    },
+    Package {
+        programs: &["cargo-deny"],
+        builds: &[(
+            "linux-64/cargo-deny-0.19.0-hb17b654_0.conda",
+            "2fde7b941f0dbffabd1bbf73bd28bc7f68b122b3aa096fb8da26feca76000ce8",
+        )],
+    },
+    Package {
+        programs: &["shellcheck"],
+        builds: &[(
+            "linux-64/shellcheck-0.11.0-ha770c72_1.conda",
+            "09335c4ce927c3c47ffbe4f13c18b21cc0bf7b661dba8f7caba699f9e9f26bf3",
+        )],
+    },
 ];
 
 /// The repository's root.

@@ -104,7 +104,8 @@ fn structural(schema: &Value, definitions: &Map<String, Value>) -> Value {
     if let Some(Value::String(description)) = own.get_mut("description") {
         *description = description.replace('\n', " ");
     }
-    own.retain(|_, value| !value.is_null());
+    // The API server drops an empty list too, after which an apply of the same file would conflict.
+    own.retain(|_, value| !value.is_null() && *value != json!([]));
 
     let reference = own.remove("$ref").or_else(|| Some(own.remove("anyOf")?[0]["$ref"].clone())).unwrap_or_default();
     let target = text(&reference).strip_prefix("#/$defs/").and_then(|name| definitions.get(name));
