@@ -17,6 +17,10 @@ use crate::config::Configuration;
 use crate::flags::{Command, Flags};
 use crate::options::Options;
 
+/// With the system's allocator, a quarter of the CPU goes to allocation.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn main() -> ExitCode {
     match start(&Flags::from_go_style(std::env::args_os()).unwrap_or_else(|error| error.exit())) {
         Ok(()) => ExitCode::SUCCESS,

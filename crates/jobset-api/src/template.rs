@@ -7,7 +7,7 @@ use std::sync::Arc;
 use k8s_openapi::api::batch::v1::JobTemplateSpec;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use schemars::{JsonSchema, Schema, SchemaGenerator};
-use serde::de::DeserializeOwned;
+use serde::de::{DeserializeOwned, Error};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use serde_json::Value;
 
@@ -69,7 +69,7 @@ impl<T> Clone for Template<T> {
 
 impl<T> PartialEq for Template<T> {
     fn eq(&self, other: &Self) -> bool {
-        self.json == other.json
+        self.json == other.json || self.to_json() == other.to_json()
     }
 }
 
@@ -86,9 +86,14 @@ impl<T> Serialize for Template<T> {
 }
 
 impl<'de, T> Deserialize<'de> for Template<T> {
-    // Through a map rather than `RawValue`, which YAML and buffering deserializers cannot supply.
+    // Not through `RawValue`, which YAML and buffering deserializers cannot supply.
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        serde_json::Map::deserialize(deserializer).map(|fields| Self::from_json(&Value::Object(fields)))
+        let mut json = Vec::with_capacity(4096);
+serde_transcode::transcode(deserializer, &mut serde_json::Serializer::new(&mut json)).map_err(D::Error::custom)?;
+match std::str::from_utf8(&json) {
+Ok(json) if json.starts_with('{') => Ok(Self { json: json.into(), kind: PhantomData }),
+_ => Err(D::Error::custom("invalid type, expected a map")),
+}
     }
 }
 

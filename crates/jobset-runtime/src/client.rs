@@ -3,7 +3,8 @@
 use std::time::Duration;
 
 use http::{HeaderValue, Method, Request, Response};
-use hyper_util::client::legacy::connect::HttpConnector;
+use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
+use hyper_util::client::legacy::{self, connect::HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::{Body, ClientBuilder, ConfigExt};
 use kube::{Client, Config};
@@ -12,6 +13,9 @@ use tower::{BoxError, Service, ServiceBuilder, ServiceExt};
 
 /// After a silent network failure, idle connections are dead too. This bounds how long they linger.
 const IDLE_TIMEOUT: Duration = Duration::from_secs(20);
+/// Together, they drop a dead HTTP/2 connection in time for a leader to renew its Lease on another.
+const PING_AFTER: Duration = Duration::from_secs(2);
+const PING_TIMEOUT: Duration = Duration::from_secs(4);
 
 /// Counts a client's requests, as `jobset_api_requests_total{verb,code}`.
 #[derive(Clone, Debug)]
@@ -28,7 +32,7 @@ impl RequestMetrics {
     }
 }
 
-/// A client that sends at once (`TCP_NODELAY`), notices dead peers, and leaves retries to its caller.
+/// A client that shares one HTTP/2 connection where it can, notices dead peers, and leaves retries to its caller.
 pub fn client(mut config: Config, user_agent: &str, metrics: Option<RequestMetrics>) -> kube::Result<Client> {
     let agent = HeaderValue::from_str(user_agent).map_err(|error| kube::Error::HttpError(error.into()))?;
     config.headers.push((http::header::USER_AGENT, agent));
@@ -42,17 +46,8 @@ pub fn client(mut config: Config, user_agent: &str, metrics: Option<RequestMetri
         };
         return Ok(Client::new(counted(tower::service_fn(send), metrics), namespace));
     }
-    let mut tcp = HttpConnector::new();
-    tcp.enforce_http(false);
-    tcp.set_nodelay(true);
-    tcp.set_connect_timeout(Some(Duration::from_secs(10)));
-    tcp.set_keepalive(Some(Duration::from_secs(15)));
-    let pool = hyper_util::client::legacy::Builder::new(TokioExecutor::new())
-        .pool_timer(TokioTimer::new())
-        .pool_idle_timeout(IDLE_TIMEOUT)
-        // Each connection keeps its buffer, and there may be dozens.
-        .http1_max_buf_size(32 << 10)
-        .build::<_, Body>(config.rustls_https_connector_with_connector(tcp)?);
+    let (single, shared) = (pool(&config, false)?, pool(&config, true)?);
+    let pool = tower::service_fn(move |request| if is_long_lived(&request) { &single } else { &shared }.request(request));
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
@@ -60,6 +55,32 @@ pub fn client(mut config: Config, user_agent: &str, metrics: Option<RequestMetri
         .map_err(BoxError::from)
         .service(pool);
     Ok(Client::new(counted(service, metrics), config.default_namespace))
+}
+
+/// These get an HTTP/1.1 connection each. An API server allows 100 streams on an HTTP/2 connection,
+/// so that many watches would leave none for writes.
+fn is_long_lived(request: &Request<Body>) -> bool {
+    let query = request.uri().query().unwrap_or_default();
+    query.contains("watch=true") || query.contains("follow=true") || request.headers().contains_key(http::header::UPGRADE)
+}
+
+fn pool(config: &Config, offers_http2: bool) -> kube::Result<legacy::Client<HttpsConnector<HttpConnector>, Body>> {
+    let mut tcp = HttpConnector::new();
+    tcp.enforce_http(false);
+    tcp.set_nodelay(true);
+    tcp.set_connect_timeout(Some(Duration::from_secs(10)));
+    tcp.set_keepalive(Some(Duration::from_secs(15)));
+    let mut https = HttpsConnectorBuilder::new().with_tls_config(config.rustls_client_config()?).https_or_http();
+    if let Some(name) = config.tls_server_name.clone() {
+        let name = name.try_into().map_err(|error| kube::Error::Service(Box::new(error)))?;
+        https = https.with_server_name_resolver(FixedServerNameResolver::new(name));
+    }
+    let connector = if offers_http2 { https.enable_all_versions().wrap_connector(tcp) } else { https.enable_http1().wrap_connector(tcp) };
+    let mut builder = legacy::Builder::new(TokioExecutor::new());
+    builder.timer(TokioTimer::new()).pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
+    builder.http2_keep_alive_interval(PING_AFTER).http2_keep_alive_timeout(PING_TIMEOUT);
+    // Each connection keeps its buffer, and there may be many.
+    Ok(builder.http1_max_buf_size(32 << 10).build(connector))
 }
 
 fn counted<S, B>(

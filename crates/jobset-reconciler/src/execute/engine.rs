@@ -17,8 +17,8 @@ use crate::observe::{Cache, Cached, Change, Companion, Key, News, Update};
 use crate::{Action, Plan, Settings, WriteBudget, plan};
 
 /// A plan is linear in the JobSet's size, and so is the rest after it: a burst of events then takes
-/// a fixed share of a core. For 2,000 Jobs the rest is 50 ms.
-const REST_PER_OBJECT: Duration = Duration::from_micros(25);
+/// a fixed share of a core. For 2,000 Jobs the rest is 100 ms.
+const REST_PER_OBJECT: Duration = Duration::from_micros(50);
 /// The least time between status writes that move only counters.
 const COALESCE: Duration = Duration::from_millis(250);
 const COALESCE_LIMIT: Duration = Duration::from_secs(2);
@@ -239,8 +239,10 @@ impl Engine {
         let rest = REST_PER_OBJECT * u32::try_from(objects).unwrap_or(u32::MAX);
         // A timer is no finer than a millisecond, and a small plan is not worth that wait.
         work.rested_at = now.monotonic + if rest < Duration::from_millis(1) { Duration::ZERO } else { rest };
-        let status_due =
-            take_status(work, jobset, &mut plan, (rest * 10).clamp(COALESCE, COALESCE_LIMIT), now.monotonic);
+        // The end of a batch of writes is what a queue waits for, so its counters are not held back.
+let is_busy = !work.lanes.is_empty() || !observed.expectations.is_empty();
+plan.is_urgent |= std::mem::replace(&mut work.was_busy, is_busy) && !is_busy;
+let status_due = take_status(work, jobset, &mut plan, (rest * 10).clamp(COALESCE, COALESCE_LIMIT), now.monotonic);
         if std::mem::replace(&mut work.watches_pods, plan.needs_pods) != plan.needs_pods {
             (observed.pods, observed.domains) = Default::default();
             self.pod_watches.push((key.clone(), plan.needs_pods));

@@ -12,6 +12,9 @@ use crate::Action;
 
 /// Each success then widens the window by one, which doubles it with every round trip.
 const FIRST_WINDOW: usize = 4;
+/// Past this, a window grows only while replies stay fast. Once they slow down the server is the
+/// limit, and more requests would only queue ahead of other JobSets'.
+const SAFE_WINDOW: usize = 16;
 /// A passing error is shown in the status once it has come this often.
 const FAILURES_WORTH_SHOWING: u32 = 3;
 
@@ -54,7 +57,8 @@ struct Lane {
     queue: VecDeque<Action>,
     window: usize,
     in_flight: usize,
-    has_succeeded: bool,
+    /// How long its quickest success took.
+fastest: Option<Duration>,
     failures: u32,
     paused_until: Duration,
     /// The first name that was refused, and why. Later ones are left out, so the message holds still.
@@ -105,16 +109,20 @@ impl Lanes {
                 return Some(started);
             }
             // If this stage's template is refused, later stages would hold accelerators for nothing.
-            if matches!(id, LaneId::Create(_)) && !lane.has_succeeded {
+            if matches!(id, LaneId::Create(_)) && lane.fastest.is_none() {
                 break;
             }
         }
         None
     }
 
-    pub(super) fn succeeded(&mut self, id: LaneId, name: &str) {
-        let Some(lane) = self.finish(id) else { return };
-        (lane.window, lane.failures, lane.has_succeeded) = (lane.window.saturating_add(1), 0, true);
+    pub(super) fn succeeded(&mut self, id: LaneId, name: &str, took: Duration) {
+let Some(lane) = self.finish(id) else { return };
+let fastest = *lane.fastest.insert(lane.fastest.unwrap_or(took).min(took));
+let is_queueing = lane.window >= SAFE_WINDOW && took > 2 * fastest;
+// A window that is not being filled has proved nothing.
+let widest = (lane.window + 1).min(SAFE_WINDOW.max(2 * lane.in_flight + 2));
+(lane.window, lane.failures) = (if is_queueing { SAFE_WINDOW.max(lane.window - 1) } else { widest }, 0);
         lane.refusal.take_if(|(refused, _)| **refused == *name);
     }
 
@@ -152,7 +160,9 @@ impl Lanes {
         self.lanes.values().find_map(|lane| Some(lane.refusal.as_ref()?.1.as_str()))
     }
 
-    pub(super) fn is_creating(&self) -> bool {
+    pub(super) fn is_empty(&self) -> bool { self.lanes.is_empty() }
+
+pub(super) fn is_creating(&self) -> bool {
         self.lanes.range(LaneId::Create(0)..).any(|(_, lane)| lane.in_flight > 0)
     }
 

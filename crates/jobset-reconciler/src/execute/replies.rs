@@ -69,7 +69,7 @@ impl Engine {
             }
         } else {
             tracing::debug!(jobset = %key, name = &*step.name, action = ?lane, "done");
-            work.lanes.succeeded(lane, &step.name);
+            work.lanes.succeeded(lane, &step.name, now.monotonic.saturating_sub(step.sent_at));
             if let Some((_, since)) = work.measures.released_at.take_if(|(stage, _)| lane == LaneId::Create(*stage)) {
                 self.metrics.handoff_seconds.observe(now.monotonic.saturating_sub(since).as_secs_f64());
             }

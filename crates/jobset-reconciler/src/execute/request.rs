@@ -87,7 +87,15 @@ impl Target {
         self.patch_by_uid("application/merge-patch+json", uid, patch)
     }
 
-    pub(crate) fn strategic_merge(self, uid: &str, patch: Value) -> Request {
+    /// As [`Self::merge`] of `spec.suspend`, which costs the server more.
+pub(crate) fn set_suspend(self, uid: &str, suspend: bool) -> Request {
+self.json_patch(&json!([
+{"op": "add", "path": "/metadata/uid", "value": uid},
+{"op": "add", "path": "/spec/suspend", "value": suspend},
+]))
+}
+
+pub(crate) fn strategic_merge(self, uid: &str, patch: Value) -> Request {
         self.patch_by_uid("application/strategic-merge-patch+json", uid, patch)
     }
 
@@ -181,7 +189,7 @@ impl Reply {
     }
 
     pub(crate) fn decode<T: Decode>(&self) -> Option<Seen<T>> {
-        T::decode(&self.body).ok().filter(|_| self.is_success())
+        T::decode(std::str::from_utf8(&self.body).ok().filter(|_| self.is_success())?).ok()
     }
 
     pub(crate) fn version(&self) -> u64 {

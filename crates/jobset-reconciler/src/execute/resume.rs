@@ -29,7 +29,7 @@ pub(super) fn start(
     Some(if job.started {
         (Awaits::Job, clear_start_time(target, &job.uid).for_object())
     } else if is_current {
-        (Awaits::Write, target.merge(&job.uid, json!({"spec": {"suspend": false}})))
+        (Awaits::Write, target.set_suspend(&job.uid, false))
     } else {
         (Awaits::Job, target.get().for_object())
     })

@@ -20,8 +20,9 @@ pub(super) struct Step {
 
     pub(super) awaits: Awaits,
     /// The Job's cached version, or for a companion `companions_lost`, when it began.
-    pub(super) began_at: u64,
-    pub(super) tries: u32,
+    pub(super) seen_version: u64,
+    pub(super) sent_at: Duration,
+pub(super) tries: u32,
 }
 
 /// What the request in flight is for.
@@ -70,14 +71,14 @@ impl Observed {
 }
 
 /// The first request, unless the cache has moved on since the plan and shows no need for it.
-pub(super) fn start(action: Action, key: &Key, cached: &mut Cached) -> Option<(Step, Request)> {
+pub(super) fn start(action: Action, key: &Key, cached: &mut Cached, now: Duration) -> Option<(Step, Request)> {
     let Cached { jobset, observed, version, companions_lost } = cached;
     let (jobset, namespace) = (jobset.as_deref()?, key.namespace());
     let name = name_of(&action, jobset)?;
     if observed.expectations.has(&name) {
         return None;
     }
-    let began_at = observed.jobs.get(&name).map_or((*companions_lost).into(), |job| job.version);
+    let seen_version = observed.jobs.get(&name).map_or((*companions_lost).into(), |job| job.version);
     let (mut creates, mut awaits) = (None, Awaits::Write);
     let job_target = Resource::Jobs.named(namespace, &name);
     let companion = |kind, name: &str| {
@@ -96,7 +97,7 @@ pub(super) fn start(action: Action, key: &Key, cached: &mut Cached) -> Option<(S
         }
         Action::SuspendJob(job) => {
             observed.live_job(job).filter(|job| !job.suspended)?;
-            job_target.merge(&job.uid, json!({"spec": {"suspend": true}}))
+            job_target.set_suspend(&job.uid, true)
         }
         Action::ClearStartTime(job) => {
             observed.live_job(job).filter(|job| job.suspended && job.started)?;
@@ -137,7 +138,7 @@ pub(super) fn start(action: Action, key: &Key, cached: &mut Cached) -> Option<(S
         }
     };
     observed.expectations.sent(Arc::clone(&name), creates);
-    Some((Step { action, name, awaits, began_at, tries: 0 }, request))
+    Some((Step { action, name, awaits, seen_version, sent_at: now, tries: 0 }, request))
 }
 
 fn name_of(action: &Action, jobset: &JobSet) -> Option<Arc<str>> {
@@ -226,7 +227,7 @@ impl Step {
             _ if reply.is_superseded() => Outcome::Superseded,
             _ if !reply.is_success() => reply.into(),
             // Sending it again would go on for ever.
-            version if version == self.began_at => {
+            version if version == self.seen_version => {
                 Outcome::Failed { why: "an admission webhook undoes the change".to_owned(), is_refusal: true }
             }
             version => Outcome::Written(version),
@@ -237,7 +238,7 @@ impl Step {
         if !reply.is_success() && reply.code != 409 {
             return reply.into();
         }
-        if u64::from(cached.companions_lost) == self.began_at && !cached.observed.has(kind, &name) {
+        if u64::from(cached.companions_lost) == self.seen_version && !cached.observed.has(kind, &name) {
             cached.observed.companions.push((kind, name));
         }
         Outcome::Done

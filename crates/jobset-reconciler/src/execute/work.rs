@@ -14,6 +14,7 @@ use crate::Event;
 use crate::observe::{Cached, Key};
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts about one JobSet")]
 pub(super) struct Work {
     pub(super) uid: Arc<str>,
     pub(super) lanes: Lanes,
@@ -37,7 +38,9 @@ pub(super) struct Work {
     /// An action has gone out since the plan, so it is the status's turn.
     pub(super) has_acted: bool,
 
-    pub(super) watches_pods: bool,
+    /// At the last plan, writes were queued or had yet to show in the cache.
+pub(super) was_busy: bool,
+pub(super) watches_pods: bool,
     pub(super) measures: Measures,
 }
 
@@ -128,7 +131,7 @@ impl Work {
         // One action goes first: a hand-off is a single creation, and a pod is waiting on it.
         let is_status_turn = std::mem::replace(&mut self.has_acted, true);
         is_status_turn.then(|| self.write_status(key, cached)).flatten().or_else(|| {
-            let step = self.lanes.next(now, share, |action| steps::start(action, key, cached));
+            let step = self.lanes.next(now, share, |action| steps::start(action, key, cached, now));
             step.map(|(step, request)| (Errand::Step(step), request)).or_else(|| self.write_status(key, cached))
         })
     }

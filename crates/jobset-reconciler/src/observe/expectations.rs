@@ -32,7 +32,9 @@ impl Expectations {
         self.0.contains_key(name)
     }
 
-    /// The Jobs that may exist although the cache lacks them.
+    pub(crate) fn is_empty(&self) -> bool { self.0.is_empty() }
+
+/// The Jobs that may exist although the cache lacks them.
     pub(crate) fn creations(&self) -> impl Iterator<Item = (&Arc<str>, Attempt)> {
         self.0.iter().filter_map(|(name, expectation)| Some((name, expectation.creates?)))
     }

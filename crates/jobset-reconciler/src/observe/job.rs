@@ -199,8 +199,8 @@ impl<'de> Deserialize<'de> for ObservedJob {
 }
 
 impl Decode for Box<ObservedJob> {
-    fn decode(json: &[u8]) -> serde_json::Result<Seen<Self>> {
-        let wire: Wire<'_> = serde_json::from_slice(json)?;
+    fn decode(json: &str) -> serde_json::Result<Seen<Self>> {
+        let wire: Wire<'_> = serde_json::from_str(json)?;
         let metadata = &wire.metadata;
         let owner = metadata.controller().filter(|owner| owner.kind == "JobSet");
         let key = Key::new(&metadata.namespace, owner.map_or(&metadata.labels.jobset, |owner| &owner.name));

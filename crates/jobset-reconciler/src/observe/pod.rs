@@ -88,8 +88,8 @@ struct ContainerStatus {
 }
 
 impl Decode for ObservedPod {
-    fn decode(json: &[u8]) -> serde_json::Result<Seen<Self>> {
-        let Wire { metadata, mut spec, status } = serde_json::from_slice(json)?;
+    fn decode(json: &str) -> serde_json::Result<Seen<Self>> {
+        let Wire { metadata, mut spec, status } = serde_json::from_str(json)?;
         let annotations = &metadata.annotations;
         let topology_key = annotations.topology_key.as_deref().filter(|_| annotations.node_selector_strategy.is_none());
         let placement = topology_key.zip(metadata.controller()).map(|(key, job)| Placement {

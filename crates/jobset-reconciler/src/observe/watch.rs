@@ -53,12 +53,21 @@ struct Page<'a> {
     items: Option<Vec<&'a RawValue>>,
 }
 
+/// An event's type and object. The usual layout is cut apart without scanning the object.
+fn split_event(line: &[u8]) -> Result<(&str, &str), Failure> {
 #[derive(Deserialize)]
 struct Event<'a> {
-    #[serde(rename = "type")]
-    type_: &'a str,
-    #[serde(borrow)]
-    object: &'a RawValue,
+#[serde(rename = "type")]
+type_: &'a str,
+#[serde(borrow)]
+object: &'a RawValue,
+}
+let line = std::str::from_utf8(line)?.trim_end();
+let usual = || line.strip_prefix(r#"{"type":""#)?.strip_suffix('}')?.split_once(r#"","object":"#);
+Ok(match usual() {
+Some(parts) => parts,
+None => serde_json::from_str(line).map(|Event { type_, object }| (type_, object.get()))?,
+})
 }
 
 impl Watcher {
@@ -95,7 +104,7 @@ impl Watcher {
             let body = self.open(request?).await?;
             let body = timeout(SILENCE_LIMIT, body.collect_bytes()).await??;
             let page: Page<'_> = serde_json::from_slice(&body)?;
-            all.extend(page.items.into_iter().flatten().filter_map(|item| decode(&self.collection, item)));
+            all.extend(page.items.into_iter().flatten().filter_map(|item| decode(&self.collection, item.get())));
             params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
             if params.continue_token.is_none() {
                 let version = page.metadata.resource_version.unwrap_or_default().parse()?;
@@ -119,15 +128,15 @@ impl Watcher {
             self.failures = 0;
             return Ok(None);
         };
-        let Event { type_, object } = serde_json::from_slice(line)?;
+        let (type_, object) = split_event(line)?;
         if type_ == "ERROR" {
             self.version = None;
-            return Err(status_message(object.get().as_bytes()).into());
+            return Err(status_message(object.as_bytes()).into());
         }
         self.failures = 0;
         let seen = (type_ != "BOOKMARK").then(|| decode(&self.collection, object)).flatten();
         let Some(seen) = seen else {
-            self.version = Some(<()>::decode(object.get().as_bytes()).map_or(version, |bookmark| bookmark.version));
+            self.version = Some(<()>::decode(object).map_or(version, |bookmark| bookmark.version));
             return Ok(None);
         };
         self.version = Some(seen.version);
@@ -161,10 +170,8 @@ impl Watcher {
     }
 }
 
-fn decode<T: Decode>(collection: &Collection, object: &RawValue) -> Option<Seen<T>> {
-    let decoded = T::decode(object.get().as_bytes());
-    decoded
-        .inspect_err(|error| {
+fn decode<T: Decode>(collection: &Collection, object: &str) -> Option<Seen<T>> {
+T::decode(object).inspect_err(|error| {
             tracing::error!(path = collection.path, column = error.column(), "cannot decode an object");
         })
         .ok()

@@ -1,15 +1,17 @@
 //! Decoding only the fields that are kept.
 
 use std::borrow::Cow;
+use std::collections::BTreeMap;
 
-use jobset_api::JobSet;
+use jobset_api::{JobSet, JobSetSpec, JobSetStatus};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, Time};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
 use super::{Key, Seen, StoredJobSet};
 
 pub(crate) trait Decode: Sized {
-    fn decode(json: &[u8]) -> serde_json::Result<Seen<Self>>;
+    fn decode(json: &str) -> serde_json::Result<Seen<Self>>;
 }
 
 /// Metadata, with only the labels and annotations that `L` and `A` pick out.
@@ -24,8 +26,9 @@ pub(crate) struct Metadata<'a, L: Default = IgnoredAny, A: Default = IgnoredAny>
     pub(crate) uid: Cow<'a, str>,
     #[serde(borrow)]
     resource_version: Cow<'a, str>,
-    pub(crate) creation_timestamp: Option<k8s_openapi::apimachinery::pkg::apis::meta::v1::Time>,
-    pub(crate) deletion_timestamp: Option<k8s_openapi::apimachinery::pkg::apis::meta::v1::Time>,
+    generation: Option<i64>,
+    pub(crate) creation_timestamp: Option<Time>,
+    pub(crate) deletion_timestamp: Option<Time>,
     #[serde(borrow)]
     owner_references: Vec<Owner<'a>>,
     pub(crate) labels: L,
@@ -64,35 +67,56 @@ pub(crate) struct Partial<'a, L: Default = IgnoredAny> {
 }
 
 impl Decode for () {
-    fn decode(json: &[u8]) -> serde_json::Result<Seen<()>> {
-        let Partial::<IgnoredAny> { metadata } = serde_json::from_slice(json)?;
+    fn decode(json: &str) -> serde_json::Result<Seen<()>> {
+        let Partial::<IgnoredAny> { metadata } = serde_json::from_str(json)?;
         Ok(Seen { key: Key::new(&metadata.namespace, &metadata.name), version: metadata.version(), object: () })
     }
 }
 
 impl Decode for StoredJobSet {
-    fn decode(json: &[u8]) -> serde_json::Result<Seen<Self>> {
+    fn decode(json: &str) -> serde_json::Result<Seen<Self>> {
+        let error = match serde_json::from_str::<SlimJobSet<'_>>(json) {
+            Ok(slim) => return Ok(slim.seen()),
+            Err(error) => error.to_string(),
+        };
+        // What was expected, but not what was found, which may be a pod's environment.
+        let expected = error.rsplit_once("expected ").map(|(_, expected)| format!("expected {expected}"));
         let Seen { key, version, .. } = <()>::decode(json)?;
-        // The position, but not the text there, which may be a pod's environment.
-        let object = serde_json::from_slice(json).map(slimmed).map_err(|error| {
-            let text = error.to_string();
-            let expected = text.rsplit_once("expected ").map(|(_, expected)| format!("expected {expected}"));
-            expected.unwrap_or(text)
-        });
-        Ok(Seen { key, version, object })
+        Ok(Seen { key, version, object: Err(expected.unwrap_or(error)) })
     }
 }
 
-/// Other tools' bookkeeping is often larger than the spec.
-fn slimmed(mut jobset: Box<JobSet>) -> Box<JobSet> {
-    let metadata = &mut jobset.metadata;
-    (metadata.managed_fields, metadata.labels, metadata.owner_references) = (None, None, None);
-    let ours = |(key, _): &(String, String)| key.starts_with("jobset-rs/") || key.contains("jobset.sigs.k8s.io/");
-    metadata.annotations = metadata.annotations.take().map(|all| all.into_iter().filter(ours).collect());
-    jobset.spec.replicated_jobs.shrink_to_fit();
-    if let Some(status) = &mut jobset.status {
-        status.conditions.shrink_to_fit();
-        status.replicated_jobs_status.shrink_to_fit();
+/// A JobSet without other tools' bookkeeping, which is often larger than the spec.
+#[derive(Deserialize)]
+struct SlimJobSet<'a> {
+    #[serde(borrow)]
+    metadata: Metadata<'a, IgnoredAny, BTreeMap<String, String>>,
+    #[serde(default)]
+    spec: JobSetSpec,
+    status: Option<JobSetStatus>,
+}
+
+impl SlimJobSet<'_> {
+    fn seen(self) -> Seen<StoredJobSet> {
+        let Self { metadata, spec, status } = self;
+        let (key, version) = (Key::new(&metadata.namespace, &metadata.name), metadata.version());
+        let is_ours = |(key, _): &(String, String)| key.starts_with("jobset-rs/") || key.contains("jobset.sigs.k8s.io/");
+        let mut jobset = Box::<JobSet>::default();
+        jobset.metadata = ObjectMeta {
+            name: Some(metadata.name.into()),
+            namespace: Some(metadata.namespace.into()),
+            uid: Some(metadata.uid.into()),
+            generation: metadata.generation,
+            deletion_timestamp: metadata.deletion_timestamp,
+            annotations: Some(metadata.annotations.into_iter().filter(is_ours).collect()),
+            ..ObjectMeta::default()
+        };
+        (jobset.spec, jobset.status) = (spec, status);
+        jobset.spec.replicated_jobs.shrink_to_fit();
+        if let Some(status) = &mut jobset.status {
+            status.conditions.shrink_to_fit();
+            status.replicated_jobs_status.shrink_to_fit();
+        }
+        Seen { key, version, object: Ok(jobset) }
     }
-    jobset
 }

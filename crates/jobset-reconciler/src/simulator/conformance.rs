@@ -55,7 +55,7 @@ async fn transcript(mut server: Server, jobset: Value) -> Vec<(&'static str, u16
             "get" => target.get(),
             "create" => Resource::Jobs.create("default", &job),
             "service" => Resource::Services.create("default", &service),
-            "suspend" => target.merge(uid, json!({"spec": {"suspend": true}})),
+            "suspend" => target.set_suspend(uid, true),
             "scale" => target.merge(uid, json!({"spec": {"parallelism": 2, "completions": 2}})),
             "clear" => target.status().merge(uid, json!({"status": {"startTime": null}})),
             "resize" => target
@@ -66,8 +66,8 @@ async fn transcript(mut server: Server, jobset: Value) -> Vec<(&'static str, u16
                 target.json_patch(&operations)
             }
             "delete" => target.delete(&json!({"uid": uid}), "Foreground"),
-            "patch" => Resource::Jobs.named("default", "absent").merge(uid, json!({"spec": {"suspend": true}})),
-            "status" => target.status().json_patch(&guarded("/status", json!({"restarts": 0, "phase": "Pending"}))),
+            "patch" => Resource::Jobs.named("default", "absent").set_suspend(uid, true),
+"status" => target.status().json_patch(&guarded("/status", json!({"restarts": 0, "phase": "Pending"}))),
             "ttl" => target.delete(&json!({"uid": uid, "resourceVersion": version}), "Foreground"),
             _ => {
                 server.start_job().await;

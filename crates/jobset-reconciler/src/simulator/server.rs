@@ -60,7 +60,7 @@ impl Model {
     }
 
     fn create_job(&mut self, request: &Request) -> Reply {
-        let mut view = *Box::<ObservedJob>::decode(&request.body).unwrap().object;
+        let mut view = *Box::<ObservedJob>::decode(std::str::from_utf8(&request.body).unwrap()).unwrap().object;
         self.check_creation(&view);
         if self.jobs.contains_key(&view.name) {
             return refusal(409, "already exists");
@@ -109,7 +109,9 @@ impl Model {
             let resources = |job: &Value| job["spec"]["template"]["spec"]["containers"][0]["resources"].clone();
             if new["metadata"]["resourceVersion"] != old["metadata"]["resourceVersion"] {
                 return refusal(409, "the object has been modified");
-            } else if new["spec"]["template"] != old["spec"]["template"] {
+            } else if new["metadata"]["uid"] != old["metadata"]["uid"] {
+return refusal(422, "metadata.uid: field is immutable");
+} else if new["spec"]["template"] != old["spec"]["template"] {
                 if view.started || !view.suspended || resources(&new) != resources(&old) {
                     self.truth.too_old_to_resize |= resources(&new) != resources(&old);
                     return refusal(422, "spec.template: field is immutable");
@@ -124,8 +126,7 @@ impl Model {
         } else if let Some(pods) = patch["spec"]["parallelism"].as_i64() {
             (view.parallelism, view.completions) = (pods.try_into().ok(), pods.try_into().ok());
             self.note("scale");
-        } else if let Some(suspend) = patch["spec"]["suspend"].as_bool() {
-            view.suspended = suspend;
+        
         } else if view.started && !view.suspended {
             return refusal(422, "status.startTime: cannot be removed for an unsuspended Job");
         } else {
