@@ -34,7 +34,7 @@ async fn malformed_requests_are_refused_on_every_path() -> Result<()> {
             (JSON, review("[]"), 400),
             ("text/plain", review("{}"), 415),
             (JSON, review(r#"{"metadata":7}"#), 400),
-(JSON, review(r#"{"metadata":{"labels":7},"spec":[]}"#), 200),
+            (JSON, review(r#"{"metadata":{"labels":7},"spec":[]}"#), 200),
         ] {
             assert_eq!(post(&client, path, content_type, body.clone()).await?.0, code, "{path} {body}");
         }

@@ -87,9 +87,9 @@ async fn run(task: Task) -> Result<()> {
             let mut test = tools::cargo();
             test.env("SIMULATE_SEEDS", seeds.to_string()).env("SIMULATE_FIRST", first.to_string());
             // Not `--release`, so that overflows are still caught.
-let optimised = (seeds > 50_000).then_some("--config=profile.dev.package.jobset-reconciler.opt-level=3");
-test.args(["test", "--quiet"]).args(optimised);
-tools::run(test.args(["--package", "jobset-reconciler", "--lib", "no_fault", "--", "--nocapture"]))
+            let optimised = (seeds > 50_000).then_some("--config=profile.dev.package.jobset-reconciler.opt-level=3");
+            test.args(["test", "--quiet"]).args(optimised);
+            tools::run(test.args(["--package", "jobset-reconciler", "--lib", "no_fault", "--", "--nocapture"]))
         }
         Task::Bench(options) => bench::run(&options).await,
         Task::Image(options) => image::run(&options),

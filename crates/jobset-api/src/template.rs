@@ -37,6 +37,11 @@ impl<T> Template<T> {
         self.read().unwrap_or_default()
     }
 
+    /// The template as compact JSON text.
+    pub fn as_str(&self) -> &str {
+        &self.json
+    }
+
     /// Decodes the template as `T`, or as any type that picks out some of its fields.
     pub fn read<View: DeserializeOwned>(&self) -> Result<View, serde_json::Error> {
         serde_json::from_str(&self.json)
@@ -89,11 +94,12 @@ impl<'de, T> Deserialize<'de> for Template<T> {
     // Not through `RawValue`, which YAML and buffering deserializers cannot supply.
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let mut json = Vec::with_capacity(4096);
-serde_transcode::transcode(deserializer, &mut serde_json::Serializer::new(&mut json)).map_err(D::Error::custom)?;
-match std::str::from_utf8(&json) {
-Ok(json) if json.starts_with('{') => Ok(Self { json: json.into(), kind: PhantomData }),
-_ => Err(D::Error::custom("invalid type, expected a map")),
-}
+        serde_transcode::transcode(deserializer, &mut serde_json::Serializer::new(&mut json))
+            .map_err(D::Error::custom)?;
+        match std::str::from_utf8(&json) {
+            Ok(json) if json.starts_with('{') => Ok(Self { json: json.into(), kind: PhantomData }),
+            _ => Err(D::Error::custom("invalid type, expected a map")),
+        }
     }
 }
 

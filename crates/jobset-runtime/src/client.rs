@@ -47,7 +47,8 @@ pub fn client(mut config: Config, user_agent: &str, metrics: Option<RequestMetri
         return Ok(Client::new(counted(tower::service_fn(send), metrics), namespace));
     }
     let (single, shared) = (pool(&config, false)?, pool(&config, true)?);
-    let pool = tower::service_fn(move |request| if is_long_lived(&request) { &single } else { &shared }.request(request));
+    let pool =
+        tower::service_fn(move |request| if is_long_lived(&request) { &single } else { &shared }.request(request));
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
         .option_layer(config.auth_layer()?)
@@ -61,7 +62,9 @@ pub fn client(mut config: Config, user_agent: &str, metrics: Option<RequestMetri
 /// so that many watches would leave none for writes.
 fn is_long_lived(request: &Request<Body>) -> bool {
     let query = request.uri().query().unwrap_or_default();
-    query.contains("watch=true") || query.contains("follow=true") || request.headers().contains_key(http::header::UPGRADE)
+    query.contains("watch=true")
+        || query.contains("follow=true")
+        || request.headers().contains_key(http::header::UPGRADE)
 }
 
 fn pool(config: &Config, offers_http2: bool) -> kube::Result<legacy::Client<HttpsConnector<HttpConnector>, Body>> {
@@ -75,7 +78,11 @@ fn pool(config: &Config, offers_http2: bool) -> kube::Result<legacy::Client<Http
         let name = name.try_into().map_err(|error| kube::Error::Service(Box::new(error)))?;
         https = https.with_server_name_resolver(FixedServerNameResolver::new(name));
     }
-    let connector = if offers_http2 { https.enable_all_versions().wrap_connector(tcp) } else { https.enable_http1().wrap_connector(tcp) };
+    let connector = if offers_http2 {
+        https.enable_all_versions().wrap_connector(tcp)
+    } else {
+        https.enable_http1().wrap_connector(tcp)
+    };
     let mut builder = legacy::Builder::new(TokioExecutor::new());
     builder.timer(TokioTimer::new()).pool_timer(TokioTimer::new()).pool_idle_timeout(IDLE_TIMEOUT);
     builder.http2_keep_alive_interval(PING_AFTER).http2_keep_alive_timeout(PING_TIMEOUT);

@@ -240,9 +240,10 @@ impl Engine {
         // A timer is no finer than a millisecond, and a small plan is not worth that wait.
         work.rested_at = now.monotonic + if rest < Duration::from_millis(1) { Duration::ZERO } else { rest };
         // The end of a batch of writes is what a queue waits for, so its counters are not held back.
-let is_busy = !work.lanes.is_empty() || !observed.expectations.is_empty();
-plan.is_urgent |= std::mem::replace(&mut work.was_busy, is_busy) && !is_busy;
-let status_due = take_status(work, jobset, &mut plan, (rest * 10).clamp(COALESCE, COALESCE_LIMIT), now.monotonic);
+        let is_busy = !work.lanes.is_empty() || !observed.expectations.is_empty();
+        plan.is_urgent |= std::mem::replace(&mut work.was_busy, is_busy) && !is_busy;
+        let status_due =
+            take_status(work, jobset, &mut plan, (rest * 10).clamp(COALESCE, COALESCE_LIMIT), now.monotonic);
         if std::mem::replace(&mut work.watches_pods, plan.needs_pods) != plan.needs_pods {
             (observed.pods, observed.domains) = Default::default();
             self.pod_watches.push((key.clone(), plan.needs_pods));

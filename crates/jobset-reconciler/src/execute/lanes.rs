@@ -58,7 +58,7 @@ struct Lane {
     window: usize,
     in_flight: usize,
     /// How long its quickest success took.
-fastest: Option<Duration>,
+    fastest: Option<Duration>,
     failures: u32,
     paused_until: Duration,
     /// The first name that was refused, and why. Later ones are left out, so the message holds still.
@@ -117,12 +117,12 @@ impl Lanes {
     }
 
     pub(super) fn succeeded(&mut self, id: LaneId, name: &str, took: Duration) {
-let Some(lane) = self.finish(id) else { return };
-let fastest = *lane.fastest.insert(lane.fastest.unwrap_or(took).min(took));
-let is_queueing = lane.window >= SAFE_WINDOW && took > 2 * fastest;
-// A window that is not being filled has proved nothing.
-let widest = (lane.window + 1).min(SAFE_WINDOW.max(2 * lane.in_flight + 2));
-(lane.window, lane.failures) = (if is_queueing { SAFE_WINDOW.max(lane.window - 1) } else { widest }, 0);
+        let Some(lane) = self.finish(id) else { return };
+        let fastest = *lane.fastest.insert(lane.fastest.unwrap_or(took).min(took));
+        let is_queueing = lane.window >= SAFE_WINDOW && took > 2 * fastest;
+        // A window that is not being filled has proved nothing.
+        let widest = (lane.window + 1).min(SAFE_WINDOW.max(2 * lane.in_flight + 2));
+        (lane.window, lane.failures) = (if is_queueing { SAFE_WINDOW.max(lane.window - 1) } else { widest }, 0);
         lane.refusal.take_if(|(refused, _)| **refused == *name);
     }
 
@@ -160,9 +160,11 @@ let widest = (lane.window + 1).min(SAFE_WINDOW.max(2 * lane.in_flight + 2));
         self.lanes.values().find_map(|lane| Some(lane.refusal.as_ref()?.1.as_str()))
     }
 
-    pub(super) fn is_empty(&self) -> bool { self.lanes.is_empty() }
+    pub(super) fn is_empty(&self) -> bool {
+        self.lanes.is_empty()
+    }
 
-pub(super) fn is_creating(&self) -> bool {
+    pub(super) fn is_creating(&self) -> bool {
         self.lanes.range(LaneId::Create(0)..).any(|(_, lane)| lane.in_flight > 0)
     }
 

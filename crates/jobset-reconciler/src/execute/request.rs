@@ -88,14 +88,14 @@ impl Target {
     }
 
     /// As [`Self::merge`] of `spec.suspend`, which costs the server more.
-pub(crate) fn set_suspend(self, uid: &str, suspend: bool) -> Request {
-self.json_patch(&json!([
-{"op": "add", "path": "/metadata/uid", "value": uid},
-{"op": "add", "path": "/spec/suspend", "value": suspend},
-]))
-}
+    pub(crate) fn set_suspend(self, uid: &str, suspend: bool) -> Request {
+        self.json_patch(&json!([
+        {"op": "add", "path": "/metadata/uid", "value": uid},
+        {"op": "add", "path": "/spec/suspend", "value": suspend},
+        ]))
+    }
 
-pub(crate) fn strategic_merge(self, uid: &str, patch: Value) -> Request {
+    pub(crate) fn strategic_merge(self, uid: &str, patch: Value) -> Request {
         self.patch_by_uid("application/strategic-merge-patch+json", uid, patch)
     }
 

@@ -22,7 +22,7 @@ pub(super) struct Step {
     /// The Job's cached version, or for a companion `companions_lost`, when it began.
     pub(super) seen_version: u64,
     pub(super) sent_at: Duration,
-pub(super) tries: u32,
+    pub(super) tries: u32,
 }
 
 /// What the request in flight is for.

@@ -39,8 +39,8 @@ pub(super) struct Work {
     pub(super) has_acted: bool,
 
     /// At the last plan, writes were queued or had yet to show in the cache.
-pub(super) was_busy: bool,
-pub(super) watches_pods: bool,
+    pub(super) was_busy: bool,
+    pub(super) watches_pods: bool,
     pub(super) measures: Measures,
 }
 
@@ -137,9 +137,11 @@ impl Work {
     }
 
     fn write_status(&mut self, key: &Key, cached: &Cached) -> Option<(Errand, Request)> {
-        // No Job may appear after the end has been announced.
-        let decision =
-            self.decision.take_if(|decision| decision.status.end().is_none() || !self.lanes.is_creating())?;
+        // No Job may appear after the end has been announced, and mere progress yields to a hand-off.
+        let is_handing_off = self.measures.released_at.is_some();
+        let yields =
+            |decision: &Decision| decision.status.end().is_some() || (is_handing_off && decision.events.is_empty());
+        let decision = self.decision.take_if(|decision| !(yields(decision) && self.lanes.is_creating()))?;
         self.freshness = Freshness::Writing { doubted: false };
         let patch = json!([
             {"op": "replace", "path": "/metadata/resourceVersion", "value": cached.version.to_string()},

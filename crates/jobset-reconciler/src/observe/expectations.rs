@@ -32,9 +32,11 @@ impl Expectations {
         self.0.contains_key(name)
     }
 
-    pub(crate) fn is_empty(&self) -> bool { self.0.is_empty() }
+    pub(crate) fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
 
-/// The Jobs that may exist although the cache lacks them.
+    /// The Jobs that may exist although the cache lacks them.
     pub(crate) fn creations(&self) -> impl Iterator<Item = (&Arc<str>, Attempt)> {
         self.0.iter().filter_map(|(name, expectation)| Some((name, expectation.creates?)))
     }

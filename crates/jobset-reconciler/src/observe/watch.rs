@@ -55,19 +55,19 @@ struct Page<'a> {
 
 /// An event's type and object. The usual layout is cut apart without scanning the object.
 fn split_event(line: &[u8]) -> Result<(&str, &str), Failure> {
-#[derive(Deserialize)]
-struct Event<'a> {
-#[serde(rename = "type")]
-type_: &'a str,
-#[serde(borrow)]
-object: &'a RawValue,
-}
-let line = std::str::from_utf8(line)?.trim_end();
-let usual = || line.strip_prefix(r#"{"type":""#)?.strip_suffix('}')?.split_once(r#"","object":"#);
-Ok(match usual() {
-Some(parts) => parts,
-None => serde_json::from_str(line).map(|Event { type_, object }| (type_, object.get()))?,
-})
+    #[derive(Deserialize)]
+    struct Event<'a> {
+        #[serde(rename = "type")]
+        type_: &'a str,
+        #[serde(borrow)]
+        object: &'a RawValue,
+    }
+    let line = std::str::from_utf8(line)?.trim_end();
+    let usual = || line.strip_prefix(r#"{"type":""#)?.strip_suffix('}')?.split_once(r#"","object":"#);
+    Ok(match usual() {
+        Some(parts) => parts,
+        None => serde_json::from_str(line).map(|Event { type_, object }| (type_, object.get()))?,
+    })
 }
 
 impl Watcher {
@@ -171,7 +171,8 @@ impl Watcher {
 }
 
 fn decode<T: Decode>(collection: &Collection, object: &str) -> Option<Seen<T>> {
-T::decode(object).inspect_err(|error| {
+    T::decode(object)
+        .inspect_err(|error| {
             tracing::error!(path = collection.path, column = error.column(), "cannot decode an object");
         })
         .ok()

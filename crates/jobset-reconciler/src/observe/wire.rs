@@ -100,7 +100,8 @@ impl SlimJobSet<'_> {
     fn seen(self) -> Seen<StoredJobSet> {
         let Self { metadata, spec, status } = self;
         let (key, version) = (Key::new(&metadata.namespace, &metadata.name), metadata.version());
-        let is_ours = |(key, _): &(String, String)| key.starts_with("jobset-rs/") || key.contains("jobset.sigs.k8s.io/");
+        let is_ours =
+            |(key, _): &(String, String)| key.starts_with("jobset-rs/") || key.contains("jobset.sigs.k8s.io/");
         let mut jobset = Box::<JobSet>::default();
         jobset.metadata = ObjectMeta {
             name: Some(metadata.name.into()),

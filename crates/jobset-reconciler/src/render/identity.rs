@@ -108,6 +108,9 @@ pub(crate) fn uses_exclusive_placement(jobset: &JobSet) -> bool {
         template.metadata.annotations.as_ref().is_some_and(|annotations| annotations.topology.is_some())
             || template.spec.template.as_deref().is_some_and(has_it)
     }
+    let templates = jobset.spec.replicated_jobs.iter().map(|each| &each.template);
+    // Each plan asks, and searching is far cheaper than decoding.
+    let mut likely = templates.filter(|template| template.as_str().contains(keys::EXCLUSIVE_TOPOLOGY));
     jobset.annotation(keys::EXCLUSIVE_TOPOLOGY).is_some()
-        || jobset.spec.replicated_jobs.iter().any(|each| each.template.read().is_ok_and(|template| has_it(&template)))
+        || likely.any(|template| template.read().is_ok_and(|template| has_it(&template)))
 }

@@ -67,7 +67,7 @@ async fn transcript(mut server: Server, jobset: Value) -> Vec<(&'static str, u16
             }
             "delete" => target.delete(&json!({"uid": uid}), "Foreground"),
             "patch" => Resource::Jobs.named("default", "absent").set_suspend(uid, true),
-"status" => target.status().json_patch(&guarded("/status", json!({"restarts": 0, "phase": "Pending"}))),
+            "status" => target.status().json_patch(&guarded("/status", json!({"restarts": 0, "phase": "Pending"}))),
             "ttl" => target.delete(&json!({"uid": uid, "resourceVersion": version}), "Foreground"),
             _ => {
                 server.start_job().await;

@@ -302,7 +302,13 @@ fn summary(request: &Request) -> String {
         (_, status) if request.path.contains("jobsets/") && !status.is_null() => {
             format!("{} {} {}", status["phase"], status["restarts"], status["message"])
         }
-        (_, value) => if value.is_boolean() { format!("suspend={value}") } else { body["spec"].to_string() },
+        (_, value) => {
+            if value.is_boolean() {
+                format!("suspend={value}")
+            } else {
+                body["spec"].to_string()
+            }
+        }
     };
     format!("{} {} {detail}", request.method, request.path.rsplit("default/").next().unwrap_or_default())
 }

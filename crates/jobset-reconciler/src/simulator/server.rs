@@ -110,8 +110,8 @@ impl Model {
             if new["metadata"]["resourceVersion"] != old["metadata"]["resourceVersion"] {
                 return refusal(409, "the object has been modified");
             } else if new["metadata"]["uid"] != old["metadata"]["uid"] {
-return refusal(422, "metadata.uid: field is immutable");
-} else if new["spec"]["template"] != old["spec"]["template"] {
+                return refusal(422, "metadata.uid: field is immutable");
+            } else if new["spec"]["template"] != old["spec"]["template"] {
                 if view.started || !view.suspended || resources(&new) != resources(&old) {
                     self.truth.too_old_to_resize |= resources(&new) != resources(&old);
                     return refusal(422, "spec.template: field is immutable");
@@ -126,7 +126,6 @@ return refusal(422, "metadata.uid: field is immutable");
         } else if let Some(pods) = patch["spec"]["parallelism"].as_i64() {
             (view.parallelism, view.completions) = (pods.try_into().ok(), pods.try_into().ok());
             self.note("scale");
-        
         } else if view.started && !view.suspended {
             return refusal(422, "status.startTime: cannot be removed for an unsuspended Job");
         } else {

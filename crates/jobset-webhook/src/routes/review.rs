@@ -7,8 +7,8 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use base64::Engine;
 use jobset_api::support::text;
-use serde::{Deserialize, Deserializer};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
+use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value, json};
 
@@ -57,26 +57,28 @@ struct Wire<'a> {
 struct Trimmed(Value);
 
 impl<'de> Deserialize<'de> for Trimmed {
-fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-deserializer.deserialize_map(Self(Value::Object(Map::new())))
-}
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(Value::Object(Map::new())))
+    }
 }
 
 impl<'de> Visitor<'de> for Trimmed {
-type Value = Self;
+    type Value = Self;
 
-fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result { f.write_str("an object") }
+    fn expecting(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.write_str("an object")
+    }
 
-fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
-while let Some(key) = fields.next_key::<String>()? {
-match key.as_str() {
-"managedFields" => drop(fields.next_value::<IgnoredAny>()?),
-"metadata" => self.0[key] = fields.next_value::<Self>()?.0,
-_ => self.0[key] = fields.next_value()?,
-}
-}
-Ok(self)
-}
+    fn visit_map<A: MapAccess<'de>>(mut self, mut fields: A) -> Result<Self, A::Error> {
+        while let Some(key) = fields.next_key::<String>()? {
+            match key.as_str() {
+                "managedFields" => drop(fields.next_value::<IgnoredAny>()?),
+                "metadata" => self.0[key] = fields.next_value::<Self>()?.0,
+                _ => self.0[key] = fields.next_value()?,
+            }
+        }
+        Ok(self)
+    }
 }
 
 impl<S: Sync> FromRequest<S> for Review {
@@ -108,7 +110,7 @@ impl Review {
             serde_json::from_slice(body).map_err(|error| format!("not an AdmissionReview: {error}"))?;
         let object = |field: &str, raw: Option<&RawValue>| {
             let fields = raw.and_then(|raw| serde_json::from_str(raw.get()).ok());
-fields.map(|Trimmed(object)| object).ok_or_else(|| format!("request.{field} must be an object"))
+            fields.map(|Trimmed(object)| object).ok_or_else(|| format!("request.{field} must be an object"))
         };
         let (object, old) = match request.operation.as_str() {
             "CREATE" => (object("object", request.object)?, None),
