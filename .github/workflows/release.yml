@@ -27,6 +27,7 @@ jobs:
         run: |
           cargo xtask crd
           cargo xtask tool helm package deploy/chart --destination dist
-          cp deploy/install.yaml dist/
+          cargo build --release --locked -p kubectl-jobset
+          cp deploy/install.yaml target/release/kubectl-jobset dist/
           (cd dist && sha256sum -- * > ../SHA256SUMS)
           gh release create "$GITHUB_REF_NAME" --generate-notes dist/* SHA256SUMS

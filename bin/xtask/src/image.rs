@@ -53,9 +53,9 @@ pub fn build(tag: &str) -> Result<Vec<(&'static str, PathBuf)>> {
         "--target",
         &target,
     ]);
-    tools::run(cargo.args(["-p", "jobset-controller", "-p", "jobset-agent", "-p", "kubectl-jobset"]))?;
+    tools::run(cargo.args(["-p", "jobset-controller", "-p", "jobset-agent"]))?;
     fs::create_dir_all(&dist)?;
-    for name in ["jobset-controller", "jobset-agent", "kubectl-jobset"] {
+    for (name, _) in PROGRAMS {
         fs::copy(tools::target_folder().join(&target).join("release").join(name), dist.join(name))?;
     }
     let image = |(name, path): (&'static str, &str)| {

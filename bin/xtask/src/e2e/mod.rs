@@ -28,6 +28,8 @@ pub async fn run(options: &Options) -> Result<()> {
     ensure!(tools::output(Command::new("id").arg("-u"))?.trim() == "0", "real containers need root");
     node::check_programs()?;
     image::build(image::TAG)?;
+    // Now, while there is still a network.
+    tools::binary("kubectl-jobset")?;
     // So that it changes nothing on the host, and leaves nothing behind.
     let mut isolated = Command::new("unshare");
     isolated.args(["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]);
@@ -109,7 +111,7 @@ async fn complete(cluster: &Cluster, space: &Space, example: &str, name: &str) -
 
 async fn chain(cluster: &Cluster, space: &Space) -> Result<()> {
     complete(cluster, space, "depends-on.yaml", "chain").await?;
-    let mut plugin = Command::new(tools::root().join("dist/kubectl-jobset"));
+    let mut plugin = Command::new(tools::target_folder().join("debug/kubectl-jobset"));
     let logs = tools::output(plugin.env("KUBECONFIG", cluster.kubeconfig()).args(["logs", "chain"]))?;
     ensure!((0..4).all(|index| logs.contains(&format!("reached chain-worker-0-{index}"))), "the logs are:\n{logs}");
     println!("ok: depends-on.yaml completed, and each worker reached the next by its hostname");
