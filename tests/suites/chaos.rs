@@ -1,10 +1,14 @@
 //! Killing the controller, and taking its API server away.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::Duration;
 
+use futures::TryStreamExt;
 use futures::future::try_join_all;
 use jobset_testkit::Relay;
+use k8s_openapi::api::batch::v1::Job;
+use kube::ResourceExt;
+use kube::runtime::{WatchStreamExt, watcher};
 
 use crate::common::*;
 
@@ -56,12 +60,28 @@ async fn fifty_kills_create_each_job_once_for_each_attempt() -> Result<()> {
         }
         anyhow::Ok(())
     };
-    tokio::try_join!(lives, kills)?;
-    let mut creations = BTreeMap::<String, u32>::new();
-    for job in created_jobs(cluster, &space)? {
-        *creations.entry(job).or_default() += 1;
+    let mut uids = BTreeMap::<_, BTreeSet<_>>::new();
+    let jobs = watcher(kube::Api::<Job>::namespaced(space.api.client.clone(), "kills"), watcher::Config::default());
+    let record = jobs.touched_objects().try_for_each(|job| {
+        uids.entry((job.name_any(), job.labels()[keys::RESTART_ATTEMPT].clone())).or_default().insert(job.uid());
+        std::future::ready(Ok(()))
+    });
+    tokio::select! {
+    outcome = futures::future::try_join(lives, kills) => drop(outcome?),
+    ended = record => anyhow::bail!("the watch ended: {ended:?}"),
     }
-    assert!(creations.len() == 100 && creations.values().all(|count| *count == 2), "{creations:?}");
+    assert!(uids.len() == 200 && uids.values().all(|uids| uids.len() == 1), "{uids:?}");
+    // A request whose sender was killed is logged as an error, although it may have been stored.
+    let audit = cluster.audit("kills")?;
+    for (name, _) in uids.keys() {
+        let codes: Vec<u64> = audit
+            .iter()
+            .filter(|record| record.verb == "create" && record.name == *name)
+            .map(|record| record.code)
+            .collect();
+        let count = |counts: fn(&&u64) -> bool| codes.iter().filter(counts).count();
+        assert!(count(|code| **code == 201) <= 2 && count(|code| **code != 409) >= 2, "{name}: {codes:?}");
+    }
     Ok(())
 }
 

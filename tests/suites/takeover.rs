@@ -109,6 +109,13 @@ async fn every_state_carries_on_through_a_takeover_and_a_rollback() -> Result<()
             }
         }
         cluster.install_crd(crd).await?;
+        let probe = async || {
+            Ok(space.patch("JobSet", "running/status?dryRun=All", &json!({"status": {"phase": "Running"}})).await?)
+        };
+        let in_force = async || {
+            probe().await.and_then(|reply| holds(reply["status"]["phase"].is_string() == (namespace == "takeover")))
+        };
+        eventually("the new schema", in_force).await?;
         controller = next.start(&cluster).await?;
         if namespace == "takeover" {
             for (name, phase) in [

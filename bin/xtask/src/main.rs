@@ -86,10 +86,10 @@ async fn run(task: Task) -> Result<()> {
         Task::Simulate { seeds, first } => {
             let mut test = tools::cargo();
             test.env("SIMULATE_SEEDS", seeds.to_string()).env("SIMULATE_FIRST", first.to_string());
-            // Not `--release`, so that overflows are still caught.
-            let optimised = (seeds > 50_000).then_some("--config=profile.dev.package.jobset-reconciler.opt-level=3");
-            test.args(["test", "--quiet"]).args(optimised);
-            tools::run(test.args(["--package", "jobset-reconciler", "--lib", "no_fault", "--", "--nocapture"]))
+            // A few seeds use the build that the tests have made.
+            let build =
+                if seeds > 50_000 { &["--profile=bench", "--package=jobset-reconciler"][..] } else { &["--workspace"] };
+            tools::run(test.args(["test", "--quiet"]).args(build).args(["--lib", "no_fault", "--", "--nocapture"]))
         }
         Task::Bench(options) => bench::run(&options).await,
         Task::Image(options) => image::run(&options),

@@ -23,6 +23,10 @@ use self::scenario::Scenario;
 const SCHEDULES: u64 = 16;
 const HISTORY_LINES: usize = 60;
 
+/// The controller's own allocator, under which seeds run faster too.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 type Tally = BTreeMap<String, u64>;
 
 fn check_scenario(number: u64, seeds: &std::ops::Range<u64>, tally: &mut Tally) {
