@@ -59,6 +59,11 @@ impl Truth {
         }
     }
 
+    /// With the indexes gone, only the controller's memory says which Jobs succeeded.
+    pub(super) fn erase_records(&mut self) {
+        self.runs.values_mut().for_each(|facts| facts.is_recorded = false);
+    }
+
     fn facts(&self, owner: &str, attempt: i32, name: String) -> Facts {
         self.runs.get(&(owner.into(), attempt, name.into())).cloned().unwrap_or_default()
     }

@@ -84,9 +84,9 @@ impl Scenario {
         } else if fate == Fate::Hangs {
             edits.push((Duration::from_millis(rng.u64(8000..9000)), Edit::Terminate));
         }
-        // Without the indexes, a crash and a TTL together can lose a success; the manual says so.
+
         let jobs_expire = !in_place && rng.u8(..3) == 0;
-        edits.retain(|(_, edit)| !(jobs_expire && *edit == Edit::EraseAddedStatus));
+
         let mut settings =
             Settings { gates: FeatureGates::default().with_named("AllAlpha", true).unwrap(), ..Settings::default() };
         settings.gates = settings.gates.with(jobset_api::Feature::ExecutionAttemptsTracking, rng.bool());

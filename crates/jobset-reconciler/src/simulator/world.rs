@@ -166,6 +166,7 @@ impl Model {
             ),
             Edit::EraseAddedStatus => {
                 self.note("erased");
+                self.truth.erase_records();
                 jobset.status = jobset.status.as_ref().map(as_upstream_stores);
             }
             Edit::DeleteAJob | Edit::Squat => return self.take_a_job(edit == Edit::Squat, rng),
