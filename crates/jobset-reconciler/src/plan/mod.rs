@@ -164,7 +164,9 @@ fn decide(draft: &mut Draft<'_>) {
     placement::repair(draft);
     let may_start = suspend::apply(draft) && verdict != failure::Verdict::AboutToFail;
     if may_start {
-        let may_create = volumes::ensure_service_and_claims(draft) && !failure::blocks_creation(draft);
+        let may_create = volumes::ensure_service_and_claims(draft)
+            && !failure::blocks_creation(draft)
+            && !draft.tally.lost_successes;
         elastic::scale(draft);
         dependencies::release(draft, may_create);
     }

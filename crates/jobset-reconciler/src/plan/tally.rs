@@ -47,6 +47,9 @@ pub(super) struct Tally<'a> {
     pub(super) outdated: Vec<&'a ObservedJob>,
     /// A Job of an earlier attempt may exist that the cache has yet to show.
     pub(super) outdated_coming: bool,
+    /// A stored count has successes that no Job can be matched to. It must be corrected before a
+    /// Job is made, or it could later be taken to account for one that never ran.
+    pub(super) lost_successes: bool,
 }
 
 impl<'a> Tally<'a> {
@@ -72,7 +75,9 @@ impl<'a> Tally<'a> {
             recall_successes(slots, counts, counts_are_current);
             // An ended JobSet goes on saying what failed, after the Job's own TTL.
             let failed_before = if status.end().is_some() { counts.failed } else { 0 };
+            let bare_count = if counts.succeeded_indexes.is_none() { counts.succeeded } else { 0 };
             count(slots, counts, clearing);
+            tally.lost_successes |= counts.succeeded < bare_count;
             counts.failed = counts.failed.max(failed_before);
         }
         tally

@@ -73,8 +73,15 @@ fn counts_that_upstream_stored_with_a_restart_are_not_taken_for_successes() {
     let counts = |name, succeeded, failed| json!({"name": name, "ready": 0, "active": 0, "suspended": 0, "succeeded": succeeded, "failed": failed});
     let status = json!({"restarts": 1, "replicatedJobsStatus": [counts("a", 1, 0), counts("b", 0, 1)]});
     let mut case = Case::of(jobset([stage("a", 1), stage("b", 1)]).with("/status", status));
-    case.observed.settings = Settings::default();
-    assert_eq!(case.step(""), "create a-0, create b-0");
+    assert_eq!([case.step(""), case.step("")], ["", "create a-0, create b-0"]);
+}
+
+#[test]
+fn a_count_that_fits_no_job_is_corrected_before_any_job_is_made() {
+    let mut case = Case::of(pair());
+    case.step("a-1:succeeded");
+    case.jobset.status = Some(crate::plan::status::as_upstream_stores(case.status()));
+    assert_eq!([case.step(""), case.step("a-1:ready")], ["", "create a-0"]);
 }
 
 #[test]
