@@ -67,8 +67,8 @@ async fn fifty_kills_create_each_job_once_for_each_attempt() -> Result<()> {
         std::future::ready(Ok(()))
     });
     tokio::select! {
-    outcome = futures::future::try_join(lives, kills) => drop(outcome?),
-    ended = record => anyhow::bail!("the watch ended: {ended:?}"),
+        outcome = futures::future::try_join(lives, kills) => drop(outcome?),
+        ended = record => anyhow::bail!("the watch ended: {ended:?}"),
     }
     assert!(uids.len() == 200 && uids.values().all(|uids| uids.len() == 1), "{uids:?}");
     // A request whose sender was killed is logged as an error, although it may have been stored.

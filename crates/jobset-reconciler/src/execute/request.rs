@@ -90,8 +90,8 @@ impl Target {
     /// As [`Self::merge`] of `spec.suspend`, which costs the server more.
     pub(crate) fn set_suspend(self, uid: &str, suspend: bool) -> Request {
         self.json_patch(&json!([
-        {"op": "add", "path": "/metadata/uid", "value": uid},
-        {"op": "add", "path": "/spec/suspend", "value": suspend},
+            {"op": "add", "path": "/metadata/uid", "value": uid},
+            {"op": "add", "path": "/spec/suspend", "value": suspend},
         ]))
     }
 

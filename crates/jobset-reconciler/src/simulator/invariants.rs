@@ -121,10 +121,11 @@ impl Model {
             || alone.is_some_and(|restarts| job.attempt.of_job < *restarts)
             || status.end().is_some()
         {
-        } else if jobset.annotation(keys::SUSPEND_POLICY).is_some()
-// A slow deletion can land after the Job has succeeded, which lets the resume go ahead.
-&& (status.true_condition("Suspended").is_some() || job.state == JobState::Succeeded)
-        {
+            return;
+        }
+        // A slow deletion can land after the Job has succeeded, which lets the resume go ahead.
+        let is_clearing = status.true_condition("Suspended").is_some() || job.state == JobState::Succeeded;
+        if is_clearing && jobset.annotation(keys::SUSPEND_POLICY).is_some() {
             self.note("cleared");
         } else if self.truth.too_old_to_resize {
             self.note("recreated-to-resize");
