@@ -95,12 +95,17 @@ async fn it_catches_up_after_a_server_restart_a_compaction_and_a_black_hole() ->
     let stages = ["a", "b", "c", "d"];
     let after_the_last = |index: usize| stage(stages[index], 1).after(&[(stages[index - 1], "Complete")]);
     space.create(&jobset("js", std::iter::once(stage("a", 1)).chain((1..4).map(after_the_last)))).await?;
-    space.await_names("Job", &["js-a-0"]).await?;
+    // A Job can be read before its creation is in the audit log, which a killed server would lose.
+    let await_created = async |names: &[&str]| {
+        eventually(&format!("the creation of {names:?}"), async || holds(created_jobs(&cluster, &space)? == names))
+            .await
+    };
+    await_created(&["js-a-0"]).await?;
 
     cluster.start_apiserver().await?;
     let space = cluster.namespace("default").await?;
     space.set_job("js-a-0", "succeeded").await?;
-    space.await_names("Job", &["js-a-0", "js-b-0"]).await?;
+    await_created(&["js-a-0", "js-b-0"]).await?;
 
     // The success comes and is compacted away while the controller is stopped.
     controller.process.signal("STOP")?;
@@ -115,13 +120,14 @@ async fn it_catches_up_after_a_server_restart_a_compaction_and_a_black_hole() ->
     cluster.start_apiserver().await?;
     controller.process.signal("CONT")?;
     let space = cluster.namespace("default").await?;
-    space.await_names("Job", &["js-a-0", "js-b-0", "js-c-0"]).await?;
+    await_created(&["js-a-0", "js-b-0", "js-c-0"]).await?;
     assert_mentions(&controller.process.log(), &["too old resource version"]);
 
     space.await_message("js", "not ready: js-c-0").await?;
     pause(8000).await;
-    relay.heal();
+    relay.black_hole();
     space.set_job("js-c-0", "succeeded").await?;
+    relay.heal();
     space.set_job("js-d-0", "succeeded").await?;
     space.await_status("js", "/phase", "Completed").await?;
     assert_mentions(&controller.process.log(), &["the connection has gone silent"]);

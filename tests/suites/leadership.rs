@@ -33,6 +33,9 @@ async fn the_second_replica_finishes_a_restart_that_the_first_died_in() -> Resul
     space.set_job("js-w-0", "failed").await?;
     eventually("a new Job", async || holds(created_jobs(cluster, &space)?.len() > 40)).await?;
     assert!(!second.process.log().contains(LEADING));
+    // Frozen first, so that a creation under way is logged as one and not as a lost client.
+    first.process.signal("STOP")?;
+    pause(1000).await;
     first.process.kill();
     assert!(created_jobs(cluster, &space)?.len() < 80, "the restart was already over");
     for index in 0..40 {
