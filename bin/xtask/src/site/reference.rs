@@ -15,14 +15,12 @@ pub fn page() -> Result<String> {
 }
 
 fn section(page: &mut String, path: &str, schema: &Value) -> Result<()> {
-    writeln!(page, "\n## {path}\n\n| Field | Type | Meaning |\n|---|---|---|")?;
+    writeln!(page, "\n## {path}\n\n| Field and type | Meaning |\n|---|---|")?;
     let mut nested = Vec::new();
     for (name, field) in schema["properties"].as_object().into_iter().flatten() {
         let (element, path) = (field.get("items").unwrap_or(field), format!("{path}.{name}"));
-        let mut kind = match items(&element["enum"]) {
-            [] => text(&element["type"]).to_owned(),
-            values => values.iter().map(|value| format!("`{}`", text(value))).collect::<Vec<_>>().join(", "),
-        };
+        let mut kind = text(&element["type"]).to_owned();
+        let values: Vec<_> = items(&element["enum"]).iter().map(|value| format!("`{}`", text(value))).collect();
         // Kubernetes' own types have no descriptions here, and a reference of their own.
         if element["properties"].as_object().is_some_and(|all| all.values().any(|each| each["description"].is_string()))
         {
@@ -33,6 +31,7 @@ fn section(page: &mut String, path: &str, schema: &Value) -> Result<()> {
         let is_fixed =
             items(&field["x-kubernetes-validations"]).iter().any(|rule| text(&rule["rule"]).contains("oldSelf"));
         let notes = [
+            (!values.is_empty()).then(|| format!(" One of {}.", values.join(", "))),
             is_required.then(|| " Required.".to_owned()),
             field.get("default").map(|default| format!(" Defaults to `{default}`.")),
             field.get("minimum").map(|least| format!(" At least {least}.")),
@@ -41,7 +40,7 @@ fn section(page: &mut String, path: &str, schema: &Value) -> Result<()> {
         ];
         let (list, notes) =
             (if field["type"] == "array" { "list of " } else { "" }, notes.map(Option::unwrap_or_default).concat());
-        writeln!(page, "| `{name}` | {list}{kind} | {}{notes} |", text(&field["description"]))?;
+        writeln!(page, "| `{name}`<br>{list}{kind} | {}{notes} |", text(&field["description"]))?;
     }
     nested.into_iter().try_for_each(|(path, schema)| section(page, &path, schema))
 }
