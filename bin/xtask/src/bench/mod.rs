@@ -38,7 +38,8 @@ pub async fn run(options: &Options) -> Result<()> {
             None => Vec::new(),
         };
         for (position, (name, own)) in figures.iter().enumerate() {
-            let beside = of_peer.get(position).map(|(_, peer)| format!(" {peer:10.2} {:10.1}", peer / own));
+            let ratio = |peer: f64| if *own > 0.0 { format!(" {:10.1}", peer / own) } else { String::new() };
+            let beside = of_peer.get(position).map(|(_, peer)| format!(" {peer:10.2}{}", ratio(*peer)));
             println!("{:52} {own:10.2}{}", format!("{scenario:?}: {name}"), beside.unwrap_or_default());
         }
     }
