@@ -37,8 +37,7 @@ async fn a_thousand_queued_jobsets_cost_one_write_each_and_make_nothing() -> Res
         .await?;
     space.await_status("js999", "/phase", "Suspended").await?;
     pause(2000).await;
-    let writes: Vec<Record> =
-        cluster.audit("queue")?.into_iter().filter(|record| record.is_write() && record.resource != "events").collect();
+    let writes: Vec<Record> = cluster.audit("queue")?.into_iter().filter(Record::is_write).collect();
     assert_eq!((writes.len(), writes.iter().all(|record| record.resource == "jobsets/status")), (1000, true));
     assert_eq!((space.names("Job").await?.len(), space.names("Service").await?.len()), (0, 0));
     Ok(())

@@ -31,6 +31,18 @@ fn delete_jobs_makes_nothing_for_a_queued_jobset_and_writes_its_status_once() {
 }
 
 #[test]
+fn delete_jobs_has_an_event_only_for_a_suspension_that_stops_something() {
+    for (has_started, reasons) in [(false, &[][..]), (true, &["SuspendedJobs"])] {
+        let mut case = deleting_jobs();
+        if has_started {
+            case.step("");
+        }
+        let events = case.suspend(true).plan("").events;
+        assert_eq!(events.iter().map(|event| &event.reason).collect::<Vec<_>>(), reasons);
+    }
+}
+
+#[test]
 fn delete_jobs_keeps_successes_charges_nothing_and_counts_a_job_until_it_is_gone() {
     let mut case = deleting_jobs();
     case.observed.add_service("js");
