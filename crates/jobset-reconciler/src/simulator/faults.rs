@@ -19,10 +19,12 @@ pub(super) enum Fault {
     LateEvents,
     CoalescedEvents,
     Relist,
+    /// Another owner takes a Job's name while a request about it is on the wire.
+    NameTaken,
 }
 
 impl Fault {
-    pub(super) const ALL: [Self; 12] = [
+    pub(super) const ALL: [Self; 13] = [
         Self::CrashBeforeWrite,
         Self::CrashAfterWrite,
         Self::LostReply,
@@ -35,6 +37,7 @@ impl Fault {
         Self::LateEvents,
         Self::CoalescedEvents,
         Self::Relist,
+        Self::NameTaken,
     ];
 }
 

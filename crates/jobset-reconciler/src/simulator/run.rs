@@ -206,6 +206,12 @@ impl<'a> Run<'a> {
     }
 
     fn arrive(&mut self, id: u64, request: &Request) {
+        if let Some(name) = request.path.split_once("/jobs/").and_then(|(_, tail)| tail.split('/').next())
+            && self.faults.draw(&mut self.rng, self.now, &[Fault::NameTaken]).is_some()
+        {
+            self.record(|| format!("another owner takes {name}"));
+            self.model.take_job(name, true);
+        }
         let kinds = if request.method == Method::GET { &Fault::ALL[2..4] } else { &Fault::ALL[..8] };
         // An invented "already exists" would be a lie, where any other conflict is only bad luck.
         let fault = self.faults.draw(&mut self.rng, self.now, kinds).filter(|fault| {

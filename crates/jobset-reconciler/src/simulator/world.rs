@@ -169,7 +169,10 @@ impl Model {
                 self.truth.erase_records();
                 jobset.status = jobset.status.as_ref().map(as_upstream_stores);
             }
-            Edit::DeleteAJob | Edit::Squat => return self.take_a_job(edit == Edit::Squat, rng),
+            Edit::DeleteAJob | Edit::Squat => {
+                let Some(name) = rng.choice(self.jobs.keys()).cloned() else { return };
+                return self.take_job(&name, edit == Edit::Squat);
+            }
             Edit::DeleteTheService if self.companions.contains_key(&(Companion::Service, "js".to_owned())) => {
                 return self.store_companion(Companion::Service, "js", None);
             }
@@ -189,9 +192,8 @@ impl Model {
         self.store_jobset(jobset, false);
     }
 
-    fn take_a_job(&mut self, squat: bool, rng: &mut Rng) {
-        let Some(name) = rng.choice(self.jobs.keys()).cloned() else { return };
-        let job = self.jobs.remove(&name).unwrap();
+    pub(super) fn take_job(&mut self, name: &str, squat: bool) {
+        let Some((name, job)) = self.jobs.remove_entry(name) else { return };
         let json = serde_json::from_slice::<serde_json::Value>(&job.json)
             .unwrap()
             .with("/metadata/ownerReferences/0/uid", STRANGER);
