@@ -5,6 +5,7 @@
 
 use jobset_api::{Feature, RestartStrategy};
 
+use super::tally::Slot;
 use super::{Draft, elastic};
 
 pub(super) fn is_on(draft: &Draft<'_>) -> bool {
@@ -23,7 +24,8 @@ pub(super) fn apply(draft: &mut Draft<'_>) -> bool {
     };
     let uid = draft.jobset.metadata.uid.as_deref().unwrap_or_default();
     let pods = || pods.values().filter(|pod| pod.jobset_uid.is_empty() || *pod.jobset_uid == *uid);
-    let attempts = || pods().filter(|pod| !pod.failed).filter_map(|pod| Some((pod.in_place_attempt?, &pod.name)));
+    let live = || pods().filter(|pod| !pod.failed && !pod.succeeded);
+    let attempts = || live().filter_map(|pod| Some((pod.in_place_attempt?, &pod.name)));
 
     // A container can fail too fast for its agent to announce anything.
     let uncounted = draft.status.restarts.saturating_sub(draft.status.restarts_count_towards_max);
@@ -35,18 +37,14 @@ pub(super) fn apply(draft: &mut Draft<'_>) -> bool {
         return true;
     }
     let (Some((lowest, pod)), Some((highest, _))) = (attempts().min(), attempts().max()) else { return false };
-    let sizes = spec
-        .replicated_jobs
-        .iter()
-        .map(|each| Some(i64::from(elastic::uniform_size(each)?) * i64::from(each.replicas)));
-    let Some(expected) = sizes.sum::<Option<i64>>() else {
+    let Some((expected, total)) = count_pods(draft) else {
         draft.obstacle = Some("in-place restart needs completions equal to parallelism in every template".to_owned());
         return false;
     };
     let arrived = i64::try_from(attempts().filter(|(attempt, _)| *attempt == highest).count()).unwrap_or(i64::MAX);
     if lowest < 0 {
         draft.obstacle = Some(format!("the in-place restart attempt of pod {pod} is not a count"));
-    } else if lowest == highest && arrived == expected {
+    } else if lowest == highest && (expected..=total).contains(&arrived) {
         draft.status.current_in_place_restart_attempt = Some(highest);
     } else {
         let previous = &mut draft.status.previous_in_place_restart_attempt;
@@ -56,4 +54,22 @@ pub(super) fn apply(draft: &mut Draft<'_>) -> bool {
         }
     }
     false
+}
+
+/// The pods that have yet to succeed, and all of them. One that has succeeded never restarts, so
+/// waiting for it would hang. Its Job says so, because the pod itself may be gone.
+fn count_pods(draft: &Draft<'_>) -> Option<(i64, i64)> {
+    let (mut succeeded, mut total) = (0, 0);
+    for (stage, slots) in draft.jobset.spec.replicated_jobs.iter().zip(&draft.tally.slots) {
+        let size = elastic::uniform_size(stage)?;
+        for slot in slots {
+            total += i64::from(size);
+            succeeded += i64::from(match slot {
+                Slot::Succeeded => size,
+                Slot::Unfinished(job) => job.succeeded_pods.min(size),
+                _ => 0,
+            });
+        }
+    }
+    Some((total - succeeded, total))
 }

@@ -9,7 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use super::faults::{Fault, Faults};
 use super::model::{Model, Stream};
-use super::scenario::{Edit, Scenario};
+use super::scenario::{Edit, Fate, Scenario};
 use super::server::refusal;
 use crate::WriteBudget;
 use crate::execute::{Engine, Now, Reply, Request};
@@ -207,6 +207,8 @@ impl<'a> Run<'a> {
 
     fn arrive(&mut self, id: u64, request: &Request) {
         if let Some(name) = request.path.split_once("/jobs/").and_then(|(_, tail)| tail.split('/').next())
+            // There a new pod costs an in-place attempt, which rightly changes the outcome.
+            && !matches!(self.scenario.fate, Fate::CrashesFor(_))
             && self.faults.draw(&mut self.rng, self.now, &[Fault::NameTaken]).is_some()
         {
             self.record(|| format!("another owner takes {name}"));

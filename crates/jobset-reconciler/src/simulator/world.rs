@@ -49,6 +49,11 @@ impl Model {
         for (pod, _) in self.pods.values().filter(|(_, job_uid)| is_orphan(job_uid)).cloned().collect::<Vec<_>>() {
             self.store_pod(pod, None);
         }
+        for (pod, job_uid) in self.pods.values().filter(|(pod, _)| !pod.succeeded).cloned().collect::<Vec<_>>() {
+            if self.jobs.values().any(|job| job.view.uid == job_uid && job.view.state == JobState::Succeeded) {
+                self.store_pod(ObservedPod { succeeded: true, ..pod }, Some(job_uid));
+            }
+        }
         held_back || self.version != before
     }
 
@@ -105,7 +110,8 @@ impl Model {
                         ObservedPod { in_place_attempt: Some(current.map_or(0, |n| n + 1)), ..ObservedPod::default() },
                     );
                 }
-                own == current && own >= Some(attempts)
+                // The others may finish before the culprit's last crash.
+                own.is_some() && own == current && own > previous && (!is_culprit || own >= Some(attempts))
             }
             Fate::Misplaced => {
                 let placed = |is_leader, selected: &str| {

@@ -176,3 +176,28 @@ fn the_in_place_barrier_lifts_only_when_every_pod_agrees() {
         );
     }
 }
+
+#[test]
+fn the_in_place_barrier_waits_for_no_pod_that_has_succeeded() {
+    // Two Jobs of two pods; each pod's attempt, starred once it has succeeded; and whether attempt 1 starts.
+    let table = [
+        ("a-0:ready a-1:succeeded", "1 1 0* 0*", true),
+        ("a-0:ready a-1:succeeded", "1 1", true),
+        ("a-0:ready a-1:ready,done=1", "1 1 1 0*", true),
+        ("a-0:ready a-1:ready,done=1", "1 1 1", true),
+        ("a-0:ready a-1:ready,done=1", "1 1 0 0*", false),
+        ("a-0:ready a-1:ready,done=1", "1 1 0*", false),
+        ("a-0:ready a-1:ready", "1 1 0* 0*", false),
+    ];
+    for (jobs, pods, starts) in table {
+        let policy = json!({"maxRestarts": 2, "restartStrategy": "InPlaceRestart"});
+        let mut case = Case::of(jobset([stage("a", 2).pods(2)]).with("/spec/failurePolicy", policy));
+        let pod = |(index, text): (usize, &str)| {
+            let (in_place_attempt, succeeded) = (text[..1].parse().ok(), text.ends_with('*'));
+            (index.to_string().into(), ObservedPod { in_place_attempt, succeeded, ..ObservedPod::default() })
+        };
+        case.observed.pods = Some(pods.split(' ').enumerate().map(pod).collect());
+        case.plan(jobs);
+        assert_eq!(case.status().current_in_place_restart_attempt, starts.then_some(1), "{jobs}: {pods}");
+    }
+}

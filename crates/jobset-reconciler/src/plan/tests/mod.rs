@@ -41,6 +41,7 @@ fn job(description: &str) -> ObservedJob {
             ("deleting", _) => job.with("/metadata/deletionTimestamp", at(0).to_string()),
             ("created", offset) => job.with("/metadata/creationTimestamp", at(offset.parse().unwrap()).to_string()),
             ("attempt", number) => job.with("/metadata/labels/jobset.sigs.k8s.io~1restart-attempt", number),
+            ("done", pods) => job.with("/status/succeeded", pods.parse::<i32>().unwrap()),
             ("execution", number) => job.annotated(jobset_api::keys::EXECUTION_ATTEMPT, number),
             (field @ ("reason" | "message" | "at"), value) => {
                 let (field, value) = if field == "at" {
