@@ -17,6 +17,8 @@ use crate::{Action, Event};
 
 /// How long to wait for the watch to explain a 404 or 409 before trying again.
 const SUPERSEDED_HOLD: Duration = Duration::from_secs(2);
+/// How long to wait for the watch to show a Job that may have come and gone. A dead watch is back by then.
+const EXPIRED_HOLD: Duration = Duration::from_mins(1);
 
 type FollowUp = (Errand, Request, Duration);
 
@@ -60,7 +62,10 @@ impl Engine {
             let (what, reason) = step.describe();
             let note = format!("{what}: {why}");
             let setback = work.lanes.failed(lane, &step.name, &note, *is_refusal, now.monotonic)?;
-            expectations.hold(Arc::clone(&step.name), setback.hold_until);
+            let is_unsure =
+                cached.jobset.as_deref().is_some_and(|jobset| step.may_have_expired(reply, jobset, now.monotonic));
+            let until = if is_unsure { now.monotonic + EXPIRED_HOLD } else { setback.hold_until };
+            expectations.hold(Arc::clone(&step.name), until);
             self.metrics.count_error();
             tracing::warn!(jobset = %key, error = why, "{what}");
             if setback.is_reportable {

@@ -11,6 +11,9 @@ use super::{backoff, resume};
 use crate::observe::{Cached, Companion, Key, ObservedJob};
 use crate::{Action, Child, Observed, render};
 
+/// No Job finishes sooner after its creation.
+const SHORTEST_RUN: Duration = Duration::from_millis(500);
+
 /// An action under way.
 #[derive(Debug)]
 pub(super) struct Step {
@@ -242,6 +245,16 @@ impl Step {
             cached.observed.companions.push((kind, name));
         }
         Outcome::Done
+    }
+
+    /// Whether a Job that the probe did not find had the time to run and be removed by its own TTL.
+    pub(super) fn may_have_expired(&self, reply: &Reply, jobset: &JobSet, now: Duration) -> bool {
+        let (Action::CreateJob { stage, .. }, Awaits::Probe(_), 404) = (&self.action, &self.awaits, reply.code) else {
+            return false;
+        };
+        let template = jobset.spec.replicated_jobs.get(*stage).map(|stage| stage.template.to_json());
+        let ttl = template.and_then(|template| template["spec"]["ttlSecondsAfterFinished"].as_u64());
+        ttl.is_some_and(|ttl| now.saturating_sub(self.sent_at + SHORTEST_RUN) > Duration::from_secs(ttl))
     }
 
     /// The expectation stays until it is known whether the Job exists, and whose it is.

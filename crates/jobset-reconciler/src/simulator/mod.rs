@@ -6,6 +6,7 @@
 mod conformance;
 mod faults;
 mod invariants;
+mod lost_creation;
 mod model;
 mod run;
 mod scenario;
@@ -13,6 +14,7 @@ mod server;
 mod world;
 
 use std::collections::BTreeMap;
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 use self::faults::Fault;
@@ -66,7 +68,11 @@ fn no_fault_loses_a_job_or_runs_one_twice() {
         let mut tally = Tally::new();
         let numbers = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
         for number in numbers.take_while(|number| number * SCHEDULES < seeds.end) {
-            check_scenario(number, &seeds, &mut tally);
+            if let Err(failure) = catch_unwind(AssertUnwindSafe(|| check_scenario(number, &seeds, &mut tally))) {
+                // Leaves the other threads nothing to do.
+                next.store(seeds.end, Ordering::Relaxed);
+                resume_unwind(failure);
+            }
         }
         tally
     };

@@ -86,6 +86,9 @@ impl Scenario {
         }
 
         let jobs_expire = !in_place && rng.u8(..3) == 0;
+        for position in (0..count).filter(|_| jobs_expire) {
+            jobset = jobset.with(&format!("/spec/replicatedJobs/{position}/template/spec/ttlSecondsAfterFinished"), 0);
+        }
 
         let mut settings =
             Settings { gates: FeatureGates::default().with_named("AllAlpha", true).unwrap(), ..Settings::default() };
