@@ -14,12 +14,19 @@ struct Package {
     builds: &'static [(&'static str, &'static str)],
 }
 
-const PACKAGES: [Package; 9] = [
+const PACKAGES: [Package; 10] = [
     Package {
-        programs: &["kube-apiserver", "kube-controller-manager", "kube-scheduler", "kubelet"],
+        programs: &["kube-apiserver", "kube-controller-manager", "kube-scheduler"],
         builds: &[(
             "linux-64/kubernetes-server-1.34.3-h6950dcc_0.conda",
             "631a0431adb3dde7c9599b4dc0f8b8b2c53d2c7bb3b1dc558f66adef0024c907",
+        )],
+    },
+    Package {
+        programs: &["kubelet"],
+        builds: &[(
+            "linux-64/kubernetes-node-1.34.3-h6950dcc_0.conda",
+            "d1f62e267993e810823d9feecd9937b0295115d285a703e345630a9df4131c16",
         )],
     },
     Package {
