@@ -10,6 +10,10 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::Value;
 
+/// The controller's own.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 fn manifest(jobs: i32) -> Value {
     fixtures::jobset("js", [fixtures::training_stage("w", jobs)]).with("/metadata/uid", "own")
 }

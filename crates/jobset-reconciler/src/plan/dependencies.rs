@@ -25,7 +25,7 @@ pub(super) fn release(draft: &mut Draft<'_>, may_create: bool) {
     let actions = tally.places().filter(|(stage, ..)| is_open(*stage)).filter_map(|(stage, index, slot)| match slot {
         Slot::Missing if may_create => Some(Action::CreateJob { stage, index }),
         Slot::Unfinished(job) if job.suspended && !suspended && !job.deleting => {
-            Some(Action::ResumeJob { job: job.into(), stage, index })
+            Some(Action::ResumeJob { job: job.whole.into(), stage, index })
         }
         _ => None,
     });

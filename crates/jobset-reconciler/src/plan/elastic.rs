@@ -3,7 +3,7 @@
 use jobset_api::{Feature, ReplicatedJob};
 use serde::Deserialize;
 
-use super::tally::Slot;
+use super::tally::{Brief, Slot};
 use super::{Action, Draft};
 
 pub(super) fn scale(draft: &mut Draft<'_>) {
@@ -12,7 +12,7 @@ pub(super) fn scale(draft: &mut Draft<'_>) {
     }
     let sizes: Vec<Option<i32>> = draft.jobset.spec.replicated_jobs.iter().map(uniform_size).collect();
     let actions = draft.tally.places().filter_map(|(stage, _, slot)| {
-        let (Slot::Unfinished(job), Some(pods)) = (slot, sizes[stage]) else { return None };
+        let (Slot::Unfinished(Brief { whole: job, .. }), Some(pods)) = (slot, sizes[stage]) else { return None };
         let differs = (job.parallelism, job.completions) != (Some(pods), Some(pods));
         (differs && !job.deleting).then(|| Action::ScaleJob { job: job.into(), pods })
     });

@@ -66,7 +66,7 @@ fn count_pods(draft: &Draft<'_>) -> Option<(i64, i64)> {
             total += i64::from(size);
             succeeded += i64::from(match slot {
                 Slot::Succeeded => size,
-                Slot::Unfinished(job) => job.succeeded_pods.min(size),
+                Slot::Unfinished(job) => job.whole.succeeded_pods.min(size),
                 _ => 0,
             });
         }

@@ -14,13 +14,31 @@ pub(super) enum Slot<'a> {
     Missing,
     /// Our creation, which the cache has yet to show.
     Coming,
-    Unfinished(&'a ObservedJob),
+    Unfinished(Brief<'a>),
     Succeeded,
     Failed,
     /// A Job of an earlier attempt.
     Outdated,
     /// Another owner's Job.
     Taken,
+}
+
+/// A Job, with a copy of what most passes over the slots read. Among 100,000 Jobs, each look at
+/// the Job itself misses the processor's cache.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts about one Job")]
+pub(super) struct Brief<'a> {
+    pub(super) whole: &'a ObservedJob,
+    pub(super) ready: bool,
+    pub(super) active: bool,
+    pub(super) suspended: bool,
+    pub(super) deleting: bool,
+}
+
+impl<'a> From<&'a ObservedJob> for Brief<'a> {
+    fn from(whole: &'a ObservedJob) -> Self {
+        Self { whole, ready: whole.ready, active: whole.active, suspended: whole.suspended, deleting: whole.deleting }
+    }
 }
 
 pub(super) struct FailedJob<'a> {
@@ -108,11 +126,11 @@ impl<'a> Tally<'a> {
                 (JobState::Succeeded, _) => Slot::Succeeded,
                 (JobState::Failed(failure), Some((stage, index))) if !failure.after_deletion && !clearing => {
                     let failed = FailedJob { job, failure, stage, index };
-                    let slot = if failed.is_final() { Slot::Failed } else { Slot::Unfinished(job) };
+                    let slot = if failed.is_final() { Slot::Failed } else { Slot::Unfinished(job.as_ref().into()) };
                     self.failed.push(failed);
                     slot
                 }
-                _ => Slot::Unfinished(job),
+                _ => Slot::Unfinished(job.as_ref().into()),
             };
             match slot {
                 Slot::Taken | Slot::Outdated | Slot::Unfinished(_) if job.gone => continue,
