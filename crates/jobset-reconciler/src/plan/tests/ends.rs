@@ -194,7 +194,7 @@ fn the_in_place_barrier_waits_for_no_pod_that_has_succeeded() {
         let mut case = Case::of(jobset([stage("a", 2).pods(2)]).with("/spec/failurePolicy", policy));
         let pod = |(index, text): (usize, &str)| {
             let (in_place_attempt, succeeded) = (text[..1].parse().ok(), text.ends_with('*'));
-            (index.to_string().into(), ObservedPod { in_place_attempt, succeeded, ..ObservedPod::default() })
+            (index.to_string().into(), ObservedPod { succeeded, in_place_attempt, ..ObservedPod::default() })
         };
         case.observed.pods = Some(pods.split(' ').enumerate().map(pod).collect());
         case.plan(jobs);
