@@ -1,4 +1,4 @@
-//! Setting conditions. Each change is also an event.
+//! Setting conditions. A change is also an event, unless it is made quietly.
 
 use jobset_api::{TerminalState, condition};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
@@ -6,8 +6,14 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Condition;
 use super::{Draft, Event};
 
 impl Draft<'_> {
-    /// A condition that was never True is not added as False.
     pub(super) fn set_condition(&mut self, type_: &str, holds: bool, reason: &str, message: &str) {
+        if self.set_condition_quietly(type_, holds, reason, message) {
+            self.event(holds && matches!(type_, condition::FAILED | condition::RESTARTING), reason, message);
+        }
+    }
+
+    /// Says whether it changed. A condition that was never True is not added as False.
+    pub(super) fn set_condition_quietly(&mut self, type_: &str, holds: bool, reason: &str, message: &str) -> bool {
         let status = if holds { "True" } else { "False" };
         let conditions = &self.status.conditions;
         let position = conditions.iter().position(|each| each.type_ == type_);
@@ -17,7 +23,7 @@ impl Draft<'_> {
             each.reason == reason && (each.message == message || !holds || type_ != condition::RESTARTING)
         };
         if same_status.is_some_and(is_repeat) || (position.is_none() && !holds) {
-            return;
+            return false;
         }
         let updated = Condition {
             type_: type_.to_owned(),
@@ -31,7 +37,7 @@ impl Draft<'_> {
             Some(position) => self.status.conditions[position] = updated,
             None => self.status.conditions.push(updated),
         }
-        self.event(holds && matches!(type_, condition::FAILED | condition::RESTARTING), reason, message);
+        true
     }
 
     /// Makes a condition False, keeping its reason, with no event.

@@ -6,8 +6,6 @@ use super::{Action, Draft, executions};
 use crate::Settings;
 use crate::observe::JobState;
 
-const SUSPENDED_JOBS: &str = "SuspendedJobs";
-
 /// Whether a suspension under `DeleteJobs` is stored. From then until the resume is stored, every
 /// Job that has not succeeded is on its way out, and its failure is not charged.
 pub(crate) fn is_clearing(jobset: &JobSet, settings: &Settings) -> bool {
@@ -33,17 +31,19 @@ pub(super) fn note_resumed(draft: &mut Draft<'_>) {
 pub(super) fn apply(draft: &mut Draft<'_>) -> bool {
     let (settings, suspended) = (&draft.observed.settings, draft.jobset.spec.is_suspended());
     let number_is_stored = executions::track(draft);
+    let deletes_jobs = suspended && settings.deletes_jobs_on_suspend(draft.jobset);
     if suspended {
-        draft.set_condition(condition::SUSPENDED, true, SUSPENDED_JOBS, "spec.suspend is true");
+        let (reason, message) = ("SuspendedJobs", "spec.suspend is true");
+        if deletes_jobs && draft.stored.replicated_jobs_status.is_empty() {
+            // Born suspended: nothing was stopped, and a long queue would store an event for each entry.
+            draft.set_condition_quietly(condition::SUSPENDED, true, reason, message);
+        } else {
+            draft.set_condition(condition::SUSPENDED, true, reason, message);
+        }
         draft.set_condition(condition::RESTARTING, false, "JobSetSuspended", "the JobSet is suspended");
     }
-    let deletes_jobs = suspended && settings.deletes_jobs_on_suspend(draft.jobset);
     if deletes_jobs {
         draft.retract(condition::STARTUP_IN_PROGRESS);
-        if draft.stored.replicated_jobs_status.is_empty() {
-            // Born suspended: nothing was stopped, and a long queue would store an event for each entry.
-            draft.plan.events.retain(|event| event.reason != SUSPENDED_JOBS);
-        }
     }
     if is_clearing(draft.jobset, settings) {
         draft.delete_unfinished();

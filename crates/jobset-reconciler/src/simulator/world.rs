@@ -111,7 +111,7 @@ impl Model {
                     );
                 }
                 // The others may finish before the culprit's last crash.
-                own.is_some() && own == current && own > previous && (!is_culprit || own >= Some(attempts))
+                own == current && own > previous && (!is_culprit || own >= Some(attempts))
             }
             Fate::Misplaced => {
                 let placed = |is_leader, selected: &str| {
