@@ -95,8 +95,7 @@ impl JobSetBuilder {
 impl ReplicatedJob {
     /// One Job from this template, with no dependencies.
     pub fn new(name: impl Into<String>, template: impl Into<JobTemplate>) -> Self {
-        let (name, template) = (name.into(), template.into());
-        Self { name, group_name: default_group(), template, replicas: 1, depends_on: Vec::new() }
+        Self { name: name.into(), group_name: default_group(), template: template.into(), replicas: 1, depends_on: Vec::new() }
     }
 
     /// Sets the number of Jobs.

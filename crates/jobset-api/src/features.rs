@@ -82,6 +82,27 @@ impl FeatureGates {
             _ => Ok(self.with(name.parse()?, on)),
         }
     }
+
+    /// The default gates with these settings, and the names that had no effect.
+    ///
+    /// A later setting overrides an earlier one, and a named gate overrides `AllAlpha`. An unknown
+    /// name is an error only when it is turned on: off is how it is anyway.
+    pub fn from_named<'a>(
+        settings: impl IntoIterator<Item = (&'a str, bool)>,
+    ) -> Result<(Self, Vec<&'a str>), UnknownName> {
+        let mut settings: Vec<_> = settings.into_iter().collect();
+        settings.sort_by_key(|(name, _)| *name != "AllAlpha");
+        let mut gates = Self::default();
+        let mut ignored = Vec::new();
+        for (name, on) in settings {
+            match gates.with_named(name, on) {
+                Ok(changed) => gates = changed,
+                Err(unknown) if on => return Err(unknown),
+                Err(_) => ignored.push(name),
+            }
+        }
+        Ok((gates, ignored))
+    }
 }
 
 /// A name that is not one of the known ones. It lists them.

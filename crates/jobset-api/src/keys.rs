@@ -54,3 +54,22 @@ pub const NO_SCHEDULE_TAINT: &str = "alpha.jobset.sigs.k8s.io/no-schedule";
 pub const SUSPEND_POLICY: &str = "jobset-rs/suspend-policy";
 /// An annotation on a JobSet: end it as `Failed`, for the reason given.
 pub const TERMINATE: &str = "jobset-rs/terminate";
+/// An annotation on a JobSet: a change of its value restarts the JobSet once.
+pub const RESTART: &str = "jobset-rs/restart";
+/// An annotation on a JobSet or a Job template: its restart budget.
+pub const MAX_RESTARTS: &str = "jobset-rs/max-restarts";
+/// An annotation on a JobSet: how long it must run for its restarts to be refunded.
+pub const HEALTHY_AFTER: &str = "jobset-rs/healthy-after";
+/// An annotation on a JobSet: a [`Backoff`](crate::options::Backoff).
+pub const RESTART_BACKOFF: &str = "jobset-rs/restart-backoff";
+/// An annotation on a JobSet: how long each ReplicatedJob may take to become ready.
+pub const READY_TIMEOUT: &str = "jobset-rs/ready-timeout";
+/// An annotation on a JobSet: how long a pod may outstay its grace period.
+pub const FORCE_DELETE_AFTER: &str = "jobset-rs/force-delete-after";
+/// An annotation on a JobSet: after how many failures a node is avoided.
+pub const AVOID_FAILED_NODES: &str = "jobset-rs/avoid-failed-nodes";
+/// An annotation on a Job template: an [`OnRestart`](crate::options::OnRestart).
+pub const ON_RESTART: &str = "jobset-rs/on-restart";
+
+/// The failure reason of a Job that [`READY_TIMEOUT`] gave up on. `onJobFailureReasons` may name it.
+pub const READY_TIMEOUT_REASON: &str = "ReadyTimeout";

@@ -28,27 +28,37 @@
 mod builder;
 mod crd;
 mod features;
+mod history;
 mod jobset;
 pub mod keys;
+pub mod options;
+mod phases;
 mod policies;
 mod progress;
+mod reason;
+mod rules;
 mod spec;
 mod status;
-#[doc(hidden)]
-pub mod support;
 mod template;
 #[cfg(feature = "client")]
 pub mod wait;
+mod wire;
 
 pub use builder::JobSetBuilder;
 pub use crd::crd;
 pub use features::{Feature, FeatureGates, UnknownName};
+pub use history::{Attempt, Cause, Change, FailedNode, Recovery, SecondsSpent};
 pub use jobset::JobSet;
+pub use k8s_openapi;
+#[cfg(feature = "client")]
+pub use kube;
+pub use {schemars, serde_json};
 pub use policies::{
     FailurePolicy, FailurePolicyAction, FailurePolicyRule, Operator, RestartStrategy, RetentionPolicyType,
     StartupPolicy, StartupPolicyOrder, SuccessPolicy, SuspendPolicy, VolumeClaimPolicy, VolumeRetentionPolicy,
 };
 pub use progress::{PodHealth, Progress, Step};
+pub use reason::Reason;
 pub use spec::{Coordinator, DependsOn, DependsOnStatus, JobSetSpec, Network, ReplicatedJob};
 pub use status::{JobSetStatus, Phase, ReplicatedJobPhase, ReplicatedJobStatus, TerminalState, condition};
 pub use template::{ClaimTemplate, JobTemplate, Template};

@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::spec::is_zero;
-use crate::support::rules;
+use crate::wire::is_zero;
+use crate::rules;
 use crate::{ClaimTemplate, UnknownName};
 
 /// When a JobSet is complete.
@@ -101,6 +101,11 @@ pub enum FailurePolicyAction {
 }
 
 impl FailurePolicyAction {
+    /// Whether this is a restart that counts against `maxRestarts`.
+    pub fn is_charged(self) -> bool {
+        matches!(self, Self::RestartJobSet | Self::RestartJob)
+    }
+
     /// Whether this restarts the failed Job and leaves the others running.
     pub fn restarts_one_job(self) -> bool {
         matches!(self, Self::RestartJob | Self::RestartJobAndIgnoreMaxRestarts)

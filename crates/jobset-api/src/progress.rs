@@ -6,8 +6,7 @@ use std::fmt;
 use k8s_openapi::api::batch::v1::Job;
 use serde::{Deserialize, Serialize};
 
-use crate::support::{self, phases};
-use crate::{DependsOn, JobSet, JobSetStatus, Phase, ReplicatedJobPhase, ReplicatedJobStatus};
+use crate::{DependsOn, JobSet, JobSetStatus, Phase, Reason, ReplicatedJobPhase, ReplicatedJobStatus, phases};
 
 /// How far a JobSet has got. Each ReplicatedJob is one step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +17,9 @@ pub struct Progress {
     pub phase: Phase,
     /// What is awaited or stuck, if the controller says.
     pub message: Option<String>,
+    /// What the message is about, if the controller says.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<Reason>,
     /// How often the whole JobSet has restarted.
     pub restarts: i32,
     /// The number of steps.
@@ -75,7 +77,7 @@ impl Progress {
         let steps = steps(jobset, status);
         let phase = match status.phase {
             Some(stored) if status.end().is_none() => stored,
-            _ => phases::jobset_phase(&jobset.spec, status, steps.iter().map(|step| step.phase)),
+            _ => phases::of_jobset(&jobset.spec, status, &steps.iter().map(|step| step.phase).collect::<Vec<_>>()),
         };
         let count = |phase| steps.iter().filter(|step| step.phase == phase).count();
         let completed_steps = count(ReplicatedJobPhase::Completed);
@@ -84,6 +86,7 @@ impl Progress {
         Self {
             phase,
             message: status.message.clone().or(end_message).filter(|message| !message.is_empty()),
+            reason: status.reason,
             restarts: status.restarts,
             total_steps: steps.len(),
             completed_steps,
@@ -101,7 +104,7 @@ impl Progress {
         let mut pods = PodHealth::default();
         for job in jobs.into_iter().filter(|job| job.metadata.deletion_timestamp.is_none()) {
             let (parallelism, completions) = job.spec.as_ref().map_or((None, None), |s| (s.parallelism, s.completions));
-            let wanted = i64::from(support::pods_at_once(parallelism, completions));
+            let wanted = i64::from(jobset_syntax::pod::pods_at_once(parallelism, completions));
             let counts = job.status.iter().flat_map(|status| [status.ready, status.succeeded]).flatten();
             pods.healthy += counts.map(i64::from).sum::<i64>().min(wanted);
             pods.total += wanted;
@@ -125,14 +128,8 @@ fn steps(jobset: &JobSet, status: &JobSetStatus) -> Vec<Step> {
         .collect();
     let stages = spec.replicated_jobs.iter().zip(&counts).zip(phases::awaited(spec, &counts));
     let step = |((each, counts), awaited): ((&crate::ReplicatedJob, &ReplicatedJobStatus), Vec<DependsOn>)| {
-        let facts = phases::StageFacts {
-            replicas: each.replicas,
-            counts,
-            held: !awaited.is_empty(),
-            existing: counts.active.max(counts.ready).max(counts.suspended),
-            was_running: false,
-        };
-        let phase = counts.phase.unwrap_or_else(|| phases::stage_phase(spec, status, &facts));
+        let derived = || phases::of_stage(spec, status, each.replicas, counts, !awaited.is_empty());
+        let phase = counts.phase.unwrap_or_else(derived);
         Step {
             name: each.name.clone(),
             phase,
@@ -158,10 +155,10 @@ impl fmt::Display for Progress {
         }
         let width = self.steps.iter().map(|step| step.name.len().min(63)).max().unwrap_or(0);
         for step in &self.steps {
-            write!(f, "\n  {:width$}  {:9}  {}", support::one_line(&step.name, 63), step.phase, step.detail())?;
+            write!(f, "\n  {:width$}  {:9}  {}", jobset_syntax::one_line(&step.name, 63), step.phase, step.detail())?;
         }
         match &self.message {
-            Some(message) => write!(f, "\n  {}", support::one_line(message, 1024)),
+            Some(message) => write!(f, "\n  {}", jobset_syntax::one_line(message, 1024)),
             None => Ok(()),
         }
     }
@@ -173,7 +170,7 @@ impl Step {
         let Self { replicas, ready, succeeded, failed, .. } = *self;
         if !self.waiting_for.is_empty() {
             let awaited: Vec<String> = self.waiting_for.iter().map(ToString::to_string).collect();
-            return support::one_line(&format!("for {}", awaited.join(" and ")), 512);
+            return jobset_syntax::one_line(&format!("for {}", awaited.join(" and ")), 512);
         }
         let counts = [(ready, "ready"), (succeeded, "succeeded"), (failed, "failed")];
         let parts: Vec<String> = counts

@@ -3,9 +3,10 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::support::rules;
+use crate::rules;
+use crate::wire::is_zero;
 use crate::{
-    FailurePolicy, JobTemplate, RestartStrategy, StartupPolicy, StartupPolicyOrder, SuccessPolicy, VolumeClaimPolicy,
+    FailurePolicy, JobTemplate, ReplicatedJobStatus, RestartStrategy, StartupPolicy, StartupPolicyOrder, SuccessPolicy, VolumeClaimPolicy,
 };
 
 /// The Jobs to run, and the policies that tie them together.
@@ -87,6 +88,24 @@ impl JobSetSpec {
         self.failure_policy.as_ref().map(|policy| policy.restart_strategy).unwrap_or_default()
     }
 
+    /// What holds each ReplicatedJob back, given whether the one of a name has reached a status.
+    ///
+    /// `InOrder` is a dependency on the first ReplicatedJob that is not ready, except while suspended:
+    /// then all Jobs are made, and the order applies to resuming them.
+    pub fn awaited(&self, has_reached: impl Fn(&str, DependsOnStatus) -> bool) -> Vec<Vec<DependsOn>> {
+        let in_order = self.starts_in_order() && !self.is_suspended();
+        let mut starting: Option<DependsOn> = None;
+        let mut all = Vec::with_capacity(self.replicated_jobs.len());
+        for stage in &self.replicated_jobs {
+            let unmet = stage.depends_on.iter().filter(|dependency| !has_reached(&dependency.name, dependency.status));
+            all.push(unmet.chain(&starting).cloned().collect());
+            if in_order && starting.is_none() && !has_reached(&stage.name, DependsOnStatus::DependencyReady) {
+                starting = Some(DependsOn::new(&stage.name, DependsOnStatus::DependencyReady));
+            }
+        }
+        all
+    }
+
     /// The sum of all `replicas`.
     pub fn total_jobs(&self) -> i64 {
         self.replicated_jobs.iter().map(|each| i64::from(each.replicas.max(0))).sum()
@@ -154,6 +173,18 @@ pub enum DependsOnStatus {
     DependencyComplete,
 }
 
+impl DependsOnStatus {
+    /// Whether a dependency with this many `replicas` and these `counts` has got this far.
+    pub fn is_reached(self, replicas: i32, counts: &ReplicatedJobStatus) -> bool {
+        match self {
+            Self::DependencyComplete => counts.succeeded >= replicas,
+            Self::DependencyReady => {
+                counts.ready.saturating_add(counts.succeeded).saturating_add(counts.failed) >= replicas
+            }
+        }
+    }
+}
+
 impl std::fmt::Display for DependsOnStatus {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         f.pad(match self {
@@ -199,9 +230,4 @@ pub struct Coordinator {
     /// Its completion index, from 0.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub pod_index: i32,
-}
-
-#[expect(clippy::trivially_copy_pass_by_ref, reason = "serde passes a reference")]
-pub(crate) fn is_zero(number: &i32) -> bool {
-    *number == 0
 }

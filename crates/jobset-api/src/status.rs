@@ -1,11 +1,12 @@
 //! What the controller reports.
 
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, MicroTime, Time};
+use k8s_openapi::jiff::Timestamp;
 use schemars::JsonSchema;
-use serde::de::{DeserializeOwned, IntoDeserializer, value};
-use serde::{Deserialize, Deserializer, Serialize};
+use serde::{Deserialize, Serialize};
 
-use crate::spec::is_zero;
+use crate::wire::{if_known, is_false, is_zero};
+use crate::{Attempt, Reason, Recovery, SecondsSpent};
 
 /// The types of a JobSet's conditions.
 pub mod condition {
@@ -71,6 +72,11 @@ pub struct JobSetStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
 
+    /// What the message is about, as one word such as `QuotaExceeded`.
+    #[serde(default, deserialize_with = "if_known", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub reason: Option<Reason>,
+
     /// The sum of `replicas`, waiting ReplicatedJobs included.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub total_jobs: Option<i32>,
@@ -104,12 +110,51 @@ pub struct JobSetStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(range(min = 0))]
     pub execution_attempts: Option<i32>,
+
+    /// When the phase last changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub phase_transition_time: Option<Time>,
+
+    /// The time spent in each phase, up to `phaseTransitionTime`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+    pub seconds_spent: Option<SecondsSpent>,
+
+    /// The last ten attempts, oldest first, the current one included.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub attempts: Vec<Attempt>,
+
+    /// The clocks and counts behind the recovery options.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+    pub recovery: Option<Box<Recovery>>,
 }
 
 impl JobSetStatus {
     /// The condition of this type, if it is True.
     pub fn true_condition(&self, type_: &str) -> Option<&Condition> {
         self.conditions.iter().find(|each| each.type_ == type_ && each.status == "True")
+    }
+
+    /// The restarts that count against the budget, of the JobSet and of single Jobs together.
+    pub fn charged_restarts(&self) -> i64 {
+        let alone = self.replicated_jobs_status.iter().flat_map(|stage| &stage.job_restarts_count_towards_max);
+        alone.chain([&self.restarts_count_towards_max]).copied().map(i64::from).sum()
+    }
+
+    /// `secondsSpent`, with the time in the current phase added.
+    pub fn seconds_spent_at(&self, now: Timestamp) -> SecondsSpent {
+        let mut spent = self.seconds_spent.unwrap_or_default();
+        let Some(since) = &self.phase_transition_time else { return spent };
+        let current = match self.phase {
+            Some(Phase::Suspended) => &mut spent.queued,
+            Some(Phase::Pending) => &mut spent.starting,
+            Some(Phase::Running) => &mut spent.running,
+            Some(Phase::Restarting) => &mut spent.recovering,
+            Some(Phase::Completed | Phase::Failed) | None => return spent,
+        };
+        *current = current.saturating_add((now.as_second() - since.0.as_second()).max(0));
+        spent
     }
 
     /// How the JobSet ended, and the condition that says so.
@@ -155,6 +200,22 @@ pub struct ReplicatedJobStatus {
     /// Which Jobs have succeeded, such as `0-3,7`, so that one that is deleted does not run again.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub succeeded_indexes: Option<String>,
+
+    /// It was released before the last restart, and has yet to be `Running` or `Completed` again.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub recovering: bool,
+
+    /// Since when it has been `Pending`, leaving out a back-off.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pending_since: Option<MicroTime>,
+
+    /// When `jobset-rs/ready-timeout` runs out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready_deadline: Option<Time>,
+
+    /// The restarts that its failures have been charged.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub charged_restarts: i32,
 }
 
 /// How a JobSet ended.
@@ -175,7 +236,7 @@ pub enum Phase {
     Pending,
     /// Every released ReplicatedJob has become ready.
     Running,
-    /// It has restarted, and not all Jobs are ready again.
+    /// It has restarted, and the ReplicatedJobs that were released before are not all running again.
     Restarting,
     /// `spec.suspend` is true.
     Suspended,
@@ -222,9 +283,3 @@ macro_rules! display_as_on_the_wire {
     )*};
 }
 display_as_on_the_wire!(TerminalState, Phase, ReplicatedJobPhase);
-
-/// These fields are plain strings in the schema, so another writer's value must not fail the object.
-fn if_known<'de, D: Deserializer<'de>, T: DeserializeOwned>(deserializer: D) -> Result<Option<T>, D::Error> {
-    let text = Option::<String>::deserialize(deserializer)?;
-    Ok(text.and_then(|text| T::deserialize(IntoDeserializer::<value::Error>::into_deserializer(text)).ok()))
-}

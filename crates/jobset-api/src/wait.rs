@@ -90,7 +90,8 @@ impl Waiter {
         let mut last = None;
         self.versions().filter_map(move |version| {
             let progress = version.map(|jobset| Progress::of(&jobset));
-            let repeats = progress.as_ref().is_ok_and(|now| last.replace(now.clone()).as_ref() == Some(now));
+            let repeats = progress.is_ok() && progress.as_ref().ok() == last.as_ref();
+            last = progress.as_ref().ok().cloned();
             std::future::ready((!repeats).then_some(progress))
         })
     }
@@ -138,7 +139,8 @@ impl Follower {
             let seen = if self.uid.is_none() { self.read().await? } else { self.watch_or_poll().await? };
             let Some(jobset) = seen else { continue };
             let uid = jobset.metadata.uid.as_deref().unwrap_or_default();
-            if self.uid.get_or_insert_with(|| uid.to_owned()) != uid {
+            let first_uid = self.uid.get_or_insert_with(|| uid.to_owned());
+            if first_uid != uid {
                 return Err(WaitError::Replaced);
             } else if jobset.metadata.deletion_timestamp.is_some() && jobset.terminal_state().is_none() {
                 return Err(WaitError::Deleted);
@@ -180,9 +182,12 @@ impl Follower {
     /// `None` stands for a passing error.
     async fn read(&mut self) -> Result<Option<JobSet>, WaitError> {
         let first = self.uid.is_none();
-        match tokio::time::timeout(SILENCE_LIMIT, self.waiter.api.get_opt(&self.waiter.name)).await {
-            Ok(Ok(None)) => Err(if first { WaitError::NotFound } else { WaitError::Deleted }),
-            Ok(Ok(found)) => Ok(found),
+        match tokio::time::timeout(SILENCE_LIMIT, self.waiter.api.get(&self.waiter.name)).await {
+            Ok(Ok(found)) => Ok(Some(found)),
+            // A 404 that names no object comes from a server that does not serve JobSets just now.
+            Ok(Err(kube::Error::Api(status))) if status.code == 404 && (first || names_an_object(&status)) => {
+                Err(if first { WaitError::NotFound } else { WaitError::Deleted })
+            }
             Ok(Err(kube::Error::Api(status))) if matches!(status.code, 401 | 403) => {
                 Err(WaitError::Read(kube::Error::Api(status)))
             }
@@ -190,4 +195,8 @@ impl Follower {
             _ => Ok(None),
         }
     }
+}
+
+fn names_an_object(status: &kube::core::Status) -> bool {
+    status.details.as_ref().is_some_and(|details| !details.name.is_empty())
 }

@@ -46,7 +46,7 @@ pub(super) fn restore(name: &str, schema: &mut Value) {
     }
     match name {
         "Quantity" => schema["pattern"] = QUANTITY.into(),
-        "PersistentVolumeClaim" => drop(schema.as_object_mut().and_then(|fields| fields.remove("required"))),
+        "PersistentVolumeClaim" => schema["required"] = Value::Null,
         // The API server fills in the rest, so a template has no use for it.
         "ObjectMeta" => {
             if let Some(fields) = schema["properties"].as_object_mut() {

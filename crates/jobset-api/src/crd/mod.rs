@@ -1,17 +1,18 @@
 //! The CustomResourceDefinition, derived from the types.
 
 mod markers;
+mod newer;
 
 use k8s_openapi::Resource;
 use schemars::SchemaGenerator;
 use serde_json::{Map, Value, json};
 
-use crate::support::{items, text};
+use jobset_syntax::json::{items, text};
 use crate::{JobSet, JobSetSpec, JobSetStatus};
 
 /// The JobSet CustomResourceDefinition, as JSON.
 ///
-/// Its pod schema is that of the `k8s-openapi` version in your build.
+/// Its pod schema is that of the `k8s-openapi` version in your build, with the fields that 1.37 added.
 pub fn crd() -> Value {
     let columns = [
         ("TerminalState", "string", ".status.terminalState"),
@@ -27,6 +28,7 @@ pub fn crd() -> Value {
     let mut columns =
         columns.map(|(name, type_, path)| json!({"name": name, "type": type_, "jsonPath": path})).to_vec();
     columns.push(json!({"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1}));
+    columns.push(json!({"name": "StartTime", "type": "date", "jsonPath": ".status.startTime", "priority": 1}));
     let mut crd = json!({
         "apiVersion": "apiextensions.k8s.io/v1",
         "kind": "CustomResourceDefinition",
@@ -50,7 +52,7 @@ pub fn crd() -> Value {
 }
 
 /// The structural schema of a JobSet.
-pub fn schema() -> Value {
+fn schema() -> Value {
     let mut generator = SchemaGenerator::default();
     let root = json!({
         "description": "A group of Jobs that run as one workload.",
@@ -68,7 +70,9 @@ pub fn schema() -> Value {
         if name.starts_with("io.k8s.") {
             // With them, the CRD is too big for the annotation that `kubectl apply` keeps.
             drop_descriptions(definition);
-            markers::restore(name.rsplit('.').next().unwrap_or_default(), definition);
+            let short_name = name.rsplit('.').next().unwrap_or_default();
+newer::add_fields(short_name, definition);
+markers::restore(short_name, definition);
         }
     }
     structural(&root, &definitions)
@@ -83,7 +87,9 @@ fn children(schema: &mut Value) -> impl Iterator<Item = &mut Value> {
 }
 
 fn drop_descriptions(schema: &mut Value) {
-    schema.as_object_mut().and_then(|fields| fields.remove("description"));
+    if let Some(fields) = schema.as_object_mut() {
+fields.remove("description");
+}
     children(schema).for_each(drop_descriptions);
 }
 

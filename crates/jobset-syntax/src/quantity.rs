@@ -62,6 +62,18 @@ impl Quantity {
         (nanos <= i128::MAX.unsigned_abs()).then_some(Self { negative: text.starts_with('-'), nanos, notation })
     }
 
+    /// The sum of two sizes, in the notation of the first.
+    #[must_use]
+    pub fn plus(self, other: Self) -> Self {
+        Self { nanos: self.nanos.saturating_add(other.nanos), ..self }
+    }
+
+    /// This much, `count` times.
+    #[must_use]
+    pub fn times(self, count: u64) -> Self {
+        Self { nanos: self.nanos.saturating_mul(count.into()), ..self }
+    }
+
     /// The value in billionths, for comparing.
     pub fn nanos(self) -> i128 {
         let size = i128::try_from(self.nanos).unwrap_or(i128::MAX);
@@ -92,7 +104,8 @@ impl std::fmt::Display for Quantity {
 fn divide_out(mut count: u128, base: u128, limit: usize) -> (u128, usize) {
     let mut steps = 0;
     while steps < limit && count.is_multiple_of(base) {
-        (count, steps) = (count / base, steps + 1);
+        count /= base;
+steps += 1;
     }
     (count, steps)
 }

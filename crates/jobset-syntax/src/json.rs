@@ -12,13 +12,9 @@ pub fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }
 
-/// The fields of a pod spec that hold containers.
-pub const CONTAINER_LISTS: [&str; 2] = ["initContainers", "containers"];
-
-/// Whether a container of this pod spec mounts the volume.
-pub fn mounts(pod_spec: &Value, volume: &str) -> bool {
-    let containers = CONTAINER_LISTS.iter().flat_map(|list| items(&pod_spec[list]));
-    containers.flat_map(|container| items(&container["volumeMounts"])).any(|mount| mount["name"] == volume)
+/// The fields of a JSON object; none for anything else.
+pub fn fields(value: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    value.as_object().into_iter().flatten()
 }
 
 /// The object at `path`, made where it is missing or is something else.
@@ -37,6 +33,8 @@ pub fn object_at<'a>(root: &'a mut Value, path: &[&str]) -> &'a mut Map<String, 
 pub fn append(object: &mut Map<String, Value>, key: &str, item: Value) {
     match object.get_mut(key) {
         Some(Value::Array(list)) => list.push(item),
-        _ => drop(object.insert(key.to_owned(), vec![item].into())),
+        _ => {
+ object.insert(key.to_owned(), vec![item].into());
+}
     }
 }

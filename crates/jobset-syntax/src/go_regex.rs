@@ -5,24 +5,57 @@
 
 use std::fmt::Write;
 
-use regex::{Regex, RegexBuilder};
+pub use regex::Regex;
+use regex::RegexBuilder;
 
+/// How many patterns one JobSet may have.
+pub const MAX_PATTERNS: usize = 256;
+const MAX_TEXT: usize = 4 << 10;
 const SIZE_LIMIT: usize = 1 << 20;
 const MAX_REPEAT: u32 = 1000;
+/// Each is looked up and case-folded before the size is known, and this many would not fit anyway.
+const MAX_UNICODE_CLASSES: usize = 64;
+const TOO_BIG: &str = "it is larger than 1 MiB when compiled";
+
+/// A pattern that has been translated, which is quick, and not yet compiled.
+pub struct Pattern {
+    translated: String,
+    is_costly: bool,
+}
+
+impl Pattern {
+    /// Reads a pattern, or says why it cannot be used.
+    pub fn parse(pattern: &str) -> Result<Self, String> {
+        if pattern.len() > MAX_TEXT {
+            return Err("it is longer than 4 KiB".to_owned());
+        }
+        let mut translator = Translator { rest: pattern, ..Translator::default() };
+        translator.run()?;
+        if translator.unicode_classes > MAX_UNICODE_CLASSES {
+            return Err(TOO_BIG.to_owned());
+        }
+        let is_costly = translator.unicode_classes > 0 || translator.copies > 64 || pattern.len() > 512;
+        Ok(Self { translated: translator.out, is_costly })
+    }
+
+    /// Whether compiling it may take tens of milliseconds.
+    pub fn is_costly(&self) -> bool {
+        self.is_costly
+    }
+
+    /// Compiles it, or says why it cannot be used.
+    pub fn compile(&self) -> Result<Regex, String> {
+        RegexBuilder::new(&self.translated).size_limit(SIZE_LIMIT).build().map_err(|error| match error {
+            regex::Error::CompiledTooBig(_) => TOO_BIG.to_owned(),
+            // Only the last line: the others quote the translation, which the user never wrote.
+            other => other.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned(),
+        })
+    }
+}
 
 /// Compiles a pattern, or says why it cannot be used.
 pub fn compile(pattern: &str) -> Result<Regex, String> {
-    let too_big = || "it is larger than 1 MiB when compiled".to_owned();
-    if pattern.len() > SIZE_LIMIT / 8 {
-        return Err(too_big());
-    }
-    let mut translator = Translator { rest: pattern, out: String::new(), just_repeated: false };
-    translator.run()?;
-    RegexBuilder::new(&translator.out).size_limit(SIZE_LIMIT).build().map_err(|error| match error {
-        regex::Error::CompiledTooBig(_) => too_big(),
-        // Only the last line: the others quote the translation, which the user never wrote.
-        other => other.to_string().lines().last().unwrap_or_default().trim_start_matches("error: ").to_owned(),
-    })
+    Pattern::parse(pattern)?.compile()
 }
 
 enum Escape {
@@ -30,10 +63,14 @@ enum Escape {
     Class(String),
 }
 
+#[derive(Default)]
 struct Translator<'a> {
     rest: &'a str,
     out: String,
     just_repeated: bool,
+    unicode_classes: usize,
+    /// The product of the counted repeats, which bounds how often any part is compiled.
+    copies: u32,
 }
 
 impl Translator<'_> {
@@ -45,9 +82,10 @@ impl Translator<'_> {
                 _ => None,
             };
             if let Some(repeat) = repeat {
-                if std::mem::replace(&mut self.just_repeated, true) {
+                if self.just_repeated {
                     return Err("one repetition operator follows another".to_owned());
                 }
+self.just_repeated = true;
                 self.out += &repeat;
                 if self.skip("?") {
                     self.out.push('?');
@@ -74,7 +112,9 @@ impl Translator<'_> {
     }
 
     fn skip(&mut self, prefix: &str) -> bool {
-        self.rest.strip_prefix(prefix).map(|rest| self.rest = rest).is_some()
+        let Some(rest) = self.rest.strip_prefix(prefix) else { return false };
+self.rest = rest;
+true
     }
 
     fn take_until(&mut self, end: char) -> Result<String, String> {
@@ -97,12 +137,12 @@ impl Translator<'_> {
         if !after.starts_with('}') || !is_count(min) || !(max.is_empty() || is_count(max)) {
             return Ok(None);
         }
-        if [min, max]
-            .iter()
-            .any(|count| !count.is_empty() && !count.parse().is_ok_and(|count: u32| count <= MAX_REPEAT))
-        {
+        let most = if max.is_empty() { min } else { max };
+        let most = most.parse().unwrap_or(u32::MAX).max(min.parse().unwrap_or(u32::MAX));
+        if most > MAX_REPEAT {
             return Err(format!("a repeat count is above {MAX_REPEAT}"));
         }
+        self.copies = self.copies.max(1).saturating_mul(most.max(1));
         self.rest = &after[1..];
         Ok(Some(format!("{{{inside}}}")))
     }
@@ -159,6 +199,7 @@ impl Translator<'_> {
             's' | 'S' => perl(r"\t\n\f\r "),
             'p' | 'P' => {
                 let name = if self.skip("{") { self.take_until('}')? } else { self.take().ok_or_else(invalid)?.into() };
+self.unicode_classes += 1;
                 let negated = name.starts_with('^') != (next == 'P');
                 let name = name.strip_prefix('^').unwrap_or(&name);
                 if !name.chars().all(|c| c.is_ascii_alphabetic() || "_- ".contains(c)) {
@@ -179,8 +220,8 @@ impl Translator<'_> {
                 } else {
                     [self.take(), self.take()].into_iter().collect::<Option<_>>().ok_or_else(invalid)?
                 };
-                let code = u32::from_str_radix(&digits, 16).ok().filter(|_| !digits.starts_with('+'));
-                Escape::Literal(code.ok_or_else(invalid)?)
+                if digits.starts_with('+') { return Err(invalid()); }
+                Escape::Literal(u32::from_str_radix(&digits, 16).map_err(|_| invalid())?)
             }
             'a' => Escape::Literal(7),
             't' => Escape::Literal(9),
@@ -199,8 +240,9 @@ impl Translator<'_> {
         if self.skip("^") {
             self.out.push('^');
         }
-        let mut first = true;
-        while std::mem::take(&mut first) || !self.skip("]") {
+        // A bracket that comes first is a member.
+        let members_start = self.out.len();
+        while self.out.len() == members_start || !self.rest.starts_with(']') {
             if let Some((name, rest)) = self.rest.strip_prefix("[:").and_then(|rest| rest.split_once(":]")) {
                 let known = "alnum alpha ascii blank cntrl digit graph lower print punct space upper word xdigit";
                 if !known.split(' ').any(|each| each == name.strip_prefix('^').unwrap_or(name)) {
@@ -224,6 +266,7 @@ impl Translator<'_> {
                 }
             }
         }
+self.take();
         self.out.push(']');
         Ok(())
     }

@@ -1,0 +1,133 @@
+//! What a JobSet has been through, and what its recovery options need to remember.
+
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, Time};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use crate::wire::{is_false, is_zero};
+
+/// One run of all the Jobs, from a start or a restart to the next restart or the end.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Attempt {
+    /// The value of `restarts` during it.
+    pub number: i32,
+    /// When it began.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub start_time: Option<Time>,
+    /// When it first became `Running`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ready_time: Option<Time>,
+    /// When it ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end_time: Option<Time>,
+    /// What ended it.
+    #[serde(flatten)]
+    pub cause: Cause,
+    /// The latest five changes that left the other Jobs running, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub changes: Vec<Change>,
+}
+
+/// A change within an attempt, such as the restart of one Job.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Change {
+    /// When it was decided.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub time: Option<Time>,
+    /// What led to it.
+    #[serde(flatten)]
+    pub cause: Cause,
+}
+
+/// What ended an attempt, or led to a change in one.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Cause {
+    /// A Job's failure reason, `ReadyTimeout`, `Requested`, `Scaled`, or the reason of the JobSet's end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// The Job that failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub job: Option<String>,
+    /// That Job's first pod to fail, or after `ReadyTimeout` its first unready one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod: Option<String>,
+    /// That pod's node.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub node: Option<String>,
+    /// The exit code of that pod's first container to fail.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub exit_code: Option<i32>,
+    /// Whether it counted towards the restart budget.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub charged: Option<bool>,
+}
+
+/// How long a JobSet has spent in each phase.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct SecondsSpent {
+    /// `Suspended`.
+    pub queued: i64,
+    /// `Pending`.
+    pub starting: i64,
+    /// `Running`.
+    pub running: i64,
+    /// `Restarting`.
+    pub recovering: i64,
+}
+
+impl SecondsSpent {
+    /// The share of the time out of the queue that was spent running, from 0 to 1.
+    #[expect(clippy::cast_precision_loss, reason = "exact for a hundred million years")]
+    pub fn goodput(self) -> Option<f64> {
+        let total = self.starting.saturating_add(self.running).saturating_add(self.recovering);
+        if total > 0 { Some(self.running as f64 / total as f64) } else { None }
+    }
+}
+
+/// The clocks and counts behind the recovery options.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Recovery {
+    /// The restart budget in force. Unset when any failure ends the JobSet.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_restarts: Option<i32>,
+    /// Since when it has been `Running` with no failure.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub healthy_since: Option<MicroTime>,
+    /// The restarts after failures with no healthy running between them.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub restarts_in_a_row: i32,
+    /// When the latest of them was decided, until its Jobs are made.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backoff_since: Option<MicroTime>,
+    /// Until when new Jobs wait.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub backoff_until: Option<Time>,
+    /// The last value of `jobset-rs/restart` that was seen. A long one is kept as a digest.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub restart_token: Option<String>,
+    /// The latest 64 nodes on which a failure began, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub failed_nodes: Vec<FailedNode>,
+}
+
+/// A node on which failures began.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct FailedNode {
+    /// The node's name.
+    pub name: String,
+    /// How many began there.
+    pub failures: i32,
+    /// Whether new Jobs avoid it.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub avoided: bool,
+}

@@ -1,0 +1,91 @@
+//! Every option, once: its key, its parser and its line in the manual.
+
+use super::types::{Declaration, Parser};
+use super::values::{Backoff, at_least, duration, positive_duration, word};
+use crate::keys;
+
+/// Every `jobset-rs/` option.
+pub const DECLARED: &[Declaration] = &[
+    Declaration {
+        key: keys::SUSPEND_POLICY,
+        values: "`KeepJobs` (the default), `DeleteJobs`",
+        meaning: "What a suspension does to the Jobs",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set(&mut options.suspend_policy, word(text))),
+    },
+    Declaration {
+        key: keys::TERMINATE,
+        values: "any text",
+        meaning: "Ends the JobSet as `Failed`, for this reason",
+        can_be_default: false,
+        parser: Parser::JobSet(|options, text| set(&mut options.terminate, Ok(text.to_owned()))),
+    },
+    Declaration {
+        key: keys::RESTART,
+        values: "any text",
+        meaning: "A change restarts the JobSet once, uncharged and with no back-off",
+        can_be_default: false,
+        parser: Parser::JobSet(|options, text| set(&mut options.restart, Ok(text.to_owned()))),
+    },
+    Declaration {
+        key: keys::MAX_RESTARTS,
+        values: "0 or more",
+        meaning: "Takes the place of `failurePolicy.maxRestarts`, and needs no failure policy",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set(&mut options.max_restarts, at_least(0, text))),
+    },
+    Declaration {
+        key: keys::HEALTHY_AFTER,
+        values: "a duration",
+        meaning: "After this long `Running`, every charged restart is refunded",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set(&mut options.healthy_after, positive_duration(text))),
+    },
+    Declaration {
+        key: keys::RESTART_BACKOFF,
+        values: "`10s`, or `10s..5m`",
+        meaning: "The wait of the second restart in a row. Each later one is twice as long, up to the last figure.",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set(&mut options.restart_backoff, Backoff::parse(text))),
+    },
+    Declaration {
+        key: keys::READY_TIMEOUT,
+        values: "a duration",
+        meaning: "A stage that is not `Running` this long after its release fails its first unready Job",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set(&mut options.ready_timeout, positive_duration(text))),
+    },
+    Declaration {
+        key: keys::FORCE_DELETE_AFTER,
+        values: "a duration",
+        meaning: "A pod that is still there this long after its grace period is marked `Failed` and removed",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set(&mut options.force_delete_after, duration(text))),
+    },
+    Declaration {
+        key: keys::AVOID_FAILED_NODES,
+        values: "1 or more",
+        meaning: "New Jobs avoid a node on which this many failures began",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set(&mut options.avoid_failed_nodes, at_least(1, text))),
+    },
+    Declaration {
+        key: keys::MAX_RESTARTS,
+        values: "0 or more",
+        meaning: "The most restarts that this stage's failures may be charged, within the JobSet's budget",
+        can_be_default: false,
+        parser: Parser::Stage(|options, text| set(&mut options.max_restarts, at_least(0, text))),
+    },
+    Declaration {
+        key: keys::ON_RESTART,
+        values: "`Rerun` (the default), `KeepSucceeded`",
+        meaning: "Whether its succeeded Jobs run again after a restart",
+        can_be_default: true,
+        parser: Parser::Stage(|options, text| set(&mut options.on_restart, word(text))),
+    },
+];
+
+fn set<T>(option: &mut Option<T>, value: Result<T, String>) -> Result<(), String> {
+    *option = Some(value?);
+    Ok(())
+}

@@ -1,0 +1,91 @@
+//! The values that options take.
+
+use std::str::FromStr;
+use std::time::Duration;
+
+use crate::UnknownName;
+
+/// Declares an enum whose variants are spelt in an annotation as they are here.
+macro_rules! words {
+    ($(#[$doc:meta])* $name:ident, $kind:literal { $($(#[$each_doc:meta])* $variant:ident,)+ }) => {
+        $(#[$doc])*
+        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+        #[non_exhaustive]
+        pub enum $name {
+            $($(#[$each_doc])* $variant,)+
+        }
+
+        impl FromStr for $name {
+            type Err = UnknownName;
+
+            fn from_str(word: &str) -> Result<Self, UnknownName> {
+                match word {
+                    $(stringify!($variant) => Ok(Self::$variant),)+
+                    _ => Err(UnknownName::new($kind, word, [$(stringify!($variant)),+].join(", "))),
+                }
+            }
+        }
+    };
+}
+
+words! {
+    /// What a restart does to a stage's succeeded Jobs.
+    #[derive(Default)]
+    OnRestart, "restart behaviour" {
+        /// They run again.
+        #[default]
+        Rerun,
+        /// They stay succeeded.
+        KeepSucceeded,
+    }
+}
+
+/// The wait before the Jobs of a restart are made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Backoff {
+    /// The wait of the second restart in a row.
+    pub first: Duration,
+    /// The longest wait.
+    pub longest: Duration,
+}
+
+impl Backoff {
+    /// The wait of the restart that is this far into a row, counting from 1.
+    pub fn wait(self, in_a_row: i32) -> Duration {
+        let Ok(doublings) = u32::try_from(in_a_row.saturating_sub(2)) else { return Duration::ZERO };
+        self.first.saturating_mul(2u32.saturating_pow(doublings)).min(self.longest)
+    }
+
+    pub(super) fn parse(text: &str) -> Result<Self, String> {
+        let (first, longest) = text.split_once("..").unwrap_or((text, text));
+        let backoff = Self { first: duration(first)?, longest: duration(longest)? };
+        if backoff.first > backoff.longest {
+            return Err(format!("the first wait of {text:?} is longer than the last"));
+        }
+        Ok(backoff)
+    }
+}
+
+pub(super) fn duration(text: &str) -> Result<Duration, String> {
+    jobset_syntax::go::duration(text)
+}
+
+/// For a limit, which at zero would be met before anything could happen.
+pub(super) fn positive_duration(text: &str) -> Result<Duration, String> {
+    match duration(text)? {
+        Duration::ZERO => Err("it must be longer than 0s".to_owned()),
+        duration => Ok(duration),
+    }
+}
+
+pub(super) fn at_least(least: i32, text: &str) -> Result<i32, String> {
+    match text.parse() {
+        Ok(number) if number >= least => Ok(number),
+        _ => Err(format!("{text:?} is not a whole number from {least} to {}", i32::MAX)),
+    }
+}
+
+pub(super) fn word<T: FromStr<Err = UnknownName>>(text: &str) -> Result<T, String> {
+    text.parse().map_err(|unknown: UnknownName| unknown.to_string())
+}

@@ -1,0 +1,51 @@
+//! `status.reason`.
+
+use serde::{Deserialize, Serialize};
+
+/// What `status.message` is about, for programs to read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Reason {
+    /// Every unfinished Job is ready.
+    JobsReady,
+    /// Some released Jobs lack ready pods.
+    JobsNotReady,
+    /// A ReplicatedJob is held by `dependsOn` or `InOrder`.
+    WaitingForDependency,
+    /// `spec.suspend` is true.
+    Suspended,
+    /// New Jobs wait for the restart back-off.
+    BackingOff,
+    /// Jobs that must go, or their pods, are still there.
+    OldJobsTerminating,
+    /// A Job has failed, and the JobSet will once its pods have stopped.
+    JobFailing,
+    /// Not every pod has reached the same in-place attempt.
+    InPlaceBarrier,
+    /// A ResourceQuota refuses a child.
+    QuotaExceeded,
+    /// The API server refuses a request for another reason.
+    RequestRefused,
+    /// A request keeps failing, is throttled or gets no answer.
+    RequestFailing,
+    /// Someone else keeps undoing a write.
+    WriteUndone,
+    /// Another owner's object has a name that the JobSet needs.
+    NameTaken,
+    /// The Service is not the JobSet's, and gives its pods no DNS names.
+    ServiceConflict,
+    /// A stored option or policy cannot be used.
+    InvalidSpec,
+    /// No ReplicatedJob has a replica.
+    NothingToRun,
+    /// The JobSet has completed.
+    Completed,
+    /// The JobSet has failed.
+    Failed,
+}
+
+impl std::fmt::Display for Reason {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        f.pad(&format!("{self:?}"))
+    }
+}

@@ -1,0 +1,21 @@
+//! Kubernetes' and Go's spellings: names, quantities, regexes, durations and YAML.
+//!
+//! The other jobset-rs crates share this one. It has no stable API, and none of its types is in theirs.
+
+pub mod go;
+pub mod go_regex;
+pub mod json;
+pub mod names;
+pub mod pod;
+pub mod quantity;
+#[cfg(feature = "yaml")]
+pub mod yaml;
+
+/// `text` cut to at most `limit` bytes, with nothing in it that moves a cursor or reorders a line.
+pub fn one_line(text: &str, limit: usize) -> String {
+    let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    if text.len() <= limit {
+        return text.replace(is_unsafe, " ");
+    }
+    text[..text.floor_char_boundary(limit.saturating_sub(3))].replace(is_unsafe, " ") + "..."
+}
