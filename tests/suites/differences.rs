@@ -78,7 +78,7 @@ async fn a_follower_joins_its_leader_even_after_it_has_succeeded_and_a_stray_is_
     let job = space.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "job"}})).await?;
     let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "job", "uid": job["metadata"]["uid"], "controller": true});
     let pod = |name: &str, index: &str| {
-        let marks = json!({keys::JOBSET_NAME: "js", keys::JOB_KEY: "k", jobset_api::support::COMPLETION_INDEX: index});
+        let marks = json!({keys::JOBSET_NAME: "js", keys::JOB_KEY: "k", jobset_syntax::pod::COMPLETION_INDEX: index});
         let metadata = json!({"name": name, "labels": marks, "annotations": marks, "ownerReferences": [owner]});
         let pod = stage("w", 1)["template"]["spec"]["template"]
             .take()

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use jobset_api::FeatureGates;
-use jobset_api::support::yaml;
+use jobset_syntax::yaml;
 use jobset_runtime::LeaderElection;
 use serde::Deserialize;
 use serde_json::Value;
@@ -97,7 +97,7 @@ impl TryFrom<String> for GoDuration {
     type Error = String;
 
     fn try_from(text: String) -> Result<Self, String> {
-        jobset_api::support::go_duration(&text).map(Self)
+        jobset_syntax::go::duration(&text).map(Self)
     }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use jobset_api::SuspendPolicy;
-use jobset_api::support::{gate_setting, go_bool};
+use jobset_syntax::go::{named_boolean, boolean};
 use tracing::Level;
 
 /// Runs JobSets (jobset.x-k8s.io/v1alpha2) and serves their admission webhooks.

@@ -33,7 +33,7 @@ fn main() -> ExitCode {
 
 fn start(flags: &Flags) -> Result<()> {
     if let Some(Command::Crd) = flags.command {
-        return Ok(std::io::stdout().write_all(jobset_api::support::yaml::write(&jobset_api::crd()).as_bytes())?);
+        return Ok(std::io::stdout().write_all(jobset_syntax::yaml::write(&jobset_api::crd()).as_bytes())?);
     }
     let file = flags.config.as_deref().filter(|path| !path.is_empty());
     let configuration = file.map_or_else(|| Ok(Configuration::default()), |path| Configuration::load(path.as_ref()))?;

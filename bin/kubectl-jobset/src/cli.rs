@@ -92,7 +92,7 @@ pub enum Command {
         #[arg(long = "for", value_name = "PHASE", required = true, value_delimiter = ',', value_parser = phase)]
         phases: Vec<Phase>,
         /// How long to wait, as in 90s or 2h; 0 looks once
-        #[arg(long, default_value = "30s", value_parser = jobset_api::support::go_duration)]
+        #[arg(long, default_value = "30s", value_parser = jobset_syntax::go::duration)]
         timeout: Duration,
     },
     /// Print the pods' logs, each line with its pod
@@ -134,7 +134,7 @@ pub struct Input {
 #[derive(Debug, Args)]
 pub struct Gates {
     /// The cluster's feature gates, as in RestartJob=true
-    #[arg(long, value_name = "NAME=BOOL", value_delimiter = ',', value_parser = jobset_api::support::gate_setting)]
+    #[arg(long, value_name = "NAME=BOOL", value_delimiter = ',', value_parser = jobset_syntax::go::named_boolean)]
     feature_gates: Vec<(String, bool)>,
 }
 

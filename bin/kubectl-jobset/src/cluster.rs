@@ -4,7 +4,7 @@ use std::fmt::Debug;
 
 use anyhow::{Context, Result, bail, ensure};
 use jobset_api::JobSet;
-use jobset_api::support::{object_at, text};
+use jobset_syntax::json::{object_at, text};
 use kube::api::{DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, PostParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
 use kube::core::{GroupVersion, Request};

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use jobset_api::JobSet;
-use jobset_api::support::text;
-use jobset_api::support::yaml::{self, Document};
+use jobset_syntax::json::text;
+use jobset_syntax::yaml::{self, Document};
 use k8s_openapi::Resource;
 use serde_json::Value;
 

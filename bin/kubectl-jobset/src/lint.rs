@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jobset_api::support::yaml::{Document, Position};
+use jobset_syntax::yaml::{Document, Position};
 use jobset_api::{FeatureGates, JobSet};
 use k8s_openapi::Resource;
 use serde::{Deserialize, Serialize};

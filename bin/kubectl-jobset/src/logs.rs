@@ -150,7 +150,7 @@ async fn copy(pods: &Api<Pod>, run: Run, options: &LogOptions, follow: bool) -> 
         let columns: Vec<String> = text
             .trim_end_matches(['\r', '\n'])
             .split('\t')
-            .map(|part| jobset_api::support::one_line(part, usize::MAX))
+            .map(|part| jobset_syntax::one_line(part, usize::MAX))
             .collect();
         output::print(format!("{painted} {}", columns.join("\t")))?;
         line.clear();

@@ -11,7 +11,7 @@ use crate::cli::Form;
 
 /// One line, with no escape sequence in it.
 pub fn safe(text: &str) -> String {
-    jobset_api::support::one_line(text, 4096)
+    jobset_syntax::one_line(text, 4096)
 }
 
 pub fn print(text: impl std::fmt::Display) -> Result<()> {
@@ -22,7 +22,7 @@ pub fn print(text: impl std::fmt::Display) -> Result<()> {
 pub(crate) fn print_data(value: &Value, form: Form) -> Result<bool> {
     let text = match form {
         Form::Json => format!("{value:#}"),
-        Form::Yaml => jobset_api::support::yaml::write(value).trim_end().to_owned(),
+        Form::Yaml => jobset_syntax::yaml::write(value).trim_end().to_owned(),
         _ => return Ok(false),
     };
     // JSON leaves the C1 controls as they are, and some terminals obey them.

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use futures::StreamExt;
-use jobset_api::support::items;
+use jobset_syntax::json::items;
 use jobset_api::wait::Waiter;
 use jobset_api::{Phase, Progress};
 use jobset_testkit::{Cluster, ClusterSetup, ControllerSetup, eventually, tools};
@@ -91,7 +91,7 @@ async fn follow_jobsets(cluster: &Cluster, objects: Vec<Value>) -> Result<()> {
 
 async fn follow_trainjobs(cluster: &Cluster, objects: &[Value]) -> Result<()> {
     let trainjob = objects.iter().find(|object| object["kind"] == "TrainJob").context("the file has no TrainJob")?;
-    let name = jobset_api::support::text(&trainjob["metadata"]["name"]);
+    let name = jobset_syntax::json::text(&trainjob["metadata"]["name"]);
     let (api, namespace) = (cluster.api().await?, trainjob["metadata"]["namespace"].as_str().unwrap_or("default"));
     let path = format!("/apis/trainer.example.com/v1alpha1/namespaces/{namespace}/trainjobs/{name}");
     let status_with = async |field: &str| {
@@ -109,7 +109,7 @@ async fn follow_trainjobs(cluster: &Cluster, objects: &[Value]) -> Result<()> {
     };
     follow(&Connection::new(api.client.clone(), namespace), name, print).await?;
     let status = eventually("the TrainJob to end", async || status_with("conditions").await).await?;
-    output::print(format!("\nThe TrainJob's status:\n{}", jobset_api::support::yaml::write(&status).trim_end()))
+    output::print(format!("\nThe TrainJob's status:\n{}", jobset_syntax::yaml::write(&status).trim_end()))
 }
 
 /// Succeeds only if the JobSet completes.

@@ -101,7 +101,7 @@ fn header(kind: tar::EntryType, size: usize) -> Result<tar::Header> {
 pub fn write(file: &Path, reference: &str, layer: Layer, config: &Value) -> Result<()> {
     let digest = |bytes: &[u8]| format!("sha256:{:x}", Sha256::digest(bytes));
     let path_of =
-        |descriptor: &Value| format!("blobs/{}", jobset_api::support::text(&descriptor["digest"]).replace(':', "/"));
+        |descriptor: &Value| format!("blobs/{}", jobset_syntax::json::text(&descriptor["digest"]).replace(':', "/"));
     let mut layout = Layer::new();
     let mut blob = |kind: &str, bytes: &[u8]| {
         let descriptor = json!({"mediaType": format!("application/vnd.oci.image.{kind}"), "digest": digest(bytes), "size": bytes.len()});

@@ -9,7 +9,7 @@ use anyhow::{Result, ensure};
 use jobset_testkit::{Cluster, ControllerSetup, generated, tools};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 4] = ["jobset-api", "jobset-reconciler", "jobset-runtime", "jobset-webhook"];
+const LIBRARIES: [&str; 5] = ["jobset-api", "jobset-reconciler", "jobset-runtime", "jobset-syntax", "jobset-webhook"];
 const UNPUBLISHED: [&str; 4] = ["jobset-testkit", "jobset-tests", "trainjob-operator", "xtask"];
 
 pub async fn run() -> Result<()> {

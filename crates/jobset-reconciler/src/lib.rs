@@ -1,7 +1,7 @@
 //! The JobSet reconciler, to run inside your own operator.
 //!
 //! You own the runtime, the client, the signals, the logging (`tracing`) and the metrics registry.
-//! The crate keeps no global state and spawns no task.
+//! The crate keeps no global state and spawns no task. It re-exports the crates whose types it takes.
 //!
 //! ```no_run
 //! # async fn example(shutdown: impl Future<Output = ()>) -> Result<(), Box<dyn std::error::Error>> {
@@ -23,8 +23,12 @@
 //!                 +------ expectations, and each reply ------+
 //! ```
 
+mod driver;
 mod execute;
+#[cfg(test)]
+mod layers;
 mod metrics;
+mod model;
 mod observe;
 mod plan;
 mod rbac;
@@ -33,11 +37,17 @@ pub mod render;
 mod settings;
 #[cfg(test)]
 mod simulator;
+mod transport;
 
-#[doc(inline)]
-pub use jobset_api::support::phases::dependency_reached_status;
-pub use observe::{Observed, ObservedJob};
-pub use plan::{Action, Child, Event, Plan, plan};
-pub use rbac::{cluster_rules, namespaced_rules};
-pub use reconciler::{BuildError, Readiness, Reconciler, ReconcilerBuilder, WriteBudget};
-pub use settings::Settings;
+pub use {jobset_api, k8s_openapi, kube, prometheus, serde_json};
+
+pub use self::driver::Readiness;
+pub use self::model::companion::Companion;
+pub use self::model::job::ObservedJob;
+pub use self::model::observed::Observed;
+pub use self::model::plan::{Action, Child, Event, Plan};
+pub use self::plan::hold::dependencies::dependency_reached_status;
+pub use self::plan::plan;
+pub use self::rbac::{cluster_rules, namespaced_rules};
+pub use self::reconciler::{BuildError, Reconciler, ReconcilerBuilder};
+pub use self::settings::{Settings, WriteBudget};

@@ -12,7 +12,8 @@ pub fn namespaced_rules() -> Vec<PolicyRule> {
         rule("batch", &["jobs"], &["get", "list", "watch", "create", "patch", "delete"]),
         rule("batch", &["jobs/status"], &["patch"]),
         rule("", &["services", "persistentvolumeclaims"], &["list", "watch", "create"]),
-        rule("", &["pods"], &["list", "watch", "delete"]),
+        rule("", &["services"], &["patch"]),
+rule("", &["pods"], &["list", "watch", "delete", "deletecollection"]),
         rule("", &["pods/status"], &["patch"]),
         rule("events.k8s.io", &["events"], &["create", "patch"]),
     ]

@@ -2,25 +2,20 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use jobset_api::{FeatureGates, SuspendPolicy};
+use jobset_syntax::names;
 use kube::Client;
 use prometheus::Registry;
 
-use crate::Settings;
-use crate::execute::{Engine, driver};
-use crate::metrics::Metrics;
+use crate::driver::{Driver, Readiness};
+use crate::execute::engine::Engine;
+use crate::metrics::all::Metrics;
+use crate::model::key::Scope;
+use crate::settings::{Settings, WriteBudget};
 
 /// Runs JobSets. It elects no leader: see to it that one process at a time runs it.
-pub struct Reconciler {
-    pub(crate) client: Client,
-    /// One empty name stands for all namespaces.
-    pub(crate) namespaces: Vec<Arc<str>>,
-    pub(crate) label_selector: Option<String>,
-    pub(crate) engine: Engine,
-    pub(crate) readiness: Readiness,
-}
+pub struct Reconciler(Driver);
 
 /// Sets up a [`Reconciler`].
 #[must_use]
@@ -29,26 +24,9 @@ pub struct ReconcilerBuilder {
     namespaces: Option<BTreeSet<String>>,
     label_selector: Option<String>,
     settings: Settings,
+    default_annotations: Vec<(String, String)>,
     budget: WriteBudget,
     registry: Option<Registry>,
-}
-
-/// How hard a reconciler may drive the API server. All its JobSets share this, in turns.
-#[derive(Clone, Copy, Debug, PartialEq)]
-#[non_exhaustive]
-pub struct WriteBudget {
-    /// Requests a second, in the long run; infinity for no limit. The default is 500.
-    pub per_second: f64,
-    /// Requests that may go at once after a quiet spell. The default is 500.
-    pub burst: u32,
-    /// Requests awaiting their reply. The default is 48.
-    pub in_flight: usize,
-}
-
-impl Default for WriteBudget {
-    fn default() -> Self {
-        Self { per_second: 500.0, burst: 500, in_flight: 48 }
-    }
 }
 
 /// Why a reconciler cannot be built.
@@ -69,38 +47,22 @@ pub enum BuildError {
     Metrics(#[source] prometheus::Error),
 }
 
-/// Tells a readiness probe whether a reconciler has read the cluster.
-#[derive(Clone, Debug, Default)]
-pub struct Readiness(Arc<AtomicBool>);
-
-impl Readiness {
-    /// Whether every first list has arrived, so that the reconciler acts.
-    pub fn is_ready(&self) -> bool {
-        self.0.load(Ordering::Relaxed)
-    }
-
-    pub(crate) fn set(&self, ready: bool) {
-        self.0.store(ready, Ordering::Relaxed);
-    }
-}
-
 impl Reconciler {
     /// Starts from the cluster's own controller: all namespaces, and the default gates.
     pub fn builder(client: Client) -> ReconcilerBuilder {
-        let (settings, budget) = Default::default();
-        ReconcilerBuilder { client, namespaces: None, label_selector: None, settings, budget, registry: None }
+        ReconcilerBuilder { client, namespaces: None, label_selector: None, settings: Settings::default(), default_annotations: Vec::new(), budget: WriteBudget::default(), registry: None }
     }
 
     /// A handle that stays valid while the reconciler runs.
     pub fn readiness(&self) -> Readiness {
-        self.readiness.clone()
+        self.0.readiness.clone()
     }
 
     /// Reconciles until `shutdown` completes, then waits up to three seconds for outstanding replies.
     ///
     /// Errors are logged and retried. Dropping the future stops all requests at once, and is safe.
     pub async fn run(self, shutdown: impl Future) {
-        driver::run(self, shutdown).await;
+        self.0.run(shutdown).await;
     }
 }
 
@@ -135,6 +97,12 @@ impl ReconcilerBuilder {
         self
     }
 
+    /// Gives a `jobset-rs/` annotation to the JobSets that lack it. Call it once for each.
+    pub fn default_annotation(mut self, key: impl Into<String>, value: impl Into<String>) -> Self {
+        self.default_annotations.push((key.into(), value.into()));
+        self
+    }
+
     /// Limits the requests to the API server, apart from watches.
     pub fn write_budget(mut self, budget: WriteBudget) -> Self {
         self.budget = budget;
@@ -148,28 +116,27 @@ impl ReconcilerBuilder {
     }
 
     /// Checks the settings. It makes no request.
-    pub fn build(self) -> Result<Reconciler, BuildError> {
+    pub fn build(mut self) -> Result<Reconciler, BuildError> {
         self.check().map_err(|(setting, problem)| BuildError::Invalid { setting, problem })?;
+        for (key, value) in &self.default_annotations {
+            let set = Arc::make_mut(&mut self.settings.defaults).set(key, value);
+            set.map_err(|wrong| BuildError::Invalid { setting: "default_annotation", problem: wrong.to_string() })?;
+        }
         let metrics = Metrics::new(&self.registry.unwrap_or_default()).map_err(BuildError::Metrics)?;
-        let namespaces: Vec<Arc<str>> = match self.namespaces {
+        let scopes: Vec<Scope> = match self.namespaces {
             Some(names) => names.into_iter().map(Into::into).collect(),
             None => vec!["".into()],
         };
-        let engine = Engine::new(self.settings, self.budget, metrics, &namespaces);
-        Ok(Reconciler {
+        Ok(Reconciler(Driver {
             client: self.client,
-            namespaces,
             label_selector: self.label_selector,
-            engine,
+            engine: Engine::new(self.settings, self.budget, metrics, scopes),
             readiness: Readiness::default(),
-        })
+        }))
     }
 
     fn check(&self) -> Result<(), (&'static str, String)> {
-        let is_namespace = |name: &str| {
-            (1..=63).contains(&name.len())
-                && name.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-')
-        };
+        let is_namespace = |name: &str| name.len() <= names::MAX_LABEL_LENGTH && names::is_host_label(name);
         let WriteBudget { per_second, burst, in_flight } = self.budget;
         if self.namespaces.as_ref().is_some_and(BTreeSet::is_empty) {
             Err(("namespaces", "is empty; leave it out to watch all namespaces".to_owned()))

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use jobset_api::options::Defaults;
 use jobset_api::{Feature, FeatureGates, JobSet, SuspendPolicy, keys};
 
 /// The choices that affect a plan and the rendering of children.
@@ -14,8 +15,10 @@ pub struct Settings {
     pub suspend_policy: SuspendPolicy,
     /// The `managedBy` name to answer to. `None` is the cluster's own controller.
     pub managed_by: Option<Arc<str>>,
-    /// The installed CRD is upstream's, so the API server drops the status fields that we add.
-    pub(crate) added_status_is_dropped: bool,
+    /// The options of JobSets that lack them. A suspend policy here overrides `suspend_policy`.
+    pub defaults: Arc<Defaults>,
+    /// The installed CRD has no `status.executionAttempts`.
+    pub(crate) drops_execution_attempts: bool,
 }
 
 impl Settings {
@@ -28,11 +31,24 @@ impl Settings {
     }
 
     pub(crate) fn tracks_executions(&self) -> bool {
-        self.gates.enabled(Feature::ExecutionAttemptsTracking) && !self.added_status_is_dropped
+        self.gates.enabled(Feature::ExecutionAttemptsTracking) && !self.drops_execution_attempts
     }
+}
 
-    pub(crate) fn deletes_jobs_on_suspend(&self, jobset: &JobSet) -> bool {
-        let chosen = jobset.annotation(keys::SUSPEND_POLICY).and_then(|name| name.parse().ok());
-        chosen.unwrap_or(self.suspend_policy) == SuspendPolicy::DeleteJobs
+/// How hard a reconciler may drive the API server. All its JobSets share this, in turns.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct WriteBudget {
+    /// Requests a second, in the long run; infinity for no limit. The default is 500.
+    pub per_second: f64,
+    /// Requests that may go at once after a quiet spell. The default is 500.
+    pub burst: u32,
+    /// Requests awaiting their reply. The default is 48.
+    pub in_flight: usize,
+}
+
+impl Default for WriteBudget {
+    fn default() -> Self {
+        Self { per_second: 500.0, burst: 500, in_flight: 48 }
     }
 }

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use http::Method;
-use jobset_api::support::{items, text};
+use jobset_syntax::json::{items, text};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 

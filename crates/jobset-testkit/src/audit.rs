@@ -3,7 +3,7 @@
 use std::io::{BufRead, BufReader, Seek, SeekFrom};
 
 use anyhow::Result;
-use jobset_api::support::text;
+use jobset_syntax::json::text;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 

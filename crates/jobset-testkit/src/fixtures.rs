@@ -1,6 +1,6 @@
 //! Small objects for tests, as JSON.
 
-use jobset_api::support::pods_at_once;
+use jobset_syntax::pod::pods_at_once;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};

@@ -13,7 +13,7 @@ pub const INSTALL_FILE: &str = "deploy/install.yaml";
 
 /// What [`CRD_FILE`] should hold.
 pub fn crd() -> String {
-    jobset_api::support::yaml::write(&jobset_api::crd())
+    jobset_syntax::yaml::write(&jobset_api::crd())
 }
 
 /// What [`INSTALL_FILE`] should hold.

@@ -1,6 +1,6 @@
 //! Defaults. They work on JSON, because the API server has not yet checked the object's shape.
 
-use jobset_api::support::quantity::Quantity;
+use jobset_syntax::quantity::Quantity;
 use serde_json::{Value, json};
 
 use crate::schema;

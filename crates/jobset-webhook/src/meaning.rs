@@ -3,7 +3,7 @@
 //! A Go client that reads and writes an object back drops zero values, adds empty objects and
 //! respells quantities. None of that is a change.
 
-use jobset_api::support::quantity::Quantity;
+use jobset_syntax::quantity::Quantity;
 use serde_json::Value;
 
 use crate::schema;

@@ -2,8 +2,8 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use jobset_api::support::quantity::Quantity;
-use jobset_api::support::{items, text};
+use jobset_syntax::quantity::Quantity;
+use jobset_syntax::json::{items, text};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::Value;
 

@@ -41,7 +41,7 @@ impl Verdict {
 impl Finding {
     /// Both parts may quote the user's text, of any length and with any characters.
     fn new(field: &str, message: &str) -> Self {
-        let one_line = jobset_api::support::one_line;
+        let one_line = jobset_syntax::one_line;
         Self { field: one_line(field, 512), message: one_line(message, 512) }
     }
 }

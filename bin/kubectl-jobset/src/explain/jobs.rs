@@ -63,7 +63,7 @@ fn lacks_pods(job: &Job) -> bool {
     let (Some(spec), Some(status)) = (&job.spec, &job.status) else { return false };
     let has_ended = status.conditions.iter().flatten().any(|each| each.status == "True");
     let present = status.active.unwrap_or(0).saturating_add(status.succeeded.unwrap_or(0));
-    !has_ended && present < support::pods_at_once(spec.parallelism, spec.completions)
+    !has_ended && present < jobset_syntax::pod::pods_at_once(spec.parallelism, spec.completions)
 }
 
 /// By the UID of the object that they are about. Someone who may not read events gets none.

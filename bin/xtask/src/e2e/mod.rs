@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use jobset_api::support::{items, text};
+use jobset_syntax::json::{items, text};
 use jobset_testkit::{Cluster, Space, eventually_within, generated, tools};
 use serde_json::json;
 

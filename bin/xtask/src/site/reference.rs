@@ -3,11 +3,13 @@
 use std::fmt::Write;
 
 use anyhow::Result;
-use jobset_api::support::{items, text};
+use jobset_syntax::json::{items, text};
 use serde_json::Value;
 
 pub fn page() -> Result<String> {
-    let (schema, mut page) = (jobset_api::support::schema(), String::new());
+    let crd = jobset_api::crd();
+let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+let mut page = String::new();
     for part in ["spec", "status"] {
         section(&mut page, part, &schema["properties"][part])?;
     }

@@ -1,322 +1,284 @@
-//! When to plan, and whose request goes next.
+//! Routing: news and replies go to runners, and their requests go out in turn.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, VecDeque};
-use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Arc;
 use std::time::Duration;
 
-use jobset_api::{JobSet, ReplicatedJobPhase};
-use k8s_openapi::jiff::Timestamp;
+use crate::execute::budget::Budget;
+use crate::execute::events::{Events, Queued};
+use crate::execute::line::{Class, FlowId, Line};
+use crate::execute::matcher::Matcher;
+use crate::execute::permissions::Permissions;
+use crate::execute::runner::requests::Purpose;
+use crate::execute::runner::state::Runner;
+use crate::execute::schedule::Schedule;
+use crate::execute::shared::{Now, Shared};
+use crate::execute::watches::Watches;
+use crate::metrics::all::Metrics;
+use crate::model::dropped::Dropped;
+use crate::model::key::{Key, Scope};
+use crate::model::update::{Update, Watch};
+use crate::observe::cache::Cache;
+use crate::observe::entries::News;
+use crate::settings::{Settings, WriteBudget};
+use crate::transport::reply::{Meaning, Reply};
+use crate::transport::request::Request;
 
-use super::budget::Budget;
-use super::events::{Events, Queued};
-use super::request::Request;
-use super::work::{Decision, Errand, Freshness, Work};
-use crate::metrics::Metrics;
-use crate::observe::{Cache, Cached, Change, Companion, Key, News, Update};
-use crate::{Action, Plan, Settings, WriteBudget, plan};
+/// How long a namespace's events wait after one has failed.
+const EVENT_PAUSE: Duration = Duration::from_millis(500);
 
-/// A plan is linear in the JobSet's size, and so is the rest after it: a burst of events then takes
-/// a fixed share of a core. For 2,000 Jobs the rest is 100 ms.
-const REST_PER_OBJECT: Duration = Duration::from_micros(50);
-/// The least time between status writes that move only counters.
-const COALESCE: Duration = Duration::from_millis(250);
-const COALESCE_LIMIT: Duration = Duration::from_secs(2);
-/// A wait for a wall-clock time is cut into pieces, in case the clock is set.
-const LONGEST_SLEEP: Duration = Duration::from_mins(10);
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Now {
-    pub(crate) wall: Timestamp,
-    /// Since the engine started.
-    pub(crate) monotonic: Duration,
+pub(crate) struct Engine {
+    shared: Shared,
+    runners: BTreeMap<Key, Box<Runner>>,
+    schedule: Schedule,
+    line: Line,
+    budget: Budget,
+    in_flight: HashMap<u64, (FlowId, Key, Task)>,
+    requests_made: u64,
+    /// What the CRD dropped when the runners last heard of it.
+    dropped: Dropped,
+    /// The running watches are of no use any more.
+    must_stop_watches: bool,
 }
 
 #[derive(Debug)]
-pub(super) enum Task {
+enum Task {
     Event(Queued),
-    JobSet { key: Key, uid: Arc<str>, errand: Errand },
+    /// With the JobSet's UID. It is unset once the reply is of no use.
+    JobSet(Option<Arc<str>>, Purpose),
 }
 
-pub(crate) struct Engine {
-    pub(super) cache: Cache,
-    pub(super) work: HashMap<Key, Box<Work>>,
-    pub(super) budget: Budget,
-    pub(super) events: Events,
-    pub(super) metrics: Metrics,
-    pub(super) in_flight: HashMap<u64, Task>,
-    /// Requests that continue a task, by when they are due.
-    pub(super) follow_ups: BTreeMap<(Duration, u64), (Task, Request)>,
-    /// The JobSets that may have a request to make. Each makes one, then goes to the back.
-    line: VecDeque<Key>,
-    agenda: BTreeSet<(Duration, Key)>,
-    /// The watches that have yet to list. Nothing is planned until there is none.
-    unlisted: BTreeSet<(Arc<str>, Watched)>,
-    /// The JobSets whose pods are to be watched (true) or no longer (false).
-    pod_watches: Vec<(Key, bool)>,
-    requests_made: u64,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Watched {
-    JobSets,
-    Jobs,
-    Companions(Companion),
+/// What the driver must do about the watches.
+pub(crate) struct WatchChanges {
+    pub(crate) stop_all: bool,
+    pub(crate) start: Vec<(Scope, Watch)>,
 }
 
 impl Engine {
-    pub(crate) fn new(settings: Settings, budget: WriteBudget, metrics: Metrics, scopes: &[Arc<str>]) -> Self {
-        let watched = [
-            Watched::JobSets,
-            Watched::Jobs,
-            Watched::Companions(Companion::Service),
-            Watched::Companions(Companion::Claim),
-        ];
-        Self {
+    /// `scopes` must be in order.
+    pub(crate) fn new(settings: Settings, budget: WriteBudget, metrics: Metrics, scopes: Vec<Scope>) -> Self {
+        let shared = Shared {
             cache: Cache::new(settings),
-            work: HashMap::new(),
-            budget: Budget::new(budget),
             events: Events::default(),
+            watches: Watches::new(scopes),
+            permissions: Permissions::default(),
+            matcher: Matcher::default(),
             metrics,
+        };
+        Self {
+            shared,
+            runners: BTreeMap::new(),
+            schedule: Schedule::default(),
+            line: Line::default(),
+            budget: Budget::new(budget),
             in_flight: HashMap::new(),
-            follow_ups: BTreeMap::new(),
-            line: VecDeque::new(),
-            agenda: BTreeSet::new(),
-            unlisted: scopes.iter().flat_map(|scope| watched.map(|each| (Arc::clone(scope), each))).collect(),
-            pod_watches: Vec::new(),
             requests_made: 0,
+            dropped: Dropped::default(),
+            must_stop_watches: false,
         }
     }
 
     pub(crate) fn is_synced(&self) -> bool {
-        self.unlisted.is_empty()
+        self.shared.watches.are_synced()
     }
 
-    pub(crate) fn take_pod_watch_changes(&mut self) -> Vec<(Key, bool)> {
-        std::mem::take(&mut self.pod_watches)
+    pub(crate) fn take_watch_changes(&mut self) -> WatchChanges {
+        let start = std::mem::take(&mut self.shared.watches.to_start);
+        WatchChanges { stop_all: std::mem::take(&mut self.must_stop_watches), start }
     }
 
     pub(crate) fn on_update(&mut self, update: Update, now: Now) {
-        let listed = match &update {
-            Update::JobSets(scope, Change::Listed(..)) => Some((scope, Watched::JobSets)),
-            Update::Jobs(scope, Change::Listed(..)) => Some((scope, Watched::Jobs)),
-            Update::Companions(scope, kind, Change::Listed(..)) => Some((scope, Watched::Companions(*kind))),
-            // Left over from a watch that has been stopped.
-            Update::Pods(key, _) if !self.work.get(key).is_some_and(|work| work.watches_pods) => return,
-            _ => None,
-        };
-        if let Some((scope, watched)) = listed {
-            self.unlisted.remove(&(Arc::clone(scope), watched));
-        }
-        self.cache.apply(update);
-        self.take_news(now.monotonic);
-    }
-
-    pub(super) fn take_news(&mut self, now: Duration) {
-        for (key, news) in std::mem::take(&mut self.cache.news) {
-            if news == News::JobSet {
-                self.track_jobset(&key);
-            }
-            let Some(work) = self.work.get_mut(&key) else { continue };
-            work.changed_at.get_or_insert(now);
-            match news {
-                News::Children => {}
-                News::JobSet => work.rested_at = now,
-                News::ChildVanished => work.freshness.doubt(),
-            }
-            self.plan_soon(&key, now);
-        }
-    }
-
-    /// Starts, keeps or ends the work for a JobSet that has changed.
-    fn track_jobset(&mut self, key: &Key) {
-        let settings = self.cache.settings.clone();
-        let jobset = self.cache.get(key).and_then(|cached| cached.jobset.as_deref());
-        let uid = jobset.map(|jobset| jobset.metadata.uid.as_deref().unwrap_or_default());
-        if self.work.get(key).is_some_and(|work| Some(&*work.uid) != uid)
-            && let Some(ended) = self.work.remove(key)
-        {
-            self.metrics.move_phase(ended.measures.phase, None);
-            ended.measures.end_mark.inspect(|mark| self.metrics.forget(key, *mark));
-            ended.plan_at.map(|at| self.agenda.remove(&(at, key.clone())));
-            self.pod_watches.extend(ended.watches_pods.then(|| (key.clone(), false)));
-        }
-        let Some((jobset, uid)) = jobset.zip(uid) else { return };
-        let work =
-            self.work.entry(key.clone()).or_insert_with(|| Box::new(Work { uid: uid.into(), ..Work::default() }));
-        work.drop_plan();
-        let phase = || jobset.status.as_ref().and_then(|status| status.phase).unwrap_or_else(|| jobset.phase());
-        let phase = settings.manages(jobset).then(phase);
-        self.metrics.move_phase(std::mem::replace(&mut work.measures.phase, phase), phase);
-    }
-
-    pub(super) fn plan_soon(&mut self, key: &Key, now: Duration) {
-        let rested_at = self.work.get(key).map_or(now, |work| work.rested_at);
-        self.plan_at(key, now.max(rested_at));
-    }
-
-    fn plan_at(&mut self, key: &Key, at: Duration) {
-        let Some(work) = self.work.get_mut(key).filter(|work| work.plan_at.is_none_or(|planned| at < planned)) else {
+        if self.must_stop_watches {
             return;
-        };
-        if let Some(later) = work.plan_at.replace(at) {
-            self.agenda.remove(&(later, key.clone()));
         }
-        self.agenda.insert((at, key.clone()));
+        let concerns_all = self.shared.watches.note(&update);
+        if concerns_all {
+            let (scope, ..) = update.source();
+            let keys = self.runners.keys().filter(|key| key.is_in(scope));
+            self.shared.cache.entries.news.extend(keys.map(|key| (key.clone(), News::Children)));
+        }
+        self.shared.cache.apply(update);
+        self.hand_out_news(now);
     }
 
-    pub(super) fn join_line(&mut self, key: &Key) {
-        if self.work.get_mut(key).is_some_and(|work| !std::mem::replace(&mut work.in_line, true)) {
-            self.line.push_back(key.clone());
+    pub(crate) fn on_reply(&mut self, id: u64, reply: &Reply, now: Now) {
+        let Some((flow, key, task)) = self.in_flight.remove(&id) else { return };
+        let meaning = reply.meaning();
+        let mut pause = Duration::ZERO;
+        self.budget.give_back();
+        if meaning == Meaning::Overloaded {
+            self.budget.end_burst();
+            pause = reply.pause();
+        }
+        match task {
+            Task::Event(sent) => {
+                let is_queued_again = self.shared.events.on_reply(key.clone(), sent, reply);
+                if is_queued_again {
+                    pause = reply.pause().max(EVENT_PAUSE);
+                }
+            }
+            Task::JobSet(uid, purpose) => self.on_runners_reply(&key, uid.as_deref(), purpose, reply, now),
+        }
+        self.line.answered(&flow, meaning == Meaning::Done, now.monotonic + pause);
+        self.line.join(&key, flow.class);
+    }
+
+    fn on_runners_reply(&mut self, key: &Key, uid: Option<&str>, purpose: Purpose, reply: &Reply, now: Now) {
+        let Some(runner) = self.runners.get_mut(key).filter(|runner| Some(&*runner.uid) == uid) else { return };
+        let is_about_status = matches!(purpose, Purpose::Status(_));
+        runner.on_reply(key, purpose, reply, &mut self.shared, now);
+        // While the runner still awaits this reply, it knows that the news is its own doing.
+        self.hand_out_news(now);
+        if is_about_status {
+            if let Some(runner) = self.runners.get_mut(key) {
+                runner.status.confirm();
+            }
+            self.follow_the_crd(now.monotonic);
+        }
+        self.attend_to(key);
+    }
+
+    fn hand_out_news(&mut self, now: Now) {
+        if self.shared.cache.is_from_the_future {
+            return self.start_afresh();
+        }
+        for (key, news) in std::mem::take(&mut self.shared.cache.entries.news) {
+            if news == News::JobSet {
+                self.track(&key);
+            }
+            if let Some(runner) = self.runners.get_mut(&key) {
+                runner.on_news(&key, news, &mut self.shared, now);
+                if let Some(at) = runner.plan_at.take() {
+                    self.schedule.no_later_than(&key, at);
+                }
+            }
+        }
+    }
+
+    /// Starts, keeps or ends the runner of a JobSet that has changed.
+    fn track(&mut self, key: &Key) {
+        let jobset = self.shared.cache.get(key).and_then(|cached| cached.jobset.as_deref());
+        let uid: Option<Arc<str>> = jobset.map(|jobset| jobset.metadata.uid.as_deref().unwrap_or_default().into());
+        if self.runners.get(key).map(|runner| &runner.uid) == uid.as_ref() {
+            return;
+        }
+        self.retire(key);
+        if let Some(uid) = uid {
+            self.runners.insert(key.clone(), Box::new(Runner::new(&uid)));
+        }
+    }
+
+    fn retire(&mut self, key: &Key) {
+        let Some(mut runner) = self.runners.remove(key) else { return };
+        runner.announcer.retire(key, &self.shared.metrics);
+        self.schedule.cancel(key);
+        self.shared.matcher.cancel(key);
+        // A successor may have the same UID, as after a restore, and knows nothing of these requests.
+        for (.., task) in self.in_flight.values_mut().filter(|(_, each, _)| each == key) {
+            if let Task::JobSet(uid, _) = task {
+                *uid = None;
+            }
+        }
+    }
+
+    /// Forgets everything, as a new process would.
+    fn start_afresh(&mut self) {
+        tracing::warn!("resource versions have gone back, as after a restore of etcd; reading everything again");
+        for key in self.runners.keys().cloned().collect::<Vec<_>>() {
+            self.retire(&key);
+        }
+        self.shared.cache = Cache::new(self.shared.cache.settings.clone());
+        self.shared.watches = self.shared.watches.afresh();
+        self.must_stop_watches = true;
+    }
+
+    /// Acts on what the last status write has shown of the installed CRD.
+    fn follow_the_crd(&mut self, now: Duration) {
+        let cache = &mut self.shared.cache;
+        if cache.dropped == self.dropped {
+            return;
+        }
+        if self.dropped.is_empty() {
+            tracing::warn!(fields = %cache.dropped, "the installed CRD drops status fields; apply ours to keep them");
+        }
+        let has_gained_fields = self.dropped.exceeds(&cache.dropped);
+        self.dropped = cache.dropped.clone();
+        cache.settings.drops_execution_attempts = self.dropped.has("executionAttempts");
+        for (key, runner) in &mut self.runners {
+            runner.status.is_behind |= has_gained_fields;
+            self.schedule.no_later_than(key, now);
+        }
+    }
+
+    /// Schedules a runner's next plan, and puts it in line for whatever it may have to send.
+    fn attend_to(&mut self, key: &Key) {
+        let Some(runner) = self.runners.get_mut(key) else { return };
+        if let Some(at) = runner.plan_at.take() {
+            self.schedule.no_later_than(key, at);
+        }
+        // An action goes first: a hand-off is a single creation, and a pod is waiting on it.
+        if runner.may_have_action() {
+            self.line.join(key, Class::Children);
+        }
+        if runner.may_have_status_request() {
+            self.line.join(key, Class::Status);
         }
     }
 
     /// Makes the plans that are due, and returns the requests that the budget allows, each with its id.
     pub(crate) fn poll(&mut self, now: Now) -> Vec<(u64, Request)> {
-        while self.is_synced() && self.agenda.first().is_some_and(|(at, _)| *at <= now.monotonic) {
-            let Some((_, key)) = self.agenda.pop_first() else { break };
-            self.replan(&key, now);
+        if let Some(matched) = self.shared.matcher.step(&mut self.shared.cache, now.monotonic) {
+            self.schedule.no_later_than(&matched, now.monotonic);
         }
+        while let Some(key) = self.schedule.take_due(now.monotonic) {
+            if let Some(runner) = self.runners.get_mut(&key) {
+                runner.replan(&key, &mut self.shared, now);
+            }
+            self.attend_to(&key);
+        }
+        for queue in self.shared.events.grown.drain(..) {
+            self.line.join(&queue, Class::Events);
+        }
+        self.budget.refill(now.monotonic);
         let mut requests = Vec::new();
-        while self.budget.has_room(now.monotonic) {
-            let Some((task, request)) = self.next_task(now.monotonic) else { break };
+        while self.budget.has_room() {
+            let Some((flow, key)) = self.line.next_turn(now.monotonic, self.budget.free()) else { break };
+            let Some((task, request)) = self.next_task(&key, flow.class, now.monotonic) else {
+                self.line.passed(flow);
+                continue;
+            };
+            self.line.sent(&flow);
             self.budget.take();
             self.requests_made += 1;
-            self.in_flight.insert(self.requests_made, task);
+            self.in_flight.insert(self.requests_made, (flow, key, task));
             requests.push((self.requests_made, request));
         }
         requests
     }
 
+    fn next_task(&mut self, key: &Key, class: Class, now: Duration) -> Option<(Task, Request)> {
+        if class == Class::Events {
+            let queued = self.shared.events.next(key)?;
+            let request = queued.request.clone();
+            return Some((Task::Event(queued), request));
+        }
+        let runner = self.runners.get_mut(key)?;
+        let (purpose, request) = match class {
+            Class::Status => runner.next_status_request(key, &mut self.shared, now)?,
+            _ => runner.next_action(key, &mut self.shared, self.budget.share(), now)?,
+        };
+        Some((Task::JobSet(Some(Arc::clone(&runner.uid)), purpose), request))
+    }
+
     /// When to poll next, if no update or reply comes first.
     pub(crate) fn next_poll(&self) -> Option<Duration> {
-        let ready = (!self.line.is_empty() || self.events.has_next()).then_some(Duration::ZERO);
-        let wanted = ready.or(self.follow_ups.keys().next().map(|(at, _)| *at));
-        let request = wanted.zip(self.budget.room_at()).map(|(wanted, room)| wanted.max(room));
-        let plan = self.agenda.first().filter(|_| self.is_synced()).map(|(at, _)| *at);
-        request.into_iter().chain(plan).min()
-    }
-
-    fn next_task(&mut self, now: Duration) -> Option<(Task, Request)> {
-        if let Some(due) = self.follow_ups.first_entry().filter(|entry| entry.key().0 <= now) {
-            return Some(due.remove());
-        }
-        // Events take every other turn, so that neither they nor the work can starve.
-        let event = |events: &mut Events| events.next().map(|queued| (queued.request.clone(), queued));
-        let early = self.requests_made.is_multiple_of(2).then(|| event(&mut self.events)).flatten();
-        while early.is_none()
-            && let Some(key) = self.line.pop_front()
-        {
-            let Some((work, cached)) = self.work.get_mut(&key).zip(self.cache.get(&key)) else { continue };
-            let Some((errand, request)) = work.next(&key, cached, now, self.budget.share()) else {
-                work.in_line = false;
-                continue;
-            };
-            self.line.push_back(key.clone());
-            return Some((Task::JobSet { key, uid: Arc::clone(&work.uid), errand }, request));
-        }
-        early.or_else(|| event(&mut self.events)).map(|(request, queued)| (Task::Event(queued), request))
-    }
-
-    fn replan(&mut self, key: &Key, now: Now) {
-        let Some((work, cached)) = self.work.get_mut(key).zip(self.cache.for_planning(key)) else { return };
-        work.plan_at = None;
-        if work.freshness != Freshness::Fresh {
-            // The reply that makes it fresh also asks for a plan.
-            return self.join_line(key);
-        }
-        let timer = self.metrics.plan_seconds.start_timer();
-        let next_expiry = cached.observed.expectations.expire(now.monotonic);
-        let Ok(Some(mut plan)) = catch_unwind(AssertUnwindSafe(|| plan_and_load(work, cached, now))) else {
-            return tracing::error!(jobset = %key, "cannot plan; leaving the JobSet alone until it changes");
-        };
-        timer.observe_duration();
-        self.metrics.plans.inc();
-
-        let Cached { jobset: Some(jobset), observed, .. } = cached else { return };
-        let objects = observed.jobs.len() + observed.pods.as_ref().map_or(0, BTreeMap::len);
-        let objects = objects.max(usize::try_from(jobset.spec.total_jobs().min(jobset_api::MAX_JOBS)).unwrap_or(0));
-        let rest = REST_PER_OBJECT * u32::try_from(objects).unwrap_or(u32::MAX);
-        // A timer is no finer than a millisecond, and a small plan is not worth that wait.
-        work.rested_at = now.monotonic + if rest < Duration::from_millis(1) { Duration::ZERO } else { rest };
-        // The end of a batch of writes is what a queue waits for, so its counters are not held back.
-        let is_busy = !work.lanes.is_empty() || !observed.expectations.is_empty();
-        plan.is_urgent |= std::mem::replace(&mut work.was_busy, is_busy) && !is_busy;
-        let status_due =
-            take_status(work, jobset, &mut plan, (rest * 10).clamp(COALESCE, COALESCE_LIMIT), now.monotonic);
-        if std::mem::replace(&mut work.watches_pods, plan.needs_pods) != plan.needs_pods {
-            (observed.pods, observed.domains) = Default::default();
-            self.pod_watches.push((key.clone(), plan.needs_pods));
-        }
-        let look_again = plan.look_again_at.map(|at| {
-            let wait = Duration::try_from(at.duration_since(now.wall)).unwrap_or_default();
-            now.monotonic + wait.clamp(Duration::from_millis(1), LONGEST_SLEEP)
-        });
-        let unpause = work.lanes.next_unpause(now.monotonic);
-        if let Some(at) = [next_expiry, status_due, look_again, unpause].into_iter().flatten().min() {
-            self.plan_at(key, at);
-        }
-        self.join_line(key);
+        let request = self.line.next_turn_at().zip(self.budget.room_at()).map(|(turn, room)| turn.max(room));
+        [request, self.schedule.next_at(), self.shared.matcher.next_step_at()].into_iter().flatten().min()
     }
 
     /// How many objects are held, to show that nothing is left behind.
     #[cfg(test)]
     pub(crate) fn size(&self) -> usize {
-        self.cache.size() + self.work.len() + self.agenda.len() + self.in_flight.len() + self.follow_ups.len()
+        self.shared.cache.size() + self.runners.len() + self.line.len() + self.in_flight.len()
     }
-}
-
-/// Plans, and queues the actions.
-fn plan_and_load(work: &mut Work, cached: &mut Cached, now: Now) -> Option<Plan> {
-    let (jobset, observed) = (cached.jobset.as_deref()?, &mut cached.observed);
-    work.drop_plan();
-    work.has_acted = false;
-    loop {
-        observed.refusal = work.lanes.refusal().map(str::to_owned);
-        let mut plan = plan(jobset, observed, now.wall);
-        if let Some((stage, since)) = newly_released(jobset, &plan).zip(work.changed_at.take()) {
-            work.measures.released_at.get_or_insert((stage, since));
-        }
-        work.lanes.load(std::mem::take(&mut plan.actions));
-        // If the refused action is no longer wanted, the message must not mention it.
-        if observed.refusal.as_deref() == work.lanes.refusal() {
-            if observed.refusal.is_none() {
-                work.series = Vec::new();
-            }
-            return Some(plan);
-        }
-    }
-}
-
-fn newly_released(jobset: &JobSet, plan: &Plan) -> Option<usize> {
-    let stored = &jobset.status.as_ref()?.replicated_jobs_status;
-    plan.actions.iter().find_map(|action| match action {
-        Action::CreateJob { stage, .. } if stored.get(*stage)?.phase == Some(ReplicatedJobPhase::Waiting) => {
-            Some(*stage)
-        }
-        _ => None,
-    })
-}
-
-/// Queues the plan's status, or says when it will be due.
-fn take_status(
-    work: &mut Work,
-    jobset: &JobSet,
-    plan: &mut Plan,
-    interval: Duration,
-    now: Duration,
-) -> Option<Duration> {
-    let status = plan.status.take()?;
-    let coalesced = work.status_written_at.filter(|_| !plan.is_urgent).map(|written| written + interval);
-    let due = coalesced.unwrap_or_default().max(work.status_paused_until);
-    if due > now {
-        return Some(due);
-    }
-    work.decision = Some(Box::new(Decision {
-        status,
-        events: std::mem::take(&mut plan.events),
-        was_live: jobset.terminal_state().is_none(),
-        restarts_before: jobset.status.as_ref().map_or(0, |status| status.restarts),
-    }));
-    None
 }

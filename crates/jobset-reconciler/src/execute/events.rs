@@ -1,60 +1,67 @@
-//! Kubernetes events. They are sent beside the work, and never hold it up.
+//! Kubernetes events. They are sent beside the work, never hold it up, and outlast their JobSet.
 
-use std::collections::VecDeque;
+use std::collections::{HashMap, VecDeque};
 
-use jobset_api::support::one_line;
 use jobset_api::{JobSet, keys};
+use jobset_syntax::one_line;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use super::request::{Reply, Request, Resource};
-use crate::Event;
-use crate::observe::Key;
+use crate::model::key::Key;
+use crate::model::plan::Event;
+use crate::transport::reply::{Meaning, Reply};
+use crate::transport::request::{Request, Resource};
 
-const MAX_IN_FLIGHT: usize = 8;
-/// While the API server takes none, the oldest are dropped.
-const MAX_QUEUED: usize = 4096;
-const MAX_TRIES: u8 = 3;
+/// While the API server takes none of a namespace's events, the oldest are dropped.
+const MAX_QUEUED: usize = 2048;
+const MAX_TRIES: u8 = 4;
 
 #[derive(Default)]
-pub(super) struct Events {
-    queue: VecDeque<Queued>,
-    in_flight: usize,
+pub(crate) struct Events {
+    /// By [`queue_of`].
+    queues: HashMap<Key, VecDeque<Queued>>,
+    /// The queues that have gained an event since the engine last looked.
+    pub(crate) grown: Vec<Key>,
     made: u32,
 }
 
 #[derive(Debug)]
-pub(super) struct Queued {
-    pub(super) request: Request,
+pub(crate) struct Queued {
+    pub(crate) request: Request,
     tries: u8,
 }
 
 /// A repeating warning, kept as one event with a rising count.
-pub(super) struct Series {
+pub(crate) struct Series {
     object: Value,
     count: i32,
 }
 
+/// A namespace's events wait in the line as if they were one JobSet, with no name.
+fn queue_of(key: &Key) -> Key {
+    Key::new(key.namespace(), "")
+}
+
 impl Events {
-    pub(super) fn record(&mut self, key: &Key, jobset: &JobSet, event: &Event, now: Timestamp) {
+    pub(crate) fn record(&mut self, key: &Key, jobset: &JobSet, event: &Event, now: Timestamp) {
         let object = self.object(key, jobset, event, now);
-        self.push(Resource::Events.create(key.namespace(), &object));
+        self.push(queue_of(key), Queued { request: Resource::Events.create(key.namespace(), &object), tries: 0 });
     }
 
-    pub(super) fn repeat(&mut self, all: &mut Vec<Series>, key: &Key, jobset: &JobSet, event: &Event, now: Timestamp) {
-        let position = all.iter().position(|series| series.object["reason"] == *event.reason).unwrap_or_else(|| {
-            all.push(Series { object: self.object(key, jobset, event, now), count: 0 });
-            all.len() - 1
-        });
-        let Series { object, count } = &mut all[position];
-        *count = count.saturating_add(1);
-        if *count > 1 {
-            object["series"] = json!({"count": count, "lastObservedTime": MicroTime(now)});
+    pub(crate) fn begin_series(&mut self, key: &Key, jobset: &JobSet, event: &Event, now: Timestamp) -> Series {
+        Series { object: self.object(key, jobset, event, now), count: 0 }
+    }
+
+    pub(crate) fn repeat(&mut self, key: &Key, series: &mut Series, now: Timestamp) {
+        series.count = series.count.saturating_add(1);
+        if series.count > 1 {
+            series.object["series"] = json!({"count": series.count, "lastObservedTime": MicroTime(now)});
         }
         // Applied, because the event may have expired or never have arrived.
-        let name = jobset_api::support::text(&object["metadata"]["name"]);
-        self.push(Resource::Events.named(key.namespace(), name).apply(object));
+        let name = jobset_syntax::json::text(&series.object["metadata"]["name"]);
+        let request = Resource::Events.named(key.namespace(), name).apply(&series.object);
+        self.push(queue_of(key), Queued { request, tries: 0 });
     }
 
     fn object(&mut self, key: &Key, jobset: &JobSet, event: &Event, now: Timestamp) -> Value {
@@ -81,31 +88,37 @@ impl Events {
         })
     }
 
-    fn push(&mut self, request: Request) {
-        if self.queue.len() >= MAX_QUEUED {
-            self.queue.pop_front();
+    fn push(&mut self, queue: Key, event: Queued) {
+        self.grown.push(queue.clone());
+        let events = self.queues.entry(queue).or_default();
+        if events.len() >= MAX_QUEUED {
+            events.pop_front();
         }
-        self.queue.push_back(Queued { request, tries: 0 });
+        events.push_back(event);
     }
 
-    pub(super) fn has_next(&self) -> bool {
-        self.in_flight < MAX_IN_FLIGHT && !self.queue.is_empty()
+    pub(crate) fn next(&mut self, queue: &Key) -> Option<Queued> {
+        let events = self.queues.get_mut(queue)?;
+        let next = events.pop_front();
+        if events.is_empty() {
+            self.queues.remove(queue);
+        }
+        next
     }
 
-    pub(super) fn next(&mut self) -> Option<Queued> {
-        let next = self.has_next().then(|| self.queue.pop_front())??;
-        self.in_flight += 1;
-        Some(next)
-    }
-
-    pub(super) fn on_reply(&mut self, mut sent: Queued, reply: &Reply) {
-        self.in_flight -= 1;
+    /// Says whether the event is queued again.
+    pub(crate) fn on_reply(&mut self, queue: Key, mut sent: Queued, reply: &Reply) -> bool {
         sent.tries += 1;
-        if reply.is_success() || reply.code == 409 {
-        } else if reply.is_refusal() || sent.tries >= MAX_TRIES {
-            tracing::warn!(path = sent.request.path, error = reply.message(), "cannot record an event");
-        } else {
-            self.queue.push_back(sent);
+        match reply.meaning() {
+            Meaning::Done | Meaning::AlreadyExists => false,
+            Meaning::Conflict | Meaning::Overloaded | Meaning::Throttled | Meaning::Unknown if sent.tries < MAX_TRIES => {
+                self.push(queue, sent);
+                true
+            }
+            _ => {
+                tracing::warn!(path = sent.request.path, error = reply.message(), "cannot record an event");
+                false
+            }
         }
     }
 }

@@ -7,8 +7,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::backoff;
-use crate::Action;
+use crate::model::companion::Kind;
+use crate::model::observed::Obstacle;
+use crate::model::plan::Action;
+use crate::transport::retry::backoff;
 
 /// Each success then widens the window by one, which doubles it with every round trip.
 const FIRST_WINDOW: usize = 4;
@@ -19,12 +21,16 @@ const SAFE_WINDOW: usize = 16;
 const FAILURES_WORTH_SHOWING: u32 = 3;
 
 /// In order of priority.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum LaneId {
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum LaneId {
+    StopPods,
+    ForceDelete,
     Suspend,
     ClearStartTime,
-    Companions,
-    Placement,
+    CreateCompanion(Kind),
+    UpdateCompanion(Kind),
+    ReadNode,
+    Evict,
     Scale,
     Resume(usize),
     Delete,
@@ -32,12 +38,17 @@ pub(super) enum LaneId {
 }
 
 impl LaneId {
-    pub(super) fn of(action: &Action) -> Self {
+    pub(crate) fn of(action: &Action) -> Self {
         match action {
+            Action::StopPods(_) => Self::StopPods,
+            Action::ForceDeletePod(_) => Self::ForceDelete,
             Action::SuspendJob(_) => Self::Suspend,
             Action::ClearStartTime(_) => Self::ClearStartTime,
-            Action::CreateService(_) | Action::CreateClaim(_) => Self::Companions,
-            Action::ReadNode { .. } | Action::EvictPod(_) => Self::Placement,
+            Action::CreateService(_) => Self::CreateCompanion(Kind::Service),
+            Action::CreateClaim(_) => Self::CreateCompanion(Kind::Claim),
+            Action::UpdateCompanion(companion) => Self::UpdateCompanion(companion.kind),
+            Action::ReadNode { .. } => Self::ReadNode,
+            Action::EvictPod(_) => Self::Evict,
             Action::ScaleJob { .. } => Self::Scale,
             Action::ResumeJob { stage, .. } => Self::Resume(*stage),
             Action::DeleteJob(_) | Action::DeleteJobSet => Self::Delete,
@@ -47,9 +58,11 @@ impl LaneId {
 }
 
 #[derive(Default)]
-pub(super) struct Lanes {
+pub(crate) struct Lanes {
     lanes: BTreeMap<LaneId, Box<Lane>>,
     in_flight: usize,
+    /// How many stages have had a first Job accepted since the lanes were last empty.
+    proven_stages: usize,
 }
 
 #[derive(Default)]
@@ -62,24 +75,42 @@ struct Lane {
     failures: u32,
     paused_until: Duration,
     /// The first name that was refused, and why. Later ones are left out, so the message holds still.
-    refusal: Option<(Arc<str>, String)>,
+    obstacle: Option<(Arc<str>, Obstacle)>,
+}
+
+/// Why an action failed.
+#[derive(Debug)]
+pub(crate) struct Failure {
+    pub(crate) obstacle: Obstacle,
+    /// It is worth showing the first time, rather than only once it repeats.
+    pub(crate) is_lasting: bool,
+    /// How long the server asks us to stay away.
+    pub(crate) pause: Duration,
 }
 
 /// What follows from a failure.
-pub(super) struct Setback {
+pub(crate) struct Setback {
     /// When the name may be tried again: after the lane's pause, so that the others go first.
-    pub(super) hold_until: Duration,
+    pub(crate) hold_until: Duration,
     /// It opened a new pause, and is worth an event.
-    pub(super) is_reportable: bool,
+    pub(crate) is_reportable: bool,
+}
+
+impl Lane {
+    fn is_open(&self, now: Duration) -> bool {
+        self.in_flight < self.window && self.paused_until <= now
+    }
 }
 
 impl Lanes {
-    pub(super) fn clear(&mut self) {
-        self.lanes.values_mut().for_each(|lane| lane.queue.clear());
+    pub(crate) fn clear(&mut self) {
+        for lane in self.lanes.values_mut() {
+            lane.queue.clear();
+        }
     }
 
     /// Replaces the queues, and forgets the lanes that have nothing left to do.
-    pub(super) fn load(&mut self, actions: Vec<Action>) {
+    pub(crate) fn load(&mut self, actions: Vec<Action>) {
         self.clear();
         for action in actions {
             let new = || Box::new(Lane { window: FIRST_WINDOW, ..Lane::default() });
@@ -87,63 +118,65 @@ impl Lanes {
         }
         self.lanes.retain(|_, lane| !lane.queue.is_empty() || lane.in_flight > 0);
         if self.lanes.is_empty() {
-            self.lanes = BTreeMap::new();
+            *self = Self::default();
         }
     }
 
     /// The next action for which `start` gives something. Those that it passes over are dropped.
-    pub(super) fn next<T>(
-        &mut self,
-        now: Duration,
-        share: usize,
-        mut start: impl FnMut(Action) -> Option<T>,
-    ) -> Option<T> {
+    pub(crate) fn next<T>(&mut self, now: Duration, share: usize, mut start: impl FnMut(Action) -> Option<T>) -> Option<T> {
         if self.in_flight >= share {
             return None;
         }
+        let mut unproven_stages = 0;
         for (id, lane) in &mut self.lanes {
-            let is_open = lane.in_flight < lane.window && lane.paused_until <= now;
-            if is_open && let Some(started) = std::iter::from_fn(|| lane.queue.pop_front()).find_map(&mut start) {
+            while lane.is_open(now) {
+                let Some(action) = lane.queue.pop_front() else { break };
+                let Some(started) = start(action) else { continue };
                 lane.in_flight += 1;
                 self.in_flight += 1;
                 return Some(started);
             }
-            // If this stage's template is refused, later stages would hold accelerators for nothing.
+            // If a stage's template is refused, later stages would hold accelerators for nothing. So
+            // only as many are tried at once as have already been accepted.
             if matches!(id, LaneId::Create(_)) && lane.fastest.is_none() {
-                break;
+                unproven_stages += 1;
+                if lane.failures > 0 || unproven_stages >= self.proven_stages {
+                    break;
+                }
             }
         }
         None
     }
 
-    pub(super) fn succeeded(&mut self, id: LaneId, name: &str, took: Duration) {
+    pub(crate) fn succeeded(&mut self, id: LaneId, name: &str, took: Duration) {
         let Some(lane) = self.finish(id) else { return };
-        let fastest = *lane.fastest.insert(lane.fastest.unwrap_or(took).min(took));
+        let is_first = lane.fastest.is_none();
+        let fastest = lane.fastest.unwrap_or(took).min(took);
         let is_queueing = lane.window >= SAFE_WINDOW && took > 2 * fastest;
         // A window that is not being filled has proved nothing.
         let widest = (lane.window + 1).min(SAFE_WINDOW.max(2 * lane.in_flight + 2));
-        (lane.window, lane.failures) = (if is_queueing { SAFE_WINDOW.max(lane.window - 1) } else { widest }, 0);
-        lane.refusal.take_if(|(refused, _)| **refused == *name);
+        lane.fastest = Some(fastest);
+        lane.failures = 0;
+        lane.window = if is_queueing { SAFE_WINDOW.max(lane.window - 1) } else { widest };
+        if lane.obstacle.as_ref().is_some_and(|(refused, _)| **refused == *name) {
+            lane.obstacle = None;
+        }
+        if is_first && matches!(id, LaneId::Create(_)) {
+            self.proven_stages += 1;
+        }
     }
 
-    pub(super) fn failed(
-        &mut self,
-        id: LaneId,
-        name: &Arc<str>,
-        text: &str,
-        is_refusal: bool,
-        now: Duration,
-    ) -> Option<Setback> {
+    pub(crate) fn failed(&mut self, id: LaneId, name: &Arc<str>, failure: &Failure, now: Duration) -> Option<Setback> {
         let lane = self.finish(id)?;
         let is_new_round = lane.paused_until <= now;
         if is_new_round {
             lane.failures = lane.failures.saturating_add(1);
-            lane.paused_until = now + backoff(lane.failures);
+            lane.paused_until = now + backoff(lane.failures).max(failure.pause);
         }
         lane.window = 1;
-        let shows = is_refusal || lane.failures >= FAILURES_WORTH_SHOWING;
-        if shows && lane.refusal.as_ref().is_none_or(|(refused, _)| refused == name) {
-            lane.refusal = Some((Arc::clone(name), text.to_owned()));
+        let shows = failure.is_lasting || lane.failures >= FAILURES_WORTH_SHOWING;
+        if shows && lane.obstacle.as_ref().is_none_or(|(refused, _)| refused == name) {
+            lane.obstacle = Some((Arc::clone(name), failure.obstacle.clone()));
         }
         let hold_until = lane.paused_until + Duration::from_millis(20);
         Some(Setback { hold_until, is_reportable: shows && is_new_round })
@@ -156,19 +189,19 @@ impl Lanes {
         Some(lane)
     }
 
-    pub(super) fn refusal(&self) -> Option<&str> {
-        self.lanes.values().find_map(|lane| Some(lane.refusal.as_ref()?.1.as_str()))
+    pub(crate) fn obstacle(&self) -> Option<&Obstacle> {
+        self.lanes.values().find_map(|lane| Some(&lane.obstacle.as_ref()?.1))
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(crate) fn is_empty(&self) -> bool {
         self.lanes.is_empty()
     }
 
-    pub(super) fn is_creating(&self) -> bool {
+    pub(crate) fn is_creating(&self) -> bool {
         self.lanes.range(LaneId::Create(0)..).any(|(_, lane)| lane.in_flight > 0)
     }
 
-    pub(super) fn next_unpause(&self, now: Duration) -> Option<Duration> {
+    pub(crate) fn next_unpause(&self, now: Duration) -> Option<Duration> {
         self.lanes.values().map(|lane| lane.paused_until).filter(|until| *until > now).min()
     }
 }

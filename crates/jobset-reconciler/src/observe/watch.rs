@@ -6,23 +6,24 @@
 use std::time::Duration;
 
 use futures::Stream;
-use http_body_util::BodyExt;
 use kube::Client;
 use kube::api::{ListParams, WatchParams};
 use kube::client::Body;
 use serde::Deserialize;
 use serde_json::value::RawValue;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep, timeout};
 
-use super::wire::Decode;
-use super::{Change, Seen};
-use crate::execute::{backoff, status_message};
+use crate::model::update::{Change, Seen};
+use crate::observe::decode::metadata::Decode;
+use crate::observe::lines::{Failure, Lines, SILENCE_LIMIT};
+use crate::transport::reply::Reply;
+use crate::transport::retry::backoff;
+use crate::transport::send::{describe, reply_of};
 
 /// A page is held whole while it is decoded, so this sets the peak memory of a start.
 const PAGE_SIZE: u32 = 200;
-/// The server ends a watch within this range of seconds, so a longer silence is a dead connection.
+/// The server ends a watch within this range of seconds.
 const WATCH_SECONDS: std::ops::Range<u32> = 30..40;
-const SILENCE_LIMIT: Duration = Duration::from_secs(45);
 
 pub(crate) struct Collection {
     pub(crate) path: String,
@@ -31,20 +32,34 @@ pub(crate) struct Collection {
 }
 
 pub(crate) fn watch<T: Decode>(client: Client, collection: Collection) -> impl Stream<Item = Change<T>> {
-    let watcher = Watcher { client, collection, version: None, events: None, failures: 0 };
+    let watcher = Watcher { client, collection, state: State::unlisted(), failures: 0, pause: Duration::ZERO };
     futures::stream::unfold(watcher, |mut watcher| async { Some((watcher.next().await, watcher)) })
 }
 
-struct Watcher {
+struct Watcher<T> {
     client: Client,
     collection: Collection,
-    /// `None` calls for a list.
-    version: Option<u64>,
-    events: Option<Lines>,
+    state: State<T>,
     failures: u32,
+    /// How long to wait before the next request.
+    pause: Duration,
 }
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+enum State<T> {
+    /// The pages so far, and the token of the next. A page that fails is asked for again.
+    Listing { so_far: Vec<Seen<T>>, token: Option<String> },
+    /// A watch from a version that the store has not reached stays silent, as after a restore from a
+    /// backup. So one that has shown nothing, or has broken, is checked before it is renewed.
+    Doubting { version: u64 },
+    Connecting { version: u64 },
+    Watching { version: u64, lines: Lines, from: u64, started: Instant },
+}
+
+impl<T> State<T> {
+    fn unlisted() -> Self {
+        Self::Listing { so_far: Vec::new(), token: None }
+    }
+}
 
 #[derive(Deserialize)]
 struct Page<'a> {
@@ -53,152 +68,142 @@ struct Page<'a> {
     items: Option<Vec<&'a RawValue>>,
 }
 
-/// An event's type and object. The usual layout is cut apart without scanning the object.
-fn split_event(line: &[u8]) -> Result<(&str, &str), Failure> {
-    #[derive(Deserialize)]
-    struct Event<'a> {
-        #[serde(rename = "type")]
-        type_: &'a str,
-        #[serde(borrow)]
-        object: &'a RawValue,
+impl Page<'_> {
+    fn version(&self) -> Result<u64, Failure> {
+        Ok(self.metadata.resource_version.as_deref().unwrap_or_default().parse()?)
     }
-    let line = std::str::from_utf8(line)?.trim_end();
-    let usual = || line.strip_prefix(r#"{"type":""#)?.strip_suffix('}')?.split_once(r#"","object":"#);
-    Ok(match usual() {
-        Some(parts) => parts,
-        None => serde_json::from_str(line).map(|Event { type_, object }| (type_, object.get()))?,
-    })
 }
 
-impl Watcher {
-    async fn next<T: Decode>(&mut self) -> Change<T> {
+impl<T: Decode> Watcher<T> {
+    async fn next(&mut self) -> Change<T> {
         loop {
-            let step = match self.version {
-                None => self.list().await.map(Some),
-                Some(version) => self.next_event(version).await,
+            if !self.pause.is_zero() {
+                sleep(self.pause).await;
+                self.pause = Duration::ZERO;
+            }
+            let step = match self.state {
+                State::Listing { .. } => self.next_page().await,
+                State::Doubting { version } => self.check(version).await,
+                State::Connecting { version } => self.connect(version).await,
+                State::Watching { .. } => self.next_event().await,
             };
             match step {
                 Ok(Some(change)) => return change,
                 Ok(None) => {}
-                Err(error) => {
-                    tracing::warn!(
-                        path = self.collection.path,
-                        error = crate::execute::chain(&*error),
-                        "cannot watch; trying again"
-                    );
-                    (self.events, self.failures) = (None, self.failures.saturating_add(1));
-                    tokio::time::sleep(backoff(self.failures).mul_f32(0.5 + fastrand::f32() / 2.0)).await;
-                }
+                Err(failure) => return self.fail(&failure),
             }
         }
     }
 
-    async fn list<T: Decode>(&mut self) -> Result<Change<T>, Failure> {
-        let Collection { path, label_selector, metadata_only } = &self.collection;
-        let (builder, metadata_only) = (kube::core::Request::new(path), *metadata_only);
-        let mut params =
-            ListParams { label_selector: label_selector.clone(), ..ListParams::default().limit(PAGE_SIZE) };
-        let mut all = Vec::new();
-        loop {
-            let request = if metadata_only { builder.list_metadata(&params) } else { builder.list(&params) };
-            let body = self.open(request?).await?;
-            let body = timeout(SILENCE_LIMIT, body.collect_bytes()).await??;
-            let page: Page<'_> = serde_json::from_slice(&body)?;
-            all.extend(page.items.into_iter().flatten().filter_map(|item| decode(&self.collection, item.get())));
-            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-            if params.continue_token.is_none() {
-                let version = page.metadata.resource_version.unwrap_or_default().parse()?;
-                self.version = Some(version);
-                return Ok(Change::Listed(all, version));
-            }
+    fn fail(&mut self, failure: &Failure) -> Change<T> {
+        let error = describe(&**failure);
+        tracing::warn!(path = self.collection.path, error, "cannot watch; trying again");
+        self.failures = self.failures.saturating_add(1);
+        self.pause = self.pause.max(backoff(self.failures).mul_f32(0.5 + fastrand::f32() / 2.0));
+        if let State::Watching { version, .. } = self.state {
+            self.state = State::Doubting { version };
         }
+        Change::Failing(error)
     }
 
-    async fn next_event<T: Decode>(&mut self, version: u64) -> Result<Option<Change<T>>, Failure> {
-        let Some(events) = &mut self.events else {
-            self.events = Some(self.start_watch(version).await?);
+    async fn next_page(&mut self) -> Result<Option<Change<T>>, Failure> {
+        let State::Listing { token, .. } = &self.state else { return Ok(None) };
+        let params = ListParams { continue_token: token.clone(), ..ListParams::default().limit(PAGE_SIZE) };
+        let body = self.list(params, self.collection.metadata_only).await?;
+        let page: Page<'_> = serde_json::from_slice(&body)?;
+        let version = page.version()?;
+        let State::Listing { so_far, token } = &mut self.state else { return Ok(None) };
+        let objects = page.items.into_iter().flatten().filter_map(|item| decode(&self.collection, item.get()));
+        // A Job of no JobSet has no name in its key.
+        so_far.extend(objects.filter(|seen| !seen.key.name().is_empty()));
+        *token = page.metadata.continue_.filter(|token| !token.is_empty());
+        if token.is_some() {
             return Ok(None);
-        };
-        let started = events.started;
-        let Some(line) = events.next().await? else {
-            self.events = None;
-            if started.elapsed() < Duration::from_secs(1) {
-                return Err("the watch ended at once".into());
-            }
-            self.failures = 0;
-            return Ok(None);
-        };
-        let (type_, object) = split_event(line)?;
-        if type_ == "ERROR" {
-            self.version = None;
-            return Err(status_message(object.as_bytes()).into());
         }
-        self.failures = 0;
-        let seen = (type_ != "BOOKMARK").then(|| decode(&self.collection, object)).flatten();
-        let Some(seen) = seen else {
-            self.version = Some(<()>::decode(object).map_or(version, |bookmark| bookmark.version));
-            return Ok(None);
-        };
-        self.version = Some(seen.version);
-        Ok(Some(if type_ == "DELETED" { Change::Deleted(seen) } else { Change::Applied(seen) }))
+        let all = std::mem::take(so_far);
+        self.state = State::Connecting { version };
+        Ok(Some(Change::Listed(all, version)))
     }
 
-    async fn start_watch(&mut self, version: u64) -> Result<Lines, Failure> {
+    async fn check(&mut self, version: u64) -> Result<Option<Change<T>>, Failure> {
+        let body = self.list(ListParams::default().limit(1), true).await?;
+        let reached = serde_json::from_slice::<Page<'_>>(&body)?.version()?;
+        self.state = if reached < version { State::unlisted() } else { State::Connecting { version } };
+        Ok(None)
+    }
+
+    async fn list(&mut self, mut params: ListParams, metadata_only: bool) -> Result<bytes::Bytes, Failure> {
+        params.label_selector.clone_from(&self.collection.label_selector);
+        let builder = kube::core::Request::new(&self.collection.path);
+        let request = if metadata_only { builder.list_metadata(&params) } else { builder.list(&params) };
+        let body = self.open(request?).await?;
+        Ok(timeout(SILENCE_LIMIT, body.collect_bytes()).await??)
+    }
+
+    async fn connect(&mut self, version: u64) -> Result<Option<Change<T>>, Failure> {
         let Collection { path, label_selector, metadata_only } = &self.collection;
         let params = WatchParams {
             label_selector: label_selector.clone(),
             ..WatchParams::default().timeout(fastrand::u32(WATCH_SECONDS))
         };
-        let (builder, version) = (kube::core::Request::new(path), version.to_string());
-        let request =
-            if *metadata_only { builder.watch_metadata(&params, &version) } else { builder.watch(&params, &version) };
-        Ok(Lines { body: self.open(request?).await?, buffer: Vec::new(), consumed: 0, started: Instant::now() })
+        let builder = kube::core::Request::new(path);
+        let from = version.to_string();
+        let request = if *metadata_only { builder.watch_metadata(&params, &from) } else { builder.watch(&params, &from) };
+        let lines = Lines::new(self.open(request?).await?);
+        self.state = State::Watching { version, lines, from: version, started: Instant::now() };
+        Ok(None)
+    }
+
+    async fn next_event(&mut self) -> Result<Option<Change<T>>, Failure> {
+        let State::Watching { version, lines, from, started } = &mut self.state else { return Ok(None) };
+        let Some((type_, object)) = lines.next().await? else {
+            if started.elapsed() < Duration::from_secs(1) {
+                return Err("the watch ended at once".into());
+            }
+            let version = *version;
+            self.failures = 0;
+            self.state = if version > *from { State::Connecting { version } } else { State::Doubting { version } };
+            return Ok(None);
+        };
+        if type_ == "ERROR" {
+            let why = Reply::lost(object.to_owned()).message();
+            self.state = State::unlisted();
+            return Err(why.into());
+        }
+        self.failures = 0;
+        let seen = if type_ == "BOOKMARK" { None } else { decode::<T>(&self.collection, object) };
+        let Some(seen) = seen else {
+            *version = <()>::decode(object).map_or(*version, |bookmark| bookmark.version);
+            return Ok(None);
+        };
+        *version = seen.version;
+        Ok(Some(if type_ == "DELETED" { Change::Deleted(seen) } else { Change::Applied(seen) }))
     }
 
     async fn open(&mut self, request: http::Request<Vec<u8>>) -> Result<Body, Failure> {
-        let response = timeout(SILENCE_LIMIT, self.client.send(request.map(Body::from))).await??;
-        let (code, body) = (response.status(), response.into_body());
-        if code.is_success() {
-            return Ok(body);
+        let reply = match timeout(SILENCE_LIMIT, self.client.send(request.map(Body::from))).await {
+            Ok(Ok(response)) if response.status().is_success() => return Ok(response.into_body()),
+            Ok(Ok(response)) => timeout(SILENCE_LIMIT, reply_of(response)).await??,
+            Ok(Err(error)) => Reply::lost(describe(&error)),
+            Err(elapsed) => Reply::lost(elapsed.to_string()),
+        };
+        let is_listing = matches!(self.state, State::Listing { .. });
+        let has_expired = matches!(reply.code, 400 | 410) || reply.says("Too large resource version");
+        // A server that was away may have come back from a backup, and caught up with our version since.
+        let was_away = matches!(reply.code, 0 | 502..=504) && !is_listing;
+        if has_expired || was_away {
+            self.state = State::unlisted();
         }
-        // The server no longer has our version, or has gone back to before it.
-        if matches!(code.as_u16(), 410 | 504) {
-            self.version = None;
-        }
-        let hint = if code == 404 { "; is the JobSet CRD installed?" } else { "" };
-        Err(format!("{code}: {}{hint}", status_message(&timeout(SILENCE_LIMIT, body.collect_bytes()).await??)).into())
+        self.pause = reply.pause();
+        let hint = if reply.code == 404 { "; is its CRD installed?" } else { "" };
+        Err(format!("{}{hint}", reply.message()).into())
     }
 }
 
 fn decode<T: Decode>(collection: &Collection, object: &str) -> Option<Seen<T>> {
-    T::decode(object)
-        .inspect_err(|error| {
-            tracing::error!(path = collection.path, column = error.column(), "cannot decode an object");
-        })
-        .ok()
-}
-
-struct Lines {
-    body: Body,
-    buffer: Vec<u8>,
-    consumed: usize,
-    started: Instant,
-}
-
-impl Lines {
-    async fn next(&mut self) -> Result<Option<&[u8]>, Failure> {
-        let mut searched = self.consumed;
-        loop {
-            if let Some(offset) = memchr::memchr(b'\n', &self.buffer[searched..]) {
-                let start = std::mem::replace(&mut self.consumed, searched + offset + 1);
-                return Ok(Some(&self.buffer[start..self.consumed]));
-            }
-            self.buffer.drain(..std::mem::take(&mut self.consumed));
-            searched = self.buffer.len();
-            let frame =
-                timeout(SILENCE_LIMIT, self.body.frame()).await.map_err(|_| "the connection has gone silent")?;
-            let Some(frame) = frame.transpose()? else { return Ok(None) };
-            self.buffer.extend_from_slice(&frame.into_data().unwrap_or_default());
-        }
+    let decoded = T::decode(object);
+    if let Err(error) = &decoded {
+        tracing::error!(path = collection.path, column = error.column(), "cannot decode an object");
     }
+    decoded.ok()
 }

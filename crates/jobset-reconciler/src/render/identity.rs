@@ -1,13 +1,12 @@
 //! The labels and annotations that tell a Job and its pods who they are.
 
-use jobset_api::support::object_at;
+use jobset_syntax::json::object_at;
 use jobset_api::{Feature, JobSet, ReplicatedJob, keys};
-use serde::Deserialize;
-use serde::de::IgnoredAny;
 use serde_json::{Map, Value};
 
-use crate::Settings;
-use crate::observe::Attempt;
+use crate::model::job::Attempt;
+use crate::model::key::digest;
+use crate::settings::Settings;
 
 pub(crate) struct Identity {
     /// Each is also an annotation.
@@ -24,6 +23,15 @@ pub(crate) fn attempt_of(jobset: &JobSet, stage: &ReplicatedJob, index: i32) -> 
     Attempt { of_jobset: status.restarts, of_job: of_job.copied().unwrap_or(0) }
 }
 
+/// The execution attempt that a Job made or resumed now carries. Before the first run there is none.
+pub(crate) fn execution_of(jobset: &JobSet, settings: &Settings) -> Option<i32> {
+    match jobset.status.as_ref().and_then(|status| status.execution_attempts) {
+        _ if !settings.tracks_executions() => None,
+        None if !jobset.spec.is_suspended() => Some(0),
+        stored => stored,
+    }
+}
+
 impl Identity {
     /// `stage` must be a position in `replicatedJobs`, and `template` its template.
     pub(crate) fn of(jobset: &JobSet, stage: usize, index: i32, template: &Value, settings: &Settings) -> Self {
@@ -34,8 +42,8 @@ impl Identity {
             counted.map(|each| i64::from(each.replicas)).sum()
         };
         let position = |same_group| (count(&stages[..stage], same_group) + i64::from(index)).to_string();
-        let (namespace, name) =
-            (jobset.metadata.namespace.as_deref().unwrap_or_default(), jobset.job_name(&own.name, index));
+        let namespace = jobset.metadata.namespace.as_deref().unwrap_or_default();
+let name = jobset.job_name(&own.name, index);
         let attempt = attempt_of(jobset, own, index);
         let always = [
             (keys::JOBSET_NAME, jobset.name().to_owned()),
@@ -48,7 +56,7 @@ impl Identity {
             (keys::GROUP_NAME, own.group_name.clone()),
             (keys::GROUP_REPLICAS, count(stages, true).to_string()),
             (keys::JOB_GROUP_INDEX, position(true)),
-            (keys::JOB_KEY, sha1_smol::Sha1::from(format!("{namespace}/{name}")).digest().to_string()),
+            (keys::JOB_KEY, digest(&format!("{namespace}/{name}"), 40)),
             (keys::RESTART_ATTEMPT, attempt.of_jobset.to_string()),
         ];
         // A stored rule is honoured with the gate off, and its Jobs must then carry their attempt.
@@ -60,8 +68,7 @@ impl Identity {
             .collect();
 
         let mut annotations = labels.clone();
-        if settings.tracks_executions() {
-            let execution = jobset.status.as_ref().and_then(|status| status.execution_attempts).unwrap_or(0);
+        if let Some(execution) = execution_of(jobset, settings) {
             annotations.insert(keys::EXECUTION_ATTEMPT.to_owned(), execution.to_string().into());
         }
         let on_template = |key: &str| template["metadata"]["annotations"][key].as_str();
@@ -81,36 +88,4 @@ impl Identity {
         object_at(object, &["metadata", "labels"]).extend(self.labels.clone());
         object_at(object, &["metadata", "annotations"]).extend(self.annotations.clone());
     }
-}
-
-/// Whether the annotation reaches any pod: from the JobSet, a Job template or a pod template.
-pub(crate) fn uses_exclusive_placement(jobset: &JobSet) -> bool {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Template {
-        metadata: Metadata,
-        spec: Spec,
-    }
-    #[derive(Default, Deserialize)]
-    struct Spec {
-        template: Option<Box<Template>>,
-    }
-    #[derive(Default, Deserialize)]
-    struct Metadata {
-        annotations: Option<Annotations>,
-    }
-    #[derive(Deserialize)]
-    struct Annotations {
-        #[serde(rename = "alpha.jobset.sigs.k8s.io/exclusive-topology")]
-        topology: Option<IgnoredAny>,
-    }
-    fn has_it(template: &Template) -> bool {
-        template.metadata.annotations.as_ref().is_some_and(|annotations| annotations.topology.is_some())
-            || template.spec.template.as_deref().is_some_and(has_it)
-    }
-    let templates = jobset.spec.replicated_jobs.iter().map(|each| &each.template);
-    // Each plan asks, and searching is far cheaper than decoding.
-    let mut likely = templates.filter(|template| template.as_str().contains(keys::EXCLUSIVE_TOPOLOGY));
-    jobset.annotation(keys::EXCLUSIVE_TOPOLOGY).is_some()
-        || likely.any(|template| template.read().is_ok_and(|template| has_it(&template)))
 }

@@ -2,7 +2,7 @@
 
 use http::Method;
 use jobset_api::JobSetStatus;
-use jobset_api::support::{items, text};
+use jobset_syntax::json::{items, text};
 use jobset_testkit::fixtures::Edit;
 use serde::Deserialize;
 use serde_json::{Value, json};

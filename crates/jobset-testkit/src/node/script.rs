@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use jobset_api::keys;
-use jobset_api::support::COMPLETION_INDEX;
+use jobset_syntax::pod::COMPLETION_INDEX;
 use k8s_openapi::api::core::v1::{Container, Pod};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;

@@ -14,7 +14,7 @@ pub(super) fn check(object: &Value, old: Option<&Value>, verdict: &mut Verdict) 
         match key.as_str() {
             keys::TERMINATE => {}
             keys::SUSPEND_POLICY => {
-                if let Err(unknown) = jobset_api::support::text(value).parse::<SuspendPolicy>() {
+                if let Err(unknown) = jobset_syntax::json::text(value).parse::<SuspendPolicy>() {
                     verdict.refuse(path, unknown.to_string());
                 }
             }

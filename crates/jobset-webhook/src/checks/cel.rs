@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 
 use cel::{Context, Program};
 use jobset_api::support::rules::{self, Rule};
-use jobset_api::support::{items, text};
+use jobset_syntax::json::{items, text};
 use serde_json::{Value, json};
 
 use super::Subject;

@@ -2,7 +2,8 @@
 
 use std::collections::HashSet;
 
-use jobset_api::support::{CONTAINER_LISTS, items, text};
+use jobset_syntax::pod::{CONTAINER_LISTS};
+use jobset_syntax::json::{items, text};
 use serde_json::Value;
 
 use super::syntax::{self, MAX_LABEL_LENGTH};

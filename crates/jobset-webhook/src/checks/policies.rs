@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use jobset_api::support::go_regex;
+use jobset_syntax::go_regex;
 use jobset_api::{Coordinator, FailurePolicy, Feature, RestartStrategy};
 
 use super::{Stage, Subject};

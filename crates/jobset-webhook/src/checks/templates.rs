@@ -2,8 +2,9 @@
 
 use std::collections::HashSet;
 
-use jobset_api::support::quantity::Quantity;
-use jobset_api::support::{CONTAINER_LISTS, items, text};
+use jobset_syntax::quantity::Quantity;
+use jobset_syntax::pod::{CONTAINER_LISTS};
+use jobset_syntax::json::{items, text};
 use serde_json::Value;
 
 use super::{Stage, Subject, claims, syntax};

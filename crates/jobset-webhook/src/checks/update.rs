@@ -1,6 +1,7 @@
 //! What may change in `replicatedJobs` and `managedBy`. CEL guards the other fixed fields.
 
-use jobset_api::support::{CONTAINER_LISTS, items};
+use jobset_syntax::pod::{CONTAINER_LISTS};
+use jobset_syntax::json::{items};
 use jobset_api::{Feature, condition};
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! Whether a new JobSet may use a claim that is already there.
 
-use jobset_api::support::text;
+use jobset_syntax::json::text;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::{Api, Client};
 use serde_json::{Value, json};

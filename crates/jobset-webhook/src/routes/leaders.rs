@@ -7,7 +7,8 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use jobset_api::keys;
-use jobset_api::support::{COMPLETION_INDEX, items, text};
+use jobset_syntax::pod::{COMPLETION_INDEX};
+use jobset_syntax::json::{items, text};
 use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};

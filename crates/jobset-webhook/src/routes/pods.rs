@@ -1,7 +1,8 @@
 //! Exclusive placement: a Job's leader claims a topology domain, and its followers join it there.
 
 use jobset_api::keys;
-use jobset_api::support::{COMPLETION_INDEX, append, object_at, text};
+use jobset_syntax::pod::{COMPLETION_INDEX};
+use jobset_syntax::json::{append, object_at, text};
 use serde_json::{Value, json};
 
 use super::leaders::Leaders;

@@ -3,7 +3,7 @@
 //! Applying a file again replaces whole lists with the file's text, which lacks the defaults that
 //! creation added.
 
-use jobset_api::support::items;
+use jobset_syntax::json::items;
 use serde_json::Value;
 
 use crate::defaults::{self, Default, list_at};

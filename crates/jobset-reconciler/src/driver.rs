@@ -1,0 +1,117 @@
+//! Connects the engine to a cluster and a clock.
+
+use std::pin::pin;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use futures::stream::{BoxStream, FuturesUnordered, SelectAll};
+use futures::{FutureExt, StreamExt};
+use jobset_api::keys;
+use k8s_openapi::jiff::Timestamp;
+use kube::Client;
+use tokio::time::{Instant, sleep_until, timeout};
+
+use crate::execute::engine::Engine;
+use crate::execute::shared::Now;
+use crate::model::companion::Kind;
+use crate::model::key::Scope;
+use crate::model::update::{Update, Watch};
+use crate::observe::watch::{Collection, watch};
+use crate::transport::request::Resource;
+use crate::transport::send::send;
+
+const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
+/// How much that is already waiting is taken in before planning.
+const BATCH: usize = 256;
+
+/// Tells a readiness probe whether a reconciler has read the cluster.
+#[derive(Clone, Debug, Default)]
+pub struct Readiness(Arc<AtomicBool>);
+
+impl Readiness {
+    /// Whether the first lists of JobSets and Jobs have arrived, so that the reconciler acts.
+    pub fn is_ready(&self) -> bool {
+        self.0.load(Ordering::Relaxed)
+    }
+
+    fn set(&self, ready: bool) {
+        self.0.store(ready, Ordering::Relaxed);
+    }
+}
+
+pub(crate) struct Driver {
+    pub(crate) client: Client,
+    /// Of the JobSets to run.
+    pub(crate) label_selector: Option<String>,
+    pub(crate) engine: Engine,
+    pub(crate) readiness: Readiness,
+}
+
+impl Driver {
+    pub(crate) async fn run(self, shutdown: impl Future) {
+        let Self { client, label_selector, mut engine, readiness } = self;
+        let started = Instant::now();
+        let now = || Now { wall: Timestamp::now(), monotonic: started.elapsed() };
+        let mut updates = SelectAll::new();
+        let mut replies = FuturesUnordered::new();
+        let mut shutdown = pin!(shutdown);
+        let mut timer = pin!(sleep_until(started));
+        loop {
+            for (id, request) in engine.poll(now()) {
+                replies.push(send(&client, request).map(move |reply| (id, reply)));
+            }
+            let changes = engine.take_watch_changes();
+            if changes.stop_all {
+                updates.clear();
+            }
+            if changes.stop_all || !readiness.is_ready() {
+                readiness.set(engine.is_synced());
+            }
+            for (scope, watch) in changes.start {
+                updates.push(updates_of(client.clone(), scope, watch, label_selector.as_deref()));
+            }
+            let next_poll = engine.next_poll().map(|at| started + at);
+            if let Some(at) = next_poll.filter(|at| *at != timer.deadline()) {
+                timer.as_mut().reset(at);
+            }
+            tokio::select! {
+                biased;
+                _ = &mut shutdown => break,
+                Some((id, reply)) = replies.next() => engine.on_reply(id, &reply, now()),
+                Some(update) = updates.next() => engine.on_update(update, now()),
+                () = &mut timer, if next_poll.is_some() => {}
+            }
+            for (id, reply) in std::iter::from_fn(|| replies.next().now_or_never()?) {
+                engine.on_reply(id, &reply, now());
+            }
+            for update in std::iter::from_fn(|| updates.next().now_or_never()?).take(BATCH) {
+                engine.on_update(update, now());
+            }
+        }
+        readiness.set(false);
+        // So that a successor's first list shows whatever these wrote.
+        let _ = timeout(SHUTDOWN_GRACE, replies.count()).await;
+    }
+}
+
+/// Jobs and companions are watched whatever their labels: a Job can lose ours, and users bring their own Services.
+fn updates_of(client: Client, scope: Scope, what: Watch, jobset_selector: Option<&str>) -> BoxStream<'static, Update> {
+    let label_selector = match what {
+        Watch::JobSets => jobset_selector,
+        Watch::Pods => Some(keys::JOBSET_NAME),
+        Watch::Jobs | Watch::Companions(_) => None,
+    };
+    let collection = Collection {
+        path: Resource::from(what).path(&scope),
+        label_selector: label_selector.map(str::to_owned),
+        metadata_only: what == Watch::Companions(Kind::Claim),
+    };
+    let scope = move || Arc::clone(&scope);
+    match what {
+        Watch::JobSets => watch(client, collection).map(move |change| Update::JobSets(scope(), change)).boxed(),
+        Watch::Jobs => watch(client, collection).map(move |change| Update::Jobs(scope(), change)).boxed(),
+        Watch::Pods => watch(client, collection).map(move |change| Update::Pods(scope(), change)).boxed(),
+        Watch::Companions(kind) => watch(client, collection).map(move |change| Update::Companions(scope(), kind, change)).boxed(),
+    }
+}

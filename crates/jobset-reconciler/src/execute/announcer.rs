@@ -1,0 +1,148 @@
+//! One JobSet's events, logs and metrics. They follow the stored status or a reply, never an intention.
+
+use std::time::Duration;
+
+use jobset_api::{JobSet, JobSetStatus, Phase, Reason, condition};
+
+use crate::execute::events::Series;
+use crate::execute::shared::{Now, Shared};
+use crate::metrics::all::Metrics;
+use crate::metrics::standing::Standing;
+use crate::model::key::{Key, fingerprint};
+use crate::model::observed::Obstacle;
+use crate::model::plan::{Event, Warning};
+
+/// A status to store, and what to announce once it is.
+#[derive(Debug)]
+pub(crate) struct Decision {
+    pub(crate) status: JobSetStatus,
+    pub(crate) events: Vec<Event>,
+    /// These three are of the status that it replaces.
+    was_live: bool,
+    restarts_before: i32,
+    job_restarts_before: i64,
+    /// How long that had been `Restarting`, if it was.
+    recovering_for: Option<Duration>,
+}
+
+impl Decision {
+    pub(crate) fn new(jobset: &JobSet, status: JobSetStatus, events: Vec<Event>, now: Now) -> Self {
+        let before = jobset.status.as_ref();
+        let restarting = before.filter(|before| before.phase == Some(Phase::Restarting));
+        let since = restarting.and_then(|before| before.phase_transition_time.as_ref());
+        Self {
+            status,
+            events,
+            was_live: jobset.terminal_state().is_none(),
+            restarts_before: before.map_or(0, |before| before.restarts),
+            job_restarts_before: before.map_or(0, job_restarts),
+            recovering_for: since.and_then(|since| now.wall.duration_since(since.0).try_into().ok()),
+        }
+    }
+}
+
+fn job_restarts(status: &JobSetStatus) -> i64 {
+    status.replicated_jobs_status.iter().flat_map(|stage| &stage.job_restarts).copied().map(i64::from).sum()
+}
+
+#[derive(Default)]
+pub(crate) struct Announcer {
+    /// What the gauges count it as.
+    standing: Option<Standing>,
+    /// Set once its end is counted.
+    end_mark: Option<u64>,
+    restarted_at: Option<Duration>,
+    /// The failures that go on, each by its event's reason and its cause.
+    series: Vec<(&'static str, Reason, Series)>,
+    /// Fingerprints of the warnings that have been recorded and still hold.
+    warned: Vec<u64>,
+}
+
+impl Announcer {
+    pub(crate) fn stand(&mut self, standing: Option<Standing>, metrics: &Metrics) {
+        metrics.standings.change(self.standing, standing);
+        self.standing = standing;
+    }
+
+    /// The JobSet is gone.
+    pub(crate) fn retire(&mut self, key: &Key, metrics: &Metrics) {
+        self.stand(None, metrics);
+        if let Some(mark) = self.end_mark {
+            metrics.ends.forget(key, mark);
+        }
+    }
+
+    pub(crate) fn stored(&mut self, key: &Key, decision: &Decision, shared: &mut Shared, now: Now) {
+        let Some(jobset) = shared.cache.get(key).and_then(|cached| cached.jobset.as_deref()) else { return };
+        for event in &decision.events {
+            tracing::info!(jobset = %key, reason = event.reason, "{}", event.note);
+            shared.events.record(key, jobset, event, now.wall);
+        }
+        if let Some((state, end)) = decision.status.end()
+            && decision.was_live
+        {
+            self.end_mark = Some(shared.metrics.ends.count(key, state, &end.reason));
+        }
+        self.measure_restarts(decision, &shared.metrics, now.monotonic);
+    }
+
+    fn measure_restarts(&mut self, decision: &Decision, metrics: &Metrics, now: Duration) {
+        let status = &decision.status;
+        let is_back = matches!(status.phase, Some(Phase::Running | Phase::Completed));
+        let mut attempts = status.attempts.iter().rev();
+        let current = attempts.next();
+        if status.restarts > decision.restarts_before {
+            self.restarted_at.get_or_insert(now);
+            if let Some(ended) = attempts.next() {
+                metrics.count_restarts("JobSet", &ended.cause, 1);
+            }
+        } else if status.true_condition(condition::RESTARTING).is_none() {
+            let since = self.restarted_at.take();
+            if is_back && let Some(since) = since {
+                metrics.restart_seconds.observe(now.saturating_sub(since).as_secs_f64());
+            }
+        }
+        if let Ok(count @ 1..) = u64::try_from(job_restarts(status) - decision.job_restarts_before)
+            && let Some(latest) = current.and_then(|current| current.changes.last())
+        {
+            metrics.count_restarts("Job", &latest.cause, count);
+        }
+        if let Some(span) = decision.recovering_for
+            && (is_back || status.phase == Some(Phase::Pending))
+        {
+            metrics.recovery_seconds.observe(span.as_secs_f64());
+        }
+    }
+
+    /// Records a failure as one Warning event, whose count rises while the failure goes on.
+    pub(crate) fn failing(&mut self, key: &Key, reason: &'static str, obstacle: &Obstacle, shared: &mut Shared, now: Now) {
+        let Some(jobset) = shared.cache.get(key).and_then(|cached| cached.jobset.as_deref()) else { return };
+        let known = self.series.iter().position(|(each, cause, _)| *each == reason && *cause == obstacle.reason);
+        let position = known.unwrap_or(self.series.len());
+        if known.is_none() {
+            let series = shared.events.begin_series(key, jobset, &Event::warning(reason, &obstacle.note), now.wall);
+            self.series.push((reason, obstacle.reason, series));
+        }
+        shared.events.repeat(key, &mut self.series[position].2, now.wall);
+    }
+
+    /// Nothing is failing any more.
+    pub(crate) fn end_series(&mut self) {
+        self.series = Vec::new();
+    }
+
+    /// Records each of a plan's warnings once, for as long as it holds.
+    pub(crate) fn warn(&mut self, key: &Key, warnings: &[Warning], shared: &mut Shared, now: Now) {
+        let has_message = !shared.cache.dropped.has("message");
+        let Some(jobset) = shared.cache.get(key).and_then(|cached| cached.jobset.as_deref()) else { return };
+        let before = std::mem::take(&mut self.warned);
+        for Warning { event, .. } in warnings.iter().filter(|warning| !(warning.repeats_message && has_message)) {
+            let id = fingerprint(&event.note);
+            if !before.contains(&id) {
+                tracing::warn!(jobset = %key, reason = event.reason, "{}", event.note);
+                shared.events.record(key, jobset, event, now.wall);
+            }
+            self.warned.push(id);
+        }
+    }
+}

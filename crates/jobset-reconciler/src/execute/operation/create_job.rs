@@ -1,0 +1,71 @@
+//! Creating a Job. Its expectation stays until it is known whether the Job exists, and whose it is.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::execute::operation::contract::{Context, Operation, Outcome, Started};
+use crate::model::job::ObservedJob;
+use crate::model::key::Key;
+use crate::observe::decode::metadata::{Decode, version_in};
+use crate::observe::entries::Cached;
+use crate::render::{self, identity::attempt_of};
+use crate::transport::reply::{Meaning, Reply};
+use crate::transport::request::Resource;
+use crate::transport::retry::backoff;
+
+/// No Job finishes sooner after its creation.
+const SHORTEST_RUN: Duration = Duration::from_millis(500);
+/// How long to wait for the watch to show a Job that may have come and gone. A dead watch is back by then.
+const EXPIRED_HOLD: Duration = Duration::from_mins(1);
+/// After this many reads without an answer, the failure is reported and the watch is left to tell.
+const MAX_PROBES: u32 = 8;
+
+#[derive(Debug)]
+struct CreateJob {
+    name: Arc<str>,
+    /// The Job's own TTL.
+    ttl: Option<Duration>,
+    /// The reply to the creation, once reads are finding out whether it took effect.
+    unclear: Option<Reply>,
+    probes: u32,
+}
+
+pub(super) fn start(key: &Key, cached: &Cached, name: &Arc<str>, stage: usize, index: i32) -> Started {
+    let jobset = cached.jobset.as_deref()?;
+    let attempt = attempt_of(jobset, jobset.spec.replicated_jobs.get(stage)?, index);
+    if cached.observed.jobs.get(name).is_some_and(|job| !job.gone || job.attempt == attempt) {
+        return None;
+    }
+    let job = render::job::job(jobset, stage, index, &cached.observed.settings)?;
+    let ttl = cached.observed.shape.as_ref()?.stages.get(stage)?.job_ttl.map(Duration::from_secs);
+    let operation = CreateJob { name: Arc::clone(name), ttl, unclear: None, probes: 0 };
+    Some((Box::new(operation), Resource::Jobs.create(key.namespace(), &job)))
+}
+
+impl Operation for CreateJob {
+    fn on_reply(&mut self, reply: &Reply, context: &mut Context<'_>) -> Outcome {
+        let probe = Resource::Jobs.named(context.key.namespace(), &self.name).get();
+        let Some(unclear) = &self.unclear else {
+            return match reply.meaning() {
+                Meaning::Done => Outcome::Written(version_in(reply)),
+                Meaning::AlreadyExists | Meaning::Unknown => {
+                    self.unclear = Some(reply.clone());
+                    Outcome::Next(probe, Duration::ZERO)
+                }
+                _ => Outcome::Failed(reply.clone()),
+            };
+        };
+        let may_have_expired = self.ttl.is_some_and(|ttl| context.elapsed.saturating_sub(SHORTEST_RUN) > ttl);
+        match Box::<ObservedJob>::from_reply(reply) {
+            Some(found) if found.key == *context.key => Outcome::Written(found.version),
+            Some(_) => Outcome::refused("a Job of that name exists and is not this JobSet's"),
+            None if reply.meaning() == Meaning::Gone && !may_have_expired => Outcome::Failed(unclear.clone()),
+            None if reply.meaning() == Meaning::Gone => Outcome::FailedUnsurely(unclear.clone(), EXPIRED_HOLD),
+            None if self.probes >= MAX_PROBES => Outcome::FailedUnsurely(reply.clone(), EXPIRED_HOLD),
+            None => {
+                self.probes += 1;
+                Outcome::Next(probe, backoff(self.probes).max(reply.pause()))
+            }
+        }
+    }
+}

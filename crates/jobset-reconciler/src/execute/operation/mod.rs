@@ -1,0 +1,14 @@
+//! The requests that carry out one action. Each file but the first two holds a request beside its reply.
+
+pub(super) mod any;
+pub(super) mod contract;
+
+mod companion;
+mod create_job;
+mod delete_job;
+mod delete_jobset;
+mod patch_job;
+mod read_node;
+mod remove_pod;
+mod resume;
+mod stop_pods;

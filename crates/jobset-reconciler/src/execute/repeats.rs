@@ -1,0 +1,73 @@
+//! Writes that succeed and must then be made again, because someone else keeps undoing them.
+
+use std::collections::{HashMap, HashSet};
+use std::time::Duration;
+
+use jobset_api::Reason;
+
+use crate::model::observed::Obstacle;
+use crate::transport::retry::backoff;
+
+/// From this many repeats on, each waits longer and the JobSet says so.
+const REPEATS_WORTH_SHOWING: u32 = 3;
+/// After this long without a write, everything is forgotten.
+const MEMORY: Duration = Duration::from_secs(30);
+/// How long a fight is still reported after the next repeat was allowed and not needed.
+const AFTERMATH: Duration = Duration::from_secs(8);
+
+/// Writes are known by a fingerprint, which is the same only for the same change to the same object.
+#[derive(Default)]
+pub(crate) struct Repeats {
+    written: HashSet<u64>,
+    /// How often each has been repeated, and until when the next must wait.
+    repeated: HashMap<u64, (u32, Duration)>,
+    last_write: Duration,
+    /// The first fight, and until when it is reported.
+    fight: Option<(Obstacle, Duration)>,
+}
+
+impl Repeats {
+    pub(crate) fn is_quiet(&self, now: Duration) -> bool {
+        now >= self.last_write + MEMORY
+    }
+
+    pub(crate) fn any_must_wait(&self) -> bool {
+        self.fight.is_some()
+    }
+
+    /// Until when this write must wait, if it must.
+    pub(crate) fn wait_for(&self, write: u64, now: Duration) -> Option<Duration> {
+        let (count, until) = *self.repeated.get(&write)?;
+        if count >= REPEATS_WORTH_SHOWING && until > now { Some(until) } else { None }
+    }
+
+    /// Notes a write that has succeeded. Returns the fight, if this is a round of one.
+    pub(crate) fn note(&mut self, write: u64, describe: impl FnOnce() -> String, now: Duration) -> Option<&Obstacle> {
+        self.last_write = now;
+        let is_first = self.written.insert(write);
+        if is_first {
+            return None;
+        }
+        let (count, until) = self.repeated.entry(write).or_default();
+        *count = count.saturating_add(1);
+        *until = now + backoff(*count);
+        if *count < REPEATS_WORTH_SHOWING {
+            return None;
+        }
+        let new = || {
+            let note = format!("had to {} again and again, because someone else keeps undoing it", describe());
+            (Obstacle { reason: Reason::WriteUndone, note }, Duration::ZERO)
+        };
+        let (obstacle, shown_until) = self.fight.get_or_insert_with(new);
+        *shown_until = (*until + AFTERMATH).max(*shown_until);
+        Some(obstacle)
+    }
+
+    /// The fight that goes on, and until when it is reported.
+    pub(crate) fn fight(&mut self, now: Duration) -> Option<&(Obstacle, Duration)> {
+        if self.fight.as_ref().is_some_and(|(_, until)| *until <= now) {
+            self.fight = None;
+        }
+        self.fight.as_ref()
+    }
+}

@@ -1,0 +1,193 @@
+//! Making a plan, and queueing what it asks for.
+
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::time::Duration;
+
+use jobset_api::{JobSet, MAX_JOBS, Reason, ReplicatedJobPhase};
+
+use crate::execute::announcer::Decision;
+use crate::execute::lanes::LaneId;
+use crate::execute::operation::any::Subject;
+use crate::execute::runner::state::Runner;
+use crate::execute::shared::{Now, Shared};
+use crate::model::key::Key;
+use crate::model::observed::Obstacle;
+use crate::model::plan::{Action, Plan};
+use crate::model::update::Watch;
+use crate::observe::entries::Cached;
+use crate::plan::plan;
+
+/// A plan is linear in the JobSet's size, and so is the rest after it: a burst of events then takes
+/// a fixed share of a core. For 2,000 Jobs the rest is 100 ms.
+const REST_PER_OBJECT: Duration = Duration::from_micros(50);
+/// The least time between status writes that move only counters.
+const COALESCE: Duration = Duration::from_millis(250);
+const COALESCE_LIMIT: Duration = Duration::from_secs(2);
+/// A wait for a wall-clock time is cut into pieces, in case the clock is set.
+const LONGEST_SLEEP: Duration = Duration::from_mins(10);
+
+impl Runner {
+    /// Whatever keeps it from planning now also asks for a plan later.
+    pub(crate) fn replan(&mut self, key: &Key, shared: &mut Shared, now: Now) {
+        let next_continuation = self.continuations.iter().map(|(due, ..)| *due).min();
+        for due in [next_continuation, self.status.read_at()] {
+            self.plan_by(due.filter(|due| *due > now.monotonic));
+        }
+        if !self.status.is_fresh() || !shared.watches.has_listed(key, Watch::Jobs) {
+            return;
+        }
+        let Some(cached) = shared.cache.entries.get(key) else { return };
+        cached.observed.settings.clone_from(&shared.cache.settings);
+        self.drop_plan();
+        let must_wait = shared.matcher.must_wait(key, cached);
+        if must_wait {
+            return;
+        }
+        let next_expiry = cached.observed.expectations.expire(now.monotonic);
+        self.plan_by(next_expiry);
+        if self.repeats.as_ref().is_some_and(|repeats| repeats.is_quiet(now.monotonic)) {
+            self.repeats = None;
+        }
+
+        let timer = shared.metrics.plan_seconds.start_timer();
+        let planned = catch_unwind(AssertUnwindSafe(|| self.plan_and_load(key, shared, now)));
+        timer.observe_duration();
+        shared.metrics.plans.inc();
+        match planned {
+            Ok(Some(plan)) => self.take(plan, key, shared, now),
+            Ok(None) => {}
+            Err(_) => {
+                let note = "the controller failed while planning, and leaves the JobSet alone until it changes".to_owned();
+                tracing::error!(jobset = %key, "{note}");
+                self.announcer.failing(key, "PlanningFailed", &Obstacle { reason: Reason::RequestFailing, note }, shared, now);
+            }
+        }
+    }
+
+    /// Plans, and queues the actions. `None` while a new watch's list is worth waiting for.
+    fn plan_and_load(&mut self, key: &Key, shared: &mut Shared, now: Now) -> Option<Plan> {
+        loop {
+            let obstacle = self.obstacle(key, shared, now.monotonic);
+            let Cached { jobset: Some(jobset), observed, .. } = shared.cache.get(key)? else { return None };
+            observed.obstacle.clone_from(&obstacle);
+            let mut plan = plan(jobset, observed, now.wall);
+            let released = newly_released(jobset, &plan);
+
+            self.reads_pods = plan.watches.contains(&Watch::Pods);
+            let mut unlisted_until = None;
+            for watch in &plan.watches {
+                let until = shared.watches.need(key, *watch, now.monotonic);
+                // Without its list, a companion that exists would be created again. Pods only add to a plan.
+                if *watch != Watch::Pods {
+                    unlisted_until = unlisted_until.max(until);
+                }
+            }
+            if unlisted_until.is_some() {
+                self.plan_by(unlisted_until);
+                return None;
+            }
+            let some_exist = shared.cache.borrow_companions(key, plan.actions.iter().filter_map(Action::new_companion));
+            if some_exist {
+                continue;
+            }
+            if let Some((stage, since)) = released.zip(self.changed_at.take()) {
+                self.handoff.get_or_insert((stage, since));
+            }
+            self.load(std::mem::take(&mut plan.actions), key, shared, now.monotonic);
+            // If the refused action is no longer wanted, the message must not mention it.
+            if obstacle == self.obstacle(key, shared, now.monotonic) {
+                if obstacle.is_none() && !self.status.is_failing() {
+                    self.announcer.end_series();
+                }
+                return Some(plan);
+            }
+        }
+    }
+
+    fn obstacle(&mut self, key: &Key, shared: &Shared, now: Duration) -> Option<Obstacle> {
+        if let Some(obstacle) = self.lanes.obstacle() {
+            return Some(obstacle.clone());
+        }
+        let fight = self.repeats.as_mut().and_then(|repeats| repeats.fight(now)).cloned();
+        if let Some((obstacle, until)) = fight {
+            self.plan_by(Some(until));
+            return Some(obstacle);
+        }
+        if !self.reads_pods {
+            return None;
+        }
+        let note = format!("cannot watch pods: {}", shared.watches.trouble(key, Watch::Pods)?);
+        Some(Obstacle { reason: Reason::RequestFailing, note })
+    }
+
+    /// Queues the actions, apart from those that have no permission or must wait out a fight.
+    fn load(&mut self, mut actions: Vec<Action>, key: &Key, shared: &mut Shared, now: Duration) {
+        actions.retain(|action| shared.permissions.allow(key, action, now));
+        let jobset = shared.cache.get(key).and_then(|cached| cached.jobset.as_deref());
+        if let Some(repeats) = self.repeats.as_ref().filter(|repeats| repeats.any_must_wait())
+            && let Some(jobset) = jobset
+        {
+            let wait = |action: &Action| repeats.wait_for(Subject::of(action, jobset)?.fingerprint(LaneId::of(action)), now);
+            let next = actions.iter().filter_map(wait).min();
+            actions.retain(|action| wait(action).is_none());
+            self.plan_by(next);
+        }
+        self.lanes.load(actions);
+        self.plan_by(self.lanes.next_unpause(now));
+    }
+
+    /// Takes all of a plan but its actions.
+    fn take(&mut self, mut plan: Plan, key: &Key, shared: &mut Shared, now: Now) {
+        self.announcer.warn(key, &plan.warnings, shared, now);
+        if let Some(at) = plan.look_again_at {
+            let wait = Duration::try_from(at.duration_since(now.wall)).unwrap_or_default();
+            self.plan_by(Some(now.monotonic + wait.clamp(Duration::from_millis(1), LONGEST_SLEEP)));
+        }
+        let Some(Cached { jobset: Some(jobset), observed, .. }) = shared.cache.entries.get(key) else { return };
+        let pods = if self.reads_pods { observed.pods.len() } else { 0 };
+        let objects = (observed.jobs.len() + pods).max(usize::try_from(jobset.spec.total_jobs().min(MAX_JOBS)).unwrap_or(0));
+        let rest = REST_PER_OBJECT * u32::try_from(objects).unwrap_or(u32::MAX);
+        // A timer is no finer than a millisecond, and a small plan is not worth that wait.
+        self.rested_at = now.monotonic + if rest < Duration::from_millis(1) { Duration::ZERO } else { rest };
+
+        // The end of a batch of writes is what a queue waits for, so its counters are not held back.
+        let is_busy = !self.lanes.is_empty() || !observed.expectations.is_empty();
+        let is_urgent = plan.is_urgent || (self.was_busy && !is_busy);
+        self.was_busy = is_busy;
+        let inquests_until = self.inquests.hold(std::mem::take(&mut plan.inquests), observed, now.monotonic);
+
+        let status = match plan.status {
+            None if self.status.is_behind && shared.cache.settings.manages(jobset) => jobset.status.clone(),
+            status => status,
+        };
+        let Some(status) = status else { return };
+        let coalesce = if is_urgent { Duration::ZERO } else { (rest * 10).clamp(COALESCE, COALESCE_LIMIT) };
+        let due = self.status.due_at(coalesce).max(inquests_until.unwrap_or_default());
+        let dropped = &shared.cache.dropped;
+        let changes_only_memory = !dropped.is_empty()
+            && !self.status.is_behind
+            && inquests_until.is_none()
+            && jobset.status.as_ref().is_some_and(|stored| dropped.kept(stored) == dropped.kept(&status));
+        let decision = Box::new(Decision::new(jobset, status, plan.events, now));
+        if changes_only_memory {
+            jobset.status = Some(decision.status.clone());
+            self.announcer.stored(key, &decision, shared, now);
+            self.stand(key, shared);
+            self.plan_soon(now.monotonic);
+        } else if due > now.monotonic {
+            self.plan_by(Some(due));
+        } else {
+            self.status.pending = Some(decision);
+        }
+    }
+}
+
+fn newly_released(jobset: &JobSet, plan: &Plan) -> Option<usize> {
+    let stored = &jobset.status.as_ref()?.replicated_jobs_status;
+    plan.actions.iter().find_map(|action| match action {
+        Action::CreateJob { stage, .. } if stored.get(*stage)?.phase == Some(ReplicatedJobPhase::Waiting) => {
+            Some(*stage)
+        }
+        _ => None,
+    })
+}

@@ -1,0 +1,115 @@
+//! What a runner holds, and how it takes news.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::execute::announcer::Announcer;
+use crate::execute::inquests::Inquests;
+use crate::execute::lanes::Lanes;
+use crate::execute::operation::any::Subject;
+use crate::execute::operation::contract::Operation;
+use crate::execute::repeats::Repeats;
+use crate::execute::shared::{Now, Shared};
+use crate::execute::status_writer::StatusWriter;
+use crate::metrics::standing::Standing;
+use crate::model::key::Key;
+use crate::model::plan::Action;
+use crate::observe::entries::News;
+use crate::transport::request::Request;
+
+/// The reason of the event that reports a status which cannot be stored.
+pub(super) const STATUS_EVENT: &str = "StatusUpdateFailed";
+
+#[derive(Default)]
+pub(crate) struct Runner {
+    pub(crate) uid: Arc<str>,
+    pub(crate) status: StatusWriter,
+    pub(crate) announcer: Announcer,
+    pub(super) lanes: Lanes,
+    pub(super) inquests: Inquests,
+    pub(super) repeats: Option<Box<Repeats>>,
+    /// The next requests of operations under way, each with when it is due.
+    pub(super) continuations: Vec<(Duration, Box<Step>, Request)>,
+
+    /// When it wants its next plan. The engine takes this.
+    pub(crate) plan_at: Option<Duration>,
+    /// The earliest that a change to its children may cause a plan.
+    pub(super) rested_at: Duration,
+    /// When the oldest change that no plan has seen arrived.
+    pub(super) changed_at: Option<Duration>,
+    /// A stage that has just been released and has no Job yet, and when its dependency was seen to be met.
+    pub(super) handoff: Option<(usize, Duration)>,
+    generation: Option<i64>,
+    /// At the last plan, writes were queued or had yet to show in the cache.
+    pub(super) was_busy: bool,
+    pub(super) reads_pods: bool,
+}
+
+/// An action under way.
+#[derive(Debug)]
+pub(crate) struct Step {
+    pub(super) action: Action,
+    pub(super) subject: Subject,
+    pub(super) operation: Box<dyn Operation>,
+    pub(super) sent_at: Duration,
+}
+
+impl Runner {
+    pub(crate) fn new(uid: &str) -> Self {
+        Self { uid: uid.into(), ..Self::default() }
+    }
+
+    pub(crate) fn on_news(&mut self, key: &Key, news: News, shared: &mut Shared, now: Now) {
+        match news {
+            News::Pods if !self.reads_pods => return,
+            News::Children | News::Pods => {}
+            News::Doubt => self.status.doubt(),
+            News::JobSet => self.on_jobset(key, shared, now.monotonic),
+            News::StatusChanged => {
+                let is_ours = shared.cache.entries.get(key).and_then(|cached| cached.jobset.as_deref());
+                let is_ours = is_ours.is_some_and(|jobset| shared.cache.settings.manages(jobset));
+                let fight = if is_ours { self.status.note_change(now.monotonic) } else { None };
+                if let Some(fight) = fight {
+                    self.announcer.failing(key, STATUS_EVENT, &fight, shared, now);
+                }
+            }
+        }
+        self.changed_at.get_or_insert(now.monotonic);
+        self.plan_soon(now.monotonic);
+    }
+
+    fn on_jobset(&mut self, key: &Key, shared: &mut Shared, now: Duration) {
+        self.drop_plan();
+        self.rested_at = now;
+        self.stand(key, shared);
+        let generation = shared.cache.get(key).and_then(|cached| cached.jobset.as_ref()?.metadata.generation);
+        if generation != self.generation {
+            self.generation = generation;
+            // A new spec may rightly ask for an earlier write again, and may have other patterns.
+            self.repeats = None;
+            shared.matcher.cancel(key);
+        }
+    }
+
+    /// Brings the gauges up to date.
+    pub(super) fn stand(&mut self, key: &Key, shared: &mut Shared) {
+        let jobset = shared.cache.entries.get(key).and_then(|cached| cached.jobset.as_deref());
+        let managed = jobset.filter(|jobset| shared.cache.settings.manages(jobset));
+        self.announcer.stand(managed.map(Standing::of), &shared.metrics);
+    }
+
+    /// Forgets the last plan, which no longer holds.
+    pub(super) fn drop_plan(&mut self) {
+        self.lanes.clear();
+        self.status.pending = None;
+    }
+
+    pub(crate) fn plan_soon(&mut self, now: Duration) {
+        self.plan_by(Some(now.max(self.rested_at)));
+    }
+
+    /// The earliest time wins.
+    pub(super) fn plan_by(&mut self, time: Option<Duration>) {
+        self.plan_at = self.plan_at.into_iter().chain(time).min();
+    }
+}

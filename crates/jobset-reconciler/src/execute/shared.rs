@@ -1,0 +1,28 @@
+//! What every runner works with.
+
+use std::time::Duration;
+
+use k8s_openapi::jiff::Timestamp;
+
+use crate::execute::events::Events;
+use crate::execute::matcher::Matcher;
+use crate::execute::permissions::Permissions;
+use crate::execute::watches::Watches;
+use crate::metrics::all::Metrics;
+use crate::observe::cache::Cache;
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Now {
+    pub(crate) wall: Timestamp,
+    /// Since the engine started.
+    pub(crate) monotonic: Duration,
+}
+
+pub(crate) struct Shared {
+    pub(crate) cache: Cache,
+    pub(crate) events: Events,
+    pub(crate) watches: Watches,
+    pub(crate) permissions: Permissions,
+    pub(crate) matcher: Matcher,
+    pub(crate) metrics: Metrics,
+}

@@ -1,0 +1,247 @@
+//! Storing one JobSet's status, and reading the JobSet again whenever the cached one is in doubt.
+
+use std::time::Duration;
+
+use jobset_api::{JobSetStatus, Reason};
+use serde_json::json;
+
+use crate::execute::announcer::Decision;
+use crate::model::key::Key;
+use crate::model::observed::Obstacle;
+use crate::model::update::StoredJobSet;
+use crate::observe::cache::Cache;
+use crate::observe::decode::metadata::Decode;
+use crate::transport::reply::{Meaning, Reply};
+use crate::transport::request::{Request, Resource};
+use crate::transport::retry::backoff;
+
+/// A passing error is reported once it has come this often.
+const FAILURES_WORTH_SHOWING: u32 = 3;
+/// Someone else's changes to the status are one fight while they come closer together than this.
+const FIGHT_GAP: Duration = Duration::from_secs(15);
+
+#[derive(Default)]
+pub(crate) struct StatusWriter {
+    freshness: Freshness,
+    /// The status to write next.
+    pub(crate) pending: Option<Box<Decision>>,
+    /// A write that did not succeed, until a read shows what became of it.
+    unsettled: Option<Box<Unsettled>>,
+    written_at: Option<Duration>,
+    failures: u32,
+    paused_until: Duration,
+    /// How often in a row someone else has changed the status, and when they last did.
+    overwritten: (u32, Duration),
+    /// The CRD has gained fields that only the cache has values for.
+    pub(crate) is_behind: bool,
+}
+
+/// Whether the cached JobSet may be planned from.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+enum Freshness {
+    #[default]
+    Fresh,
+    /// A status write is in flight. Queued actions go on, and `doubted` means a read comes next.
+    Writing { doubted: bool },
+    /// It must be read again, at this time, before anything more is done.
+    Doubtful(Duration),
+    /// That read is in flight, and `doubted` means it may already be too old.
+    Reading { doubted: bool },
+}
+
+struct Unsettled {
+    decision: Box<Decision>,
+    version: u64,
+    reply: Reply,
+}
+
+/// A request in flight, with the version that was cached when it was sent.
+#[derive(Debug)]
+pub(crate) enum Sent {
+    Write(Box<Decision>, u64),
+    Read(u64),
+}
+
+/// What a reply comes to.
+#[derive(Default)]
+pub(crate) struct Settled {
+    pub(crate) stored: Option<Box<Decision>>,
+    /// The status cannot say this itself, so it must be an event.
+    pub(crate) trouble: Option<Obstacle>,
+}
+
+impl StatusWriter {
+    pub(crate) fn is_fresh(&self) -> bool {
+        self.freshness == Freshness::Fresh
+    }
+
+    pub(crate) fn is_failing(&self) -> bool {
+        self.failures > 0 || self.overwritten.0 >= FAILURES_WORTH_SHOWING
+    }
+
+    pub(crate) fn allows_actions(&self) -> bool {
+        matches!(self.freshness, Freshness::Fresh | Freshness::Writing { doubted: false })
+    }
+
+    /// When a read is due, if one is.
+    pub(crate) fn read_at(&self) -> Option<Duration> {
+        if let Freshness::Doubtful(at) = self.freshness { Some(at) } else { None }
+    }
+
+    pub(crate) fn doubt(&mut self) {
+        match &mut self.freshness {
+            Freshness::Fresh => self.freshness = Freshness::Doubtful(Duration::ZERO),
+            Freshness::Writing { doubted } | Freshness::Reading { doubted } => *doubted = true,
+            Freshness::Doubtful(_) => {}
+        }
+    }
+
+    /// The cached status has changed. Unless that is our doing, writing ours again may be a fight.
+    pub(crate) fn note_change(&mut self, now: Duration) -> Option<Obstacle> {
+        if !self.is_fresh() || self.written_at.is_none() {
+            return None;
+        }
+        let (count, last) = self.overwritten;
+        let count = if now.saturating_sub(last) < FIGHT_GAP { count.saturating_add(1) } else { 1 };
+        self.overwritten = (count, now);
+        if count < FAILURES_WORTH_SHOWING || self.paused_until > now {
+            return None;
+        }
+        self.paused_until = now + backoff(count);
+        let note = "someone else keeps rewriting the status; is another JobSet controller running?".to_owned();
+        Some(Obstacle { reason: Reason::WriteUndone, note })
+    }
+
+    /// When a status may be written that can wait `coalesce` after the last.
+    pub(crate) fn due_at(&self, coalesce: Duration) -> Duration {
+        self.written_at.map_or(Duration::ZERO, |written| written + coalesce).max(self.paused_until)
+    }
+
+    pub(crate) fn read(&mut self, key: &Key, version: u64, now: Duration) -> Option<(Sent, Request)> {
+        if self.read_at()? > now {
+            return None;
+        }
+        self.freshness = Freshness::Reading { doubted: false };
+        Some((Sent::Read(version), Resource::JobSets.named(key.namespace(), key.name()).get().for_object()))
+    }
+
+    pub(crate) fn write(&mut self, key: &Key, version: u64) -> Option<(Sent, Request)> {
+        if !self.is_fresh() {
+            return None;
+        }
+        let decision = self.pending.take()?;
+        self.freshness = Freshness::Writing { doubted: false };
+        let patch = json!([
+            {"op": "replace", "path": "/metadata/resourceVersion", "value": version.to_string()},
+            {"op": "add", "path": "/status", "value": decision.status},
+        ]);
+        let request = Resource::JobSets.named(key.namespace(), key.name()).status().json_patch(&patch).for_object();
+        Some((Sent::Write(decision, version), request))
+    }
+
+    pub(crate) fn on_reply(&mut self, key: &Key, sent: Sent, reply: &Reply, cache: &mut Cache, now: Duration) -> Settled {
+        match sent {
+            Sent::Write(decision, version) => self.on_write(key, decision, version, reply, cache, now),
+            Sent::Read(version) => self.on_read(key, version, reply, cache, now),
+        }
+    }
+
+    /// The cache has taken in a reply. Call this once its news has been handed out.
+    pub(crate) fn confirm(&mut self) {
+        match self.freshness {
+            Freshness::Writing { doubted } | Freshness::Reading { doubted } if doubted => {
+                self.freshness = Freshness::Doubtful(Duration::ZERO);
+            }
+            Freshness::Writing { .. } | Freshness::Reading { .. } => self.freshness = Freshness::Fresh,
+            Freshness::Fresh | Freshness::Doubtful(_) => {}
+        }
+    }
+
+    fn on_write(
+        &mut self,
+        key: &Key,
+        decision: Box<Decision>,
+        version: u64,
+        reply: &Reply,
+        cache: &mut Cache,
+        now: Duration,
+    ) -> Settled {
+        self.written_at = Some(now);
+        let Some(seen) = StoredJobSet::from_reply(reply) else {
+            if matches!(reply.meaning(), Meaning::Conflict | Meaning::Gone | Meaning::Unknown | Meaning::Done) {
+                self.freshness = Freshness::Doubtful(now);
+                self.unsettled = Some(Box::new(Unsettled { decision, version, reply: reply.clone() }));
+                return Settled::default();
+            }
+            return self.fail(key, "store the status", reply, now);
+        };
+        let stored = seen.object.as_ref().ok().and_then(|jobset| jobset.status.clone()).unwrap_or_default();
+        cache.dropped.learn(&decision.status, &stored);
+        cache.store_jobset(seen);
+        if !took_effect(key, &decision.status, &stored, cache) {
+            let altered = Reply { code: 400, body: "a webhook or the CRD changes it".into(), retry_after: None };
+            return self.fail(key, "store the status", &altered, now);
+        }
+        self.failures = 0;
+        self.is_behind = false;
+        Settled { stored: Some(decision), trouble: None }
+    }
+
+    fn on_read(&mut self, key: &Key, version: u64, reply: &Reply, cache: &mut Cache, now: Duration) -> Settled {
+        let Some(seen) = StoredJobSet::from_reply(reply) else {
+            // If it is gone, its watch will say so. Until then it is not taken for granted.
+            let settled = if reply.meaning() == Meaning::Gone { self.pause(reply, now) } else { self.fail(key, "read the JobSet", reply, now) };
+            self.freshness = Freshness::Doubtful(self.paused_until);
+            return settled;
+        };
+        cache.is_from_the_future |= seen.version < version;
+        let is_unchanged = self.unsettled.as_ref().is_some_and(|unsettled| unsettled.version == seen.version);
+        let stored = seen.object.as_ref().ok().and_then(|jobset| jobset.status.clone()).unwrap_or_default();
+        cache.store_jobset(seen);
+        let Some(unsettled) = self.unsettled.take() else {
+            self.failures = 0;
+            return Settled::default();
+        };
+        if is_unchanged {
+            // Nobody else wrote, so the reply was about something else, and will come again.
+            return self.fail(key, "store the status", &unsettled.reply, now);
+        }
+        let may_have_landed = unsettled.reply.meaning() == Meaning::Unknown;
+        if may_have_landed && took_effect(key, &unsettled.decision.status, &stored, cache) {
+            self.failures = 0;
+            return Settled { stored: Some(unsettled.decision), trouble: None };
+        }
+        Settled::default()
+    }
+
+    fn pause(&mut self, reply: &Reply, now: Duration) -> Settled {
+        self.failures = self.failures.saturating_add(1);
+        self.paused_until = now + backoff(self.failures).max(reply.pause());
+        Settled::default()
+    }
+
+    fn fail(&mut self, key: &Key, what: &str, reply: &Reply, now: Duration) -> Settled {
+        let mut settled = self.pause(reply, now);
+        let error = reply.message();
+        tracing::warn!(jobset = %key, error, "cannot {what}");
+                if reply.reason() != Reason::RequestFailing || self.failures >= FAILURES_WORTH_SHOWING {
+            settled.trouble = Some(Obstacle { reason: reply.reason(), note: format!("cannot {what}: {error}") });
+        }
+        settled
+    }
+}
+
+/// Whether all that the CRD can hold of `sent` was stored. If so, the cache takes over the rest.
+fn took_effect(key: &Key, sent: &JobSetStatus, stored: &JobSetStatus, cache: &mut Cache) -> bool {
+    if cache.dropped.is_empty() {
+        return sent == stored;
+    }
+    if cache.dropped.kept(sent) != *stored {
+        return false;
+    }
+    let cached = cache.entries.get(key).and_then(|cached| cached.jobset.as_mut()?.status.as_mut());
+    if let Some(cached) = cached {
+        cache.dropped.restore(cached, sent);
+    }
+    true
+}

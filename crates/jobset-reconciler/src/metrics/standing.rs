@@ -1,0 +1,118 @@
+//! How many JobSets stand where, and for how long they have.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, PoisonError};
+use std::time::Instant;
+
+use jobset_api::{JobSet, Phase, Reason};
+use prometheus::core::{Collector, Desc};
+use prometheus::proto::MetricFamily;
+use prometheus::{CounterVec, IntGauge, IntGaugeVec, Opts};
+
+/// This many restarts in a row are a loop.
+const LOOP_LENGTH: i32 = 3;
+
+/// What the gauges count one JobSet as.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) struct Standing {
+    phase: Phase,
+    reason: Option<Reason>,
+    is_looping: bool,
+    is_low_on_restarts: bool,
+}
+
+impl Standing {
+    pub(crate) fn of(jobset: &JobSet) -> Self {
+        let status = jobset.status.as_ref();
+        let phase = status.and_then(|status| status.phase).unwrap_or_else(|| jobset.phase());
+        let is_active = !phase.is_terminal() && phase != Phase::Suspended;
+        let recovery = status.and_then(|status| status.recovery.as_deref());
+        let charged = status.map_or(0, jobset_api::JobSetStatus::charged_restarts);
+        let max = recovery.and_then(|recovery| recovery.max_restarts).map_or(0, i64::from);
+        Self {
+            phase,
+            reason: status.and_then(|status| status.reason),
+            is_looping: is_active && phase != Phase::Running && recovery.is_some_and(|each| each.restarts_in_a_row >= LOOP_LENGTH),
+            // Four fifths are spent, or all but one.
+            is_low_on_restarts: is_active && charged > 0 && (5 * charged >= 4 * max || max - charged <= 1),
+        }
+    }
+}
+
+#[derive(Clone)]
+pub(crate) struct Standings {
+    by_phase: IntGaugeVec,
+    by_reason: IntGaugeVec,
+    looping: IntGauge,
+    low_on_restarts: IntGauge,
+    phase_seconds: CounterVec,
+    /// For each unfinished phase: how many JobSets are in it, and up to when their time has been counted.
+    clocks: Arc<Mutex<HashMap<Phase, (i32, Instant)>>>,
+}
+
+impl Standings {
+    pub(super) fn new() -> prometheus::Result<Self> {
+        let by_reason = Opts::new("jobset_jobsets_by_reason", "JobSets that this controller runs, by status.reason.");
+        let seconds = Opts::new("jobset_phase_seconds_total", "Seconds that unfinished JobSets have spent in each phase.");
+        Ok(Self {
+            by_phase: IntGaugeVec::new(Opts::new("jobset_jobsets", "JobSets that this controller runs."), &["phase"])?,
+            by_reason: IntGaugeVec::new(by_reason, &["phase", "reason"])?,
+            looping: IntGauge::new("jobset_jobsets_restart_looping", "JobSets that are down after three restarts in a row.")?,
+            low_on_restarts: IntGauge::new("jobset_jobsets_low_on_restarts", "JobSets whose restart budget is nearly spent.")?,
+            phase_seconds: CounterVec::new(seconds, &["phase"])?,
+            clocks: Arc::default(),
+        })
+    }
+
+    pub(crate) fn change(&self, from: Option<Standing>, to: Option<Standing>) {
+        if from == to {
+            return;
+        }
+        if let Some(from) = from {
+            self.add(from, -1);
+        }
+        if let Some(to) = to {
+            self.add(to, 1);
+        }
+    }
+
+    fn add(&self, standing: Standing, change: i32) {
+        let phase = standing.phase.to_string();
+        self.by_phase.with_label_values(&[&phase]).add(change.into());
+        if let Some(reason) = standing.reason {
+            self.by_reason.with_label_values(&[&phase, &reason.to_string()]).add(change.into());
+        }
+        self.looping.add((change * i32::from(standing.is_looping)).into());
+        self.low_on_restarts.add((change * i32::from(standing.is_low_on_restarts)).into());
+        if !standing.phase.is_terminal() {
+            let mut clocks = self.clocks.lock().unwrap_or_else(PoisonError::into_inner);
+            let clock = clocks.entry(standing.phase).or_insert_with(|| (0, Instant::now()));
+            self.count_time(standing.phase, clock);
+            clock.0 += change;
+        }
+    }
+
+    fn count_time(&self, phase: Phase, (jobsets, counted_to): &mut (i32, Instant)) {
+        let now = Instant::now();
+        let seconds = f64::from(*jobsets) * now.duration_since(*counted_to).as_secs_f64();
+        self.phase_seconds.with_label_values(&[phase.to_string()]).inc_by(seconds);
+        *counted_to = now;
+    }
+
+    fn parts(&self) -> [&dyn Collector; 5] {
+        [&self.by_phase, &self.by_reason, &self.looping, &self.low_on_restarts, &self.phase_seconds]
+    }
+}
+
+impl Collector for Standings {
+    fn desc(&self) -> Vec<&Desc> {
+        self.parts().into_iter().flat_map(Collector::desc).collect()
+    }
+
+    fn collect(&self) -> Vec<MetricFamily> {
+        for (phase, clock) in self.clocks.lock().unwrap_or_else(PoisonError::into_inner).iter_mut() {
+            self.count_time(*phase, clock);
+        }
+        self.parts().into_iter().flat_map(Collector::collect).collect()
+    }
+}

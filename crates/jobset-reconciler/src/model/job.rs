@@ -1,0 +1,106 @@
+//! A Job, reduced to what a plan reads.
+
+use std::sync::Arc;
+
+use jobset_syntax::one_line;
+use k8s_openapi::jiff::Timestamp;
+
+/// Which run a Job belongs to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Attempt {
+    pub(crate) of_jobset: i32,
+    pub(crate) of_job: i32,
+}
+
+/// What the planner reads of a Job. Deserialise it from the Job's JSON.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts about one object")]
+pub struct ObservedJob {
+    pub(crate) name: Arc<str>,
+    pub(crate) uid: Arc<str>,
+    pub(crate) version: u64,
+    pub(crate) owner_uid: Box<str>,
+    pub(crate) created: Option<Timestamp>,
+    pub(crate) attempt: Attempt,
+    /// How many of the JobSet's restarts had been charged when it was made.
+    pub(crate) charged_restarts: i32,
+    pub(crate) execution: Option<i32>,
+    /// A fingerprint of the annotation that says what came from the template.
+    pub(crate) origin: Option<u64>,
+    pub(crate) parallelism: Option<i32>,
+    pub(crate) completions: Option<i32>,
+    pub(crate) succeeded_pods: i32,
+    pub(crate) state: JobState,
+    pub(crate) suspended: bool,
+    pub(crate) started: bool,
+    pub(crate) ready: bool,
+    /// It was resumed with pods that the Job controller still counted, and has not been looked at since.
+    pub(crate) ready_is_stale: bool,
+    pub(crate) active: bool,
+    /// It has pods that are stopping, or that have ended and are not counted yet.
+    pub(crate) settling: bool,
+    pub(crate) deleting: bool,
+    /// We have asked for its deletion.
+    pub(crate) deleted_here: bool,
+    /// We have deleted its pods.
+    pub(crate) pods_stopped: bool,
+    /// It no longer exists, and is kept as a tombstone for its outcome.
+    pub(crate) gone: bool,
+    /// Our tombstone, whose name this other owner's Job has taken.
+    pub(crate) displaced: Option<Box<Self>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum JobState {
+    #[default]
+    Unfinished,
+    /// It has met its criteria, and completes once its last pods have stopped.
+    Succeeding,
+    Succeeded,
+    Failed(Box<Failure>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) struct Failure {
+    /// `Failed`, rather than `FailureTarget`: its pods have stopped.
+    pub(crate) is_final: bool,
+    /// It was already being deleted, which is what failed it.
+    pub(crate) after_deletion: bool,
+    pub(crate) at: Option<Timestamp>,
+    pub(crate) reason: String,
+    pub(crate) message: String,
+}
+
+impl ObservedJob {
+    /// Takes over from the cached Job of the same name what a single version does not show.
+    pub(crate) fn inherit(&mut self, earlier: &mut Self) {
+        let tombstone = match earlier.displaced.take() {
+            None if earlier.gone => Some(Box::new(earlier.clone())),
+            displaced => displaced,
+        };
+        self.displaced = tombstone.filter(|tombstone| tombstone.owner_uid != self.owner_uid);
+        if self.uid != earlier.uid {
+            return;
+        }
+        self.deleting |= earlier.deleting;
+        self.deleted_here = earlier.deleted_here;
+        self.pods_stopped = earlier.pods_stopped;
+        if let (JobState::Failed(now), JobState::Failed(before)) = (&mut self.state, &earlier.state) {
+            now.after_deletion &= before.after_deletion;
+        }
+    }
+
+    /// Whether its start time can go. A Job that has none cannot finish, so none may be about to.
+    pub(crate) fn has_stopped(&self) -> bool {
+        let is_done = self.succeeded_pods >= self.completions.unwrap_or(1);
+        self.suspended && self.state == JobState::Unfinished && !self.active && !self.settling && !is_done
+    }
+}
+
+impl Failure {
+    pub(crate) fn summary(&self) -> String {
+        let parts: Vec<&str> =
+            [&self.reason, &self.message].into_iter().filter(|part| !part.is_empty()).map(String::as_str).collect();
+        one_line(&parts.join(": "), 400)
+    }
+}

@@ -1,0 +1,146 @@
+//! The planner's output.
+
+use std::sync::Arc;
+
+use jobset_api::JobSetStatus;
+use k8s_openapi::jiff::Timestamp;
+
+use crate::model::companion::{Companion, Kind};
+use crate::model::job::ObservedJob;
+use crate::model::pod::ObservedPod;
+use crate::model::update::Watch;
+
+/// What to do next about one JobSet.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Plan {
+    /// The requests to make, in no particular order. They are safe under the stored status.
+    pub actions: Vec<Action>,
+    /// The status to store, if it differs.
+    pub status: Option<JobSetStatus>,
+    /// The events to record once that status is stored.
+    pub events: Vec<Event>,
+    /// When to plan again, even if nothing changes.
+    pub look_again_at: Option<Timestamp>,
+    /// More than counters and the message differ, so the status should not wait to be coalesced.
+    pub(crate) is_urgent: bool,
+    /// What it reads beside JobSets and Jobs.
+    pub(crate) watches: Vec<Watch>,
+    /// What is wrong and will not mend itself. Each is recorded once while it lasts, whatever the status does.
+    pub(crate) warnings: Vec<Warning>,
+    /// The failed Jobs whose pods should be read before the status is stored.
+    pub(crate) inquests: Vec<Inquest>,
+}
+
+/// One change to the cluster. `stage` is a position in `spec.replicatedJobs`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+#[expect(missing_docs, reason = "the fields are explained once, above")]
+pub enum Action {
+    /// Create the headless Service of this name.
+    CreateService(String),
+    /// Create the claim of this name.
+    CreateClaim(String),
+    /// Create the Job that [`render::job`](crate::render::job) gives.
+    #[non_exhaustive]
+    CreateJob { stage: usize, index: i32 },
+    /// Suspend a Job.
+    SuspendJob(Child),
+    /// Remove a stopped Job's `status.startTime`, so that its resume takes one write.
+    ClearStartTime(Child),
+    /// Bring a Job's scheduling fields up to date, and resume it.
+    #[non_exhaustive]
+    ResumeJob { job: Child, stage: usize, index: i32 },
+    /// Set a Job's parallelism and completions.
+    #[non_exhaustive]
+    ScaleJob { job: Child, pods: i32 },
+    /// Delete a Job and its pods.
+    DeleteJob(Child),
+    /// Find out the topology domain of a leader pod's node.
+    #[non_exhaustive]
+    ReadNode { node: Arc<str>, label: Arc<str> },
+    /// Delete a follower pod that is outside its leader's domain.
+    EvictPod(Child),
+    /// Delete the JobSet itself.
+    DeleteJobSet,
+    /// Bring a companion up to date, such as the Service's ports.
+    UpdateCompanion(Companion),
+    /// Delete the pods of these Jobs, which are being deleted, ahead of the garbage collector.
+    StopPods(Vec<Child>),
+    /// Mark a pod that has outstayed its grace period `Failed`, and delete it with no grace.
+    ForceDeletePod(Child),
+}
+
+impl Action {
+    pub(crate) fn create(companion: &Companion) -> Self {
+        match companion.kind {
+            Kind::Service => Self::CreateService(companion.name.to_string()),
+            Kind::Claim => Self::CreateClaim(companion.name.to_string()),
+        }
+    }
+
+    /// The companion that it creates.
+    pub(crate) fn new_companion(&self) -> Option<Companion> {
+        match self {
+            Self::CreateService(name) => Some(Companion::new(Kind::Service, name)),
+            Self::CreateClaim(name) => Some(Companion::new(Kind::Claim, name)),
+            _ => None,
+        }
+    }
+}
+
+/// One object, and not a later one of the same name.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Child {
+    /// Its name.
+    pub name: Arc<str>,
+    /// Its UID.
+    pub uid: Arc<str>,
+}
+
+impl From<&ObservedJob> for Child {
+    fn from(job: &ObservedJob) -> Self {
+        Self { name: Arc::clone(&job.name), uid: Arc::clone(&job.uid) }
+    }
+}
+
+impl Child {
+    pub(crate) fn of_pod(pod: &ObservedPod) -> Self {
+        Self { name: Arc::clone(&pod.name), uid: Arc::clone(&pod.uid) }
+    }
+}
+
+/// A Kubernetes event about the JobSet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Event {
+    /// Whether its type is Warning rather than Normal.
+    pub is_warning: bool,
+    /// Its reason, in CamelCase.
+    pub reason: String,
+    /// Its text.
+    pub note: String,
+}
+
+impl Event {
+    pub(crate) fn warning(reason: impl Into<String>, note: impl Into<String>) -> Self {
+        Self { is_warning: true, reason: reason.into(), note: note.into() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Warning {
+    pub(crate) event: Event,
+    /// It is worth an event only where the message, which says the same, cannot be stored.
+    pub(crate) repeats_message: bool,
+}
+
+/// A Job whose pods show where its failure began.
+#[derive(Clone, Debug, PartialEq)]
+pub(crate) struct Inquest {
+    pub(crate) job_uid: Arc<str>,
+    pub(crate) failed_at: Option<Timestamp>,
+    /// No pod need have failed: one that is not ready is to blame.
+    pub(crate) timed_out: bool,
+}

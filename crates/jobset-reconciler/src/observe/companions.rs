@@ -1,0 +1,102 @@
+//! Every companion of a watched kind, filed under its owner and under whoever else needs its name.
+
+use std::collections::{HashMap, HashSet};
+use std::sync::Arc;
+
+use crate::model::companion::{Companion, Kind, ObservedCompanion};
+use crate::model::key::Key;
+use crate::model::update::{Change, Seen};
+use crate::observe::entries::{Entries, News};
+
+#[derive(Default)]
+pub(super) struct Companions(HashMap<(Kind, Key), Record>);
+
+#[derive(Default)]
+struct Record {
+    object: Arc<ObservedCompanion>,
+    /// The JobSets that need it and do not own it.
+    borrowers: Vec<Key>,
+}
+
+impl Record {
+    fn homes(&self, key: &Key) -> Vec<Key> {
+        let owner = self.object.owner.as_ref().map(|(name, _)| Key::new(key.namespace(), name));
+        self.borrowers.iter().cloned().chain(owner).collect()
+    }
+}
+
+impl Companions {
+    pub(super) fn apply(&mut self, entries: &mut Entries, scope: &str, kind: Kind, change: Change<Arc<ObservedCompanion>>) {
+        match change {
+            Change::Applied(seen) => self.store(entries, kind, seen),
+            Change::Deleted(seen) => self.remove(entries, kind, &seen.key, seen.version),
+            Change::Listed(all, version) => {
+                let listed: HashSet<&Key> = all.iter().map(|seen| &seen.key).collect();
+                let known = self.0.keys().filter(|(each, key)| *each == kind && key.is_in(scope));
+                let mut vanished: Vec<Key> = known.map(|(_, key)| key).filter(|key| !listed.contains(key)).cloned().collect();
+                vanished.sort_unstable();
+                for key in vanished {
+                    self.remove(entries, kind, &key, version);
+                }
+                for seen in all {
+                    self.store(entries, kind, seen);
+                }
+            }
+            Change::Failing(_) => {}
+        }
+    }
+
+    /// Takes one from a watch or from a reply, unless a later version is already here.
+    pub(super) fn store(&mut self, entries: &mut Entries, kind: Kind, seen: Seen<Arc<ObservedCompanion>>) {
+        let record = self.0.entry((kind, seen.key.clone())).or_default();
+        if seen.version > 0 && record.object.version >= seen.version {
+            return;
+        }
+        let companion = Companion::new(kind, seen.key.name());
+        let former_homes = record.homes(&seen.key);
+        record.object = seen.object;
+        let homes = record.homes(&seen.key);
+        for home in former_homes.iter().filter(|home| !homes.contains(home)) {
+            entries.get_or_add(home).observed.companions.remove(&companion);
+            entries.changed(home, News::Children);
+        }
+        for home in homes {
+            entries.get_or_add(&home).observed.companions.insert(companion.clone(), Arc::clone(&record.object));
+            entries.changed(&home, News::Children);
+        }
+    }
+
+    /// It was gone at `version`.
+    fn remove(&mut self, entries: &mut Entries, kind: Kind, key: &Key, version: u64) {
+        let id = (kind, key.clone());
+        if self.0.get(&id).is_some_and(|record| record.object.version > version) {
+            return;
+        }
+        let Some(record) = self.0.remove(&id) else { return };
+        for home in record.homes(key) {
+            let removed = entries.get_or_add(&home).observed.companions.remove(&Companion::new(kind, key.name()));
+            let is_surprise = removed.is_some_and(|companion| !companion.deleting);
+            entries.changed(&home, if is_surprise { News::Doubt } else { News::Children });
+        }
+    }
+
+    /// The companion, if it exists. From then on the JobSet hears of its changes.
+    pub(super) fn borrow(&mut self, jobset: &Key, companion: &Companion) -> Option<Arc<ObservedCompanion>> {
+        let record = self.0.get_mut(&(companion.kind, Key::new(jobset.namespace(), &companion.name)))?;
+        if !record.borrowers.contains(jobset) {
+            record.borrowers.push(jobset.clone());
+        }
+        Some(Arc::clone(&record.object))
+    }
+
+    pub(super) fn give_back(&mut self, jobset: &Key, companion: &Companion) {
+        if let Some(record) = self.0.get_mut(&(companion.kind, Key::new(jobset.namespace(), &companion.name))) {
+            record.borrowers.retain(|borrower| borrower != jobset);
+        }
+    }
+
+    #[cfg(test)]
+    pub(super) fn borrowers(&self) -> usize {
+        self.0.values().map(|record| record.borrowers.len()).sum()
+    }
+}

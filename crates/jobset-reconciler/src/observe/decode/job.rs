@@ -1,0 +1,157 @@
+//! The fields that are kept of a Job.
+
+use std::borrow::Cow;
+
+use jobset_syntax::pod::pods_at_once;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use crate::model::job::{Attempt, Failure, JobState, ObservedJob};
+use crate::model::key::{Key, fingerprint};
+use crate::model::update::Seen;
+use crate::observe::decode::metadata::{Decode, Metadata};
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Wire<'a> {
+    #[serde(borrow)]
+    metadata: Metadata<'a, Marks<'a>, Marks<'a>>,
+    spec: Spec,
+    #[serde(borrow)]
+    status: Status<'a>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Marks<'a> {
+    #[serde(borrow, rename = "jobset.sigs.k8s.io/jobset-name")]
+    jobset: Cow<'a, str>,
+    #[serde(borrow, rename = "jobset.sigs.k8s.io/restart-attempt")]
+    restart: Cow<'a, str>,
+    #[serde(borrow, rename = "jobset.sigs.k8s.io/job-restart-attempt")]
+    job_restart: Cow<'a, str>,
+    #[serde(borrow, rename = "jobset.sigs.k8s.io/execution-attempt")]
+    execution: Cow<'a, str>,
+    #[serde(borrow, rename = "jobset-rs/from-template")]
+    origin: Cow<'a, str>,
+    #[serde(borrow, rename = "jobset-rs/charged-restarts")]
+    charged_restarts: Cow<'a, str>,
+    #[serde(rename = "jobset-rs/stale-ready")]
+    stale_ready: Option<IgnoredAny>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Spec {
+    parallelism: Option<i32>,
+    completions: Option<i32>,
+    suspend: bool,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Status<'a> {
+    ready: i32,
+    active: i32,
+    succeeded: i32,
+    terminating: i32,
+    uncounted_terminated_pods: Uncounted,
+    start_time: Option<IgnoredAny>,
+    #[serde(borrow)]
+    conditions: Vec<Condition<'a>>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Condition<'a> {
+    #[serde(borrow, rename = "type")]
+    type_: Cow<'a, str>,
+    #[serde(borrow)]
+    status: Cow<'a, str>,
+    #[serde(borrow)]
+    reason: Cow<'a, str>,
+    #[serde(borrow)]
+    message: Cow<'a, str>,
+    last_transition_time: Option<Time>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Uncounted {
+    succeeded: Vec<IgnoredAny>,
+    failed: Vec<IgnoredAny>,
+}
+
+impl Wire<'_> {
+    fn state(&self) -> JobState {
+        let holds = |type_| self.status.conditions.iter().find(|each| each.type_ == type_ && each.status == "True");
+        if holds("Complete").is_some() {
+            return JobState::Succeeded;
+        }
+        let target = holds("FailureTarget");
+        let failed = holds("Failed");
+        let Some(first) = target.or(failed) else {
+            return if holds("SuccessCriteriaMet").is_some() { JobState::Succeeding } else { JobState::Unfinished };
+        };
+        let last = failed.unwrap_or(first);
+        let at = first.last_transition_time.as_ref().map(|time| time.0);
+        JobState::Failed(Box::new(Failure {
+            is_final: failed.is_some(),
+            after_deletion: self.metadata.deletion_timestamp.as_ref().is_some_and(|deleted| at >= Some(deleted.0)),
+            at,
+            reason: last.reason.to_string(),
+            message: last.message.to_string(),
+        }))
+    }
+
+    fn observed(&self) -> ObservedJob {
+        let Self { metadata, spec, status } = self;
+        let Metadata { labels, annotations, .. } = metadata;
+        let number = |label: &str, annotation: &str| label.parse().or_else(|_| annotation.parse()).ok();
+        let of_jobset = number(&labels.restart, &annotations.restart).unwrap_or(0);
+        let uncounted = &status.uncounted_terminated_pods;
+        ObservedJob {
+            name: metadata.name.as_ref().into(),
+            uid: metadata.uid.as_ref().into(),
+            version: metadata.version(),
+            owner_uid: metadata.controller().map(|owner| owner.uid.as_ref().into()).unwrap_or_default(),
+            created: metadata.creation_timestamp.as_ref().map(|time| time.0),
+            attempt: Attempt {
+                of_jobset,
+                of_job: number(&labels.job_restart, &annotations.job_restart).unwrap_or(0),
+            },
+            charged_restarts: annotations.charged_restarts.parse().unwrap_or(of_jobset),
+            execution: annotations.execution.parse().ok(),
+            origin: (!annotations.origin.is_empty()).then(|| fingerprint(annotations.origin.as_ref())),
+            parallelism: spec.parallelism,
+            completions: spec.completions,
+            succeeded_pods: status.succeeded,
+            state: self.state(),
+            suspended: spec.suspend,
+            started: status.start_time.is_some(),
+            ready: status.ready.saturating_add(status.succeeded) >= pods_at_once(spec.parallelism, spec.completions),
+            ready_is_stale: annotations.stale_ready.is_some() && status.start_time.is_none(),
+            active: status.active > 0,
+            settling: status.terminating > 0 || !uncounted.succeeded.is_empty() || !uncounted.failed.is_empty(),
+            deleting: metadata.deletion_timestamp.is_some(),
+            ..ObservedJob::default()
+        }
+    }
+}
+
+impl<'de> Deserialize<'de> for ObservedJob {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        Wire::deserialize(deserializer).map(|wire| wire.observed())
+    }
+}
+
+impl Decode for Box<ObservedJob> {
+    fn decode(json: &str) -> serde_json::Result<Seen<Self>> {
+        let wire: Wire<'_> = serde_json::from_str(json)?;
+        let metadata = &wire.metadata;
+        let owner = metadata.controller_of_kind("JobSet");
+        let key = Key::new(&metadata.namespace, owner.map_or(&metadata.labels.jobset, |owner| &owner.name));
+        Ok(Seen { key, version: metadata.version(), object: Box::new(wire.observed()) })
+    }
+}

@@ -1,0 +1,8 @@
+//! Decoding only the fields that are kept.
+
+mod companion;
+pub(crate) mod culprit;
+mod job;
+mod jobset;
+pub(crate) mod metadata;
+mod pod;

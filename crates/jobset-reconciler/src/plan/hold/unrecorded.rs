@@ -1,0 +1,18 @@
+//! What the status must say before a Job is made.
+
+use crate::plan::facts::all::Facts;
+use crate::plan::facts::clocks;
+use crate::plan::hold::holds::{Blocks, Hold};
+
+pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
+    let mut holds = Vec::new();
+    // Jobs carry this number.
+    if clocks::execution_attempts(facts).unwrap_or(0) != facts.status.execution_attempts.unwrap_or(0) {
+        holds.push(Hold::silent(Blocks::Everything));
+    }
+    // Such a count could later be taken to account for a Job that never ran.
+    if facts.jobs.lost_successes {
+        holds.push(Hold::silent(Blocks::Creations));
+    }
+    holds
+}

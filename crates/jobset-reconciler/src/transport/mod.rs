@@ -1,0 +1,6 @@
+//! Requests and replies as values, and what a reply means.
+
+pub(crate) mod reply;
+pub(crate) mod request;
+pub(crate) mod retry;
+pub(crate) mod send;

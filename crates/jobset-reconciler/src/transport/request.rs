@@ -1,0 +1,182 @@
+//! Requests as plain values.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+use http::Method;
+use serde_json::{Value, json};
+
+use crate::model::companion::Kind;
+use crate::model::update::Watch;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Resource {
+    JobSets,
+    Jobs,
+    Pods,
+    Companions(Kind),
+    Events,
+    Nodes,
+}
+
+impl From<Watch> for Resource {
+    fn from(watch: Watch) -> Self {
+        match watch {
+            Watch::JobSets => Self::JobSets,
+            Watch::Jobs => Self::Jobs,
+            Watch::Pods => Self::Pods,
+            Watch::Companions(kind) => Self::Companions(kind),
+        }
+    }
+}
+
+impl Resource {
+    /// The collection in a namespace, or with "" in all.
+    pub(crate) fn path(self, namespace: &str) -> String {
+        let (group, plural) = match self {
+            Self::JobSets => ("/apis/jobset.x-k8s.io/v1alpha2", "jobsets"),
+            Self::Jobs => ("/apis/batch/v1", "jobs"),
+            Self::Pods => ("/api/v1", "pods"),
+            Self::Companions(Kind::Service) => ("/api/v1", "services"),
+            Self::Companions(Kind::Claim) => ("/api/v1", "persistentvolumeclaims"),
+            Self::Events => ("/apis/events.k8s.io/v1", "events"),
+            Self::Nodes => ("/api/v1", "nodes"),
+        };
+        if namespace.is_empty() {
+            format!("{group}/{plural}")
+        } else {
+            format!("{group}/namespaces/{namespace}/{plural}")
+        }
+    }
+
+    pub(crate) fn named(self, namespace: &str, name: &str) -> Target {
+        // A name can come from a JobSet that no webhook has checked.
+        let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "_");
+        Target(format!("{}/{name}", self.path(namespace)))
+    }
+
+    /// The pods, or other objects, that have one of `values` under a label.
+    pub(crate) fn labelled<'a>(self, namespace: &str, label: &str, values: impl Iterator<Item = &'a str>) -> Target {
+        let selector = format!("{label} in ({})", values.collect::<Vec<_>>().join(","));
+        let query = form_urlencoded::Serializer::new(String::new()).append_pair("labelSelector", &selector).finish();
+        Target(format!("{}?{query}", self.path(namespace)))
+    }
+
+    pub(crate) fn create(self, namespace: &str, object: &Value) -> Request {
+        Target(self.path(namespace)).request(Method::POST, JSON, Some(object))
+    }
+}
+
+const JSON: &str = "application/json";
+
+/// The address of one object, or of those that a selector picks.
+pub(crate) struct Target(String);
+
+impl Target {
+    pub(crate) fn status(self) -> Self {
+        Self(self.0 + "/status")
+    }
+
+    pub(crate) fn get(self) -> Request {
+        self.request(Method::GET, JSON, None)
+    }
+
+    /// Only the first page.
+    pub(crate) fn list(self, limit: u32) -> Request {
+        Self(format!("{}&limit={limit}", self.0)).get().for_object()
+    }
+
+    /// Each object gets its own grace period.
+    pub(crate) fn delete_all(self) -> Request {
+        self.request(Method::DELETE, JSON, Some(&json!({})))
+    }
+
+    pub(crate) fn delete_without_grace(self, uid: &str) -> Request {
+        self.request(Method::DELETE, JSON, Some(&json!({"preconditions": {"uid": uid}, "gracePeriodSeconds": 0})))
+    }
+
+    pub(crate) fn delete(self, preconditions: &Value, propagation: &str) -> Request {
+        self.request(
+            Method::DELETE,
+            JSON,
+            Some(&json!({"preconditions": preconditions, "propagationPolicy": propagation})),
+        )
+    }
+
+    /// Fails on an object with another UID, because a UID cannot change.
+    pub(crate) fn merge(self, uid: &str, patch: Value) -> Request {
+        self.patch_by_uid("application/merge-patch+json", uid, patch)
+    }
+
+    /// As [`Self::merge`] of `spec.suspend`, which costs the server more.
+    pub(crate) fn set_suspend(self, uid: &str, suspend: bool) -> Request {
+        self.json_patch(&json!([
+            {"op": "add", "path": "/metadata/uid", "value": uid},
+            {"op": "add", "path": "/spec/suspend", "value": suspend},
+        ]))
+    }
+
+    pub(crate) fn strategic_merge(self, uid: &str, patch: Value) -> Request {
+        self.patch_by_uid("application/strategic-merge-patch+json", uid, patch)
+    }
+
+    pub(crate) fn json_patch(self, operations: &Value) -> Request {
+        self.request(Method::PATCH, "application/json-patch+json", Some(operations))
+    }
+
+    pub(crate) fn apply(self, object: &Value) -> Request {
+        self.request(Method::PATCH, APPLY, Some(object))
+    }
+
+    fn patch_by_uid(self, content_type: &'static str, uid: &str, mut patch: Value) -> Request {
+        patch["metadata"]["uid"] = uid.into();
+        self.request(Method::PATCH, content_type, Some(&patch))
+    }
+
+    fn request(self, method: Method, content_type: &'static str, body: Option<&Value>) -> Request {
+        let body = body.and_then(|body| serde_json::to_vec(body).ok()).unwrap_or_default().into();
+        Request { method, path: self.0, content_type, body, wants_object: false, patience: PATIENCE }
+    }
+}
+
+/// Longer than an admission webhook may take.
+const PATIENCE: Duration = Duration::from_secs(35);
+const APPLY: &str = "application/apply-patch+yaml";
+
+#[derive(Clone, Debug)]
+pub(crate) struct Request {
+    pub(crate) method: Method,
+    pub(crate) path: String,
+    pub(crate) content_type: &'static str,
+    pub(crate) body: Bytes,
+    /// Otherwise the reply holds only metadata.
+    pub(crate) wants_object: bool,
+    /// How long to wait for the reply.
+    pub(crate) patience: Duration,
+}
+
+impl Request {
+    pub(crate) fn for_object(self) -> Self {
+        Self { wants_object: true, ..self }
+    }
+
+    pub(crate) fn into_http(self) -> http::Result<http::Request<kube::client::Body>> {
+        // Looking for unknown fields costs the server time, and would earn only a warning.
+        let query = match self.method {
+            Method::PATCH if self.content_type == APPLY => "?fieldManager=jobset&force=true",
+            Method::POST | Method::PATCH => "?fieldManager=jobset&fieldValidation=Ignore",
+            _ => "",
+        };
+        let accept = match self.path.split_once('?') {
+            _ if self.wants_object => JSON,
+            Some(_) => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
+            None => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
+        };
+        http::Request::builder()
+            .method(self.method)
+            .uri(self.path + query)
+            .header(http::header::CONTENT_TYPE, self.content_type)
+            .header(http::header::ACCEPT, accept)
+            .body(self.body.into())
+    }
+}

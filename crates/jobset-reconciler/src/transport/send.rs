@@ -1,0 +1,36 @@
+//! Sending a request through a client.
+
+use std::time::Duration;
+
+use kube::Client;
+use kube::client::Body;
+use tokio::time::timeout;
+
+use crate::transport::reply::Reply;
+use crate::transport::request::Request;
+
+pub(crate) async fn send(client: &Client, request: Request) -> Reply {
+    let patience = request.patience;
+    let exchange = async { reply_of(client.send(request.into_http().map_err(kube::Error::HttpError)?).await?).await };
+    match timeout(patience, exchange).await {
+        Ok(reply) => reply.unwrap_or_else(|error| Reply::lost(describe(&error))),
+        Err(_) => Reply::lost("the API server did not answer in time".to_owned()),
+    }
+}
+
+pub(crate) async fn reply_of(response: http::Response<Body>) -> kube::Result<Reply> {
+    let (head, body) = response.into_parts();
+    let seconds = head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
+    Ok(Reply { code: head.status.as_u16(), body: body.collect_bytes().await?, retry_after: seconds.map(Duration::from_secs) })
+}
+
+/// An error and its causes, on one line.
+pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+    let mut text = error.to_string();
+    for cause in std::iter::successors(error.source(), |error| error.source()).map(ToString::to_string) {
+        if !text.contains(&cause) {
+            text = format!("{text}: {cause}");
+        }
+    }
+    text
+}
