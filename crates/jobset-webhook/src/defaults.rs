@@ -55,7 +55,7 @@ pub(crate) fn on_create(object: &mut Value) {
 /// The schema takes no bare float, so `cpu: 0.5` is stored only because this makes it `500m`.
 pub(crate) fn spell_quantities(spec: &mut Value) {
     schema::walk_mut(spec, schema::spec(), &mut |value, schema| {
-        if let Some(quantity) = schema::is_quantity(schema).then(|| Quantity::from_json(value)).flatten() {
+        if schema::is_quantity(schema) && let Some(quantity) = Quantity::from_json(value) {
             *value = quantity.to_string().into();
         }
     });

@@ -21,10 +21,12 @@
 
 mod checks;
 mod defaults;
+mod editable;
 mod meaning;
 #[cfg(feature = "routes")]
 mod routes;
 mod schema;
+mod settings;
 mod structure;
 mod verdict;
 
@@ -33,7 +35,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 #[cfg(feature = "routes")]
-pub use routes::routes;
+pub use routes::{routes, routes_with_defaults};
+/// The versions of these crates that this one's signatures use.
+#[cfg(feature = "routes")]
+pub use {axum, kube};
 pub use verdict::{Finding, Verdict};
 
 /// Fills in what the webhook fills in on creation, and spells quantities as the API server does.
@@ -49,7 +54,7 @@ pub fn apply_defaults(jobset: &mut JobSet) {
 ///
 /// The one check left out needs a cluster: whether a claim of the same name already exists.
 pub fn validate(jobset: &JobSet, old: Option<&JobSet>, gates: FeatureGates) -> Verdict {
-    checks::all(&json!(jobset), old.map(|old| json!(old)).as_ref(), gates)
+    checks::all(&json!(jobset), old.map(|old| json!(old)).as_ref(), &gates.into())
 }
 
 /// Judges a manifest as a cluster would on creation: defaults, then the CRD's schema, then [`validate`].
@@ -62,9 +67,7 @@ pub fn lint(manifest: &mut Value, gates: FeatureGates) -> Verdict {
     structure::check(manifest, &mut verdict);
     // What cannot be decoded has been reported above, with better words.
     if verdict.errors.is_empty() || JobSet::deserialize(&*manifest).is_ok() {
-        let rest = checks::all(manifest, None, gates);
-        verdict.errors.extend(rest.errors);
-        verdict.warnings.extend(rest.warnings);
-    }
+        verdict.extend(checks::all(manifest, None, &gates.into()));
+}
     verdict
 }

@@ -42,27 +42,35 @@ const ZERO_MEANS_UNSET: [&str; 22] = [
 pub(crate) fn of(value: &Value, schema: &Value) -> Value {
     match value {
         Value::Object(fields) => {
-            let fields = fields.iter().filter_map(|(key, child)| {
-                let meaning = of(child, schema::field(schema, key));
-                let keep = if schema::is_map(schema) {
-                    !child.is_null()
-                } else if MEANINGFUL_WHEN_EMPTY.contains(&key.as_str()) && !child.is_null() {
-                    return Some((key.clone(), if meaning.is_null() { "".into() } else { meaning }));
-                } else {
-                    let zero = meaning == false || meaning == 0 || meaning == "0";
-                    !(meaning.is_null() || meaning == "" || (zero && ZERO_MEANS_UNSET.contains(&key.as_str())))
-                };
-                keep.then(|| (key.clone(), meaning))
-            });
-            Some(fields.collect::<serde_json::Map<_, _>>()).filter(|fields| !fields.is_empty()).into()
-        }
-        Value::Array(items) if items.is_empty() => Value::Null,
+            let of_entry = |key: &str, child: &Value| {
+ let child_schema = schema::field(schema, key);
+ match child {
+ Value::Null => None,
+ _ if schema::is_map(schema) => Some(of(child, child_schema)),
+ _ => of_field(key, child, child_schema),
+ }
+};
+let kept: serde_json::Map<_, _> = fields.iter().filter_map(|(key, child)| Some((key.clone(), of_entry(key, child)?))).collect();
+if kept.is_empty() { Value::Null } else { kept.into() }
+}
+Value::Array(items) if items.is_empty() => Value::Null,
         Value::Array(items) => items.iter().map(|item| of(item, &schema["items"])).collect(),
         _ if schema::is_quantity(schema) => {
             Quantity::from_json(value).map_or_else(|| value.clone(), |quantity| quantity.nanos().to_string().into())
         }
         _ => value.clone(),
     }
+}
+
+/// The meaning of an object's field, or `None` if leaving it out would mean the same.
+pub(crate) fn of_field(key: &str, value: &Value, schema: &Value) -> Option<Value> {
+    let meaning = of(value, schema);
+    if MEANINGFUL_WHEN_EMPTY.contains(&key) && !value.is_null() {
+        return Some(if meaning.is_null() { "".into() } else { meaning });
+    }
+    let is_zero = meaning == false || meaning == 0 || meaning == "0";
+    let is_unset = meaning.is_null() || meaning == "" || (is_zero && ZERO_MEANS_UNSET.contains(&key));
+    if is_unset { None } else { Some(meaning) }
 }
 
 /// The paths at which two results of [`of`] differ.

@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-static SCHEMA: LazyLock<Value> = LazyLock::new(jobset_api::support::schema);
+static SCHEMA: LazyLock<Value> = LazyLock::new(|| jobset_api::crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take());
 
 pub(crate) fn root() -> &'static Value {
     &SCHEMA
@@ -48,8 +48,8 @@ pub(crate) fn walk_mut(value: &mut Value, schema: &Value, visit: &mut impl FnMut
     }
     visit(value, schema);
     match value {
-        Value::Object(fields) => fields.iter_mut().for_each(|(key, child)| walk_mut(child, field(schema, key), visit)),
-        Value::Array(items) => items.iter_mut().for_each(|item| walk_mut(item, &schema["items"], visit)),
+        Value::Object(fields) => { for (key, child) in fields { walk_mut(child, field(schema, key), visit); } }
+        Value::Array(items) => { for item in items { walk_mut(item, &schema["items"], visit); } }
         _ => {}
     }
 }

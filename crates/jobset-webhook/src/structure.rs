@@ -7,7 +7,7 @@ use jobset_syntax::json::{items, text};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::Value;
 
-use crate::checks::syntax;
+use jobset_syntax::names as syntax;
 use crate::{Verdict, schema};
 
 const METADATA_FIELDS: [&str; 15] = [
@@ -72,7 +72,8 @@ fn check_metadata(metadata: &Value, verdict: &mut Verdict) {
 }
 
 fn check_field(key: &str, value: &Value, parent: &Value, parent_path: &str, verdict: &mut Verdict) {
-    let (schema, path) = (schema::field(parent, key), schema::path_to(parent_path, parent, key));
+    let schema = schema::field(parent, key);
+let path = schema::path_to(parent_path, parent, key);
     if !schema.is_null() {
         return check_value(value, schema, &path, verdict);
     }
@@ -166,7 +167,8 @@ fn check_list(list: &[Value], schema: &Value, path: &str, verdict: &mut Verdict)
         if must_be_unique {
             let identity: Vec<String> = keys.iter().map(|key| format!("{} {}", text(key), item[text(key)])).collect();
             let identity = if keys.is_empty() { item.to_string() } else { identity.join(" and ") };
-            if let Some(repeated) = seen.replace(identity) {
+            let repeated = seen.replace(identity);
+if let Some(repeated) = repeated {
                 verdict.refuse(path, format!("repeats {repeated}"));
             }
         }

@@ -1,5 +1,7 @@
 //! The outcome of admission.
 
+use std::collections::HashSet;
+
 use serde::Serialize;
 
 /// Everything that is wrong or doubtful about a JobSet.
@@ -14,7 +16,7 @@ pub struct Verdict {
 }
 
 /// One thing that is wrong or doubtful.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// The field's path, such as `spec.replicatedJobs[1].dependsOn[0].name`.
@@ -29,7 +31,19 @@ impl Verdict {
         self.errors.is_empty()
     }
 
-    pub(crate) fn refuse(&mut self, field: impl AsRef<str>, message: impl AsRef<str>) {
+    pub(crate) fn extend(&mut self, more: Self) {
+ self.errors.extend(more.errors);
+ self.warnings.extend(more.warnings);
+}
+
+/// Leaves only the findings that `other` lacks.
+pub(crate) fn subtract(&mut self, other: &Self) {
+ let known: HashSet<&Finding> = other.errors.iter().chain(&other.warnings).collect();
+ self.errors.retain(|finding| !known.contains(finding));
+ self.warnings.retain(|finding| !known.contains(finding));
+}
+
+pub(crate) fn refuse(&mut self, field: impl AsRef<str>, message: impl AsRef<str>) {
         self.errors.push(Finding::new(field.as_ref(), message.as_ref()));
     }
 

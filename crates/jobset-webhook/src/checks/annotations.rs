@@ -1,27 +1,61 @@
-//! This project's own annotations.
+//! The keys and values of this project's own annotations.
 
-use jobset_api::{SuspendPolicy, keys};
+use jobset_api::options::{DECLARED, PREFIX, Place};
+use jobset_syntax::json::{fields, items, text};
 use serde_json::Value;
 
-use crate::Verdict;
+use crate::verdict::Verdict;
 
 /// Only what this request sets is judged, so a stored value never blocks another change.
 pub(super) fn check(object: &Value, old: Option<&Value>, verdict: &mut Verdict) {
-    let annotations = object["metadata"]["annotations"].as_object().into_iter().flatten();
-    let is_new = |key: &str, value: &Value| old.is_none_or(|old| old["metadata"]["annotations"][key] != *value);
-    for (key, value) in annotations.filter(|(key, value)| key.starts_with("jobset-rs/") && is_new(key, value)) {
-        let path = format!("metadata.annotations[{key}]");
-        match key.as_str() {
-            keys::TERMINATE => {}
-            keys::SUSPEND_POLICY => {
-                if let Err(unknown) = jobset_syntax::json::text(value).parse::<SuspendPolicy>() {
-                    verdict.refuse(path, unknown.to_string());
-                }
+    let old = old.unwrap_or(&Value::Null);
+    check_at(Some(Place::JobSet), object, old, "", verdict);
+    for (index, stage) in items(&object["spec"]["replicatedJobs"]).iter().enumerate() {
+        let template = &stage["template"];
+        let old_template = &old["spec"]["replicatedJobs"][index]["template"];
+        let path = format!("spec.replicatedJobs[{index}].template.");
+        check_at(Some(Place::Stage), template, old_template, &path, verdict);
+        let pod_path = format!("{path}spec.template.");
+        check_at(None, &template["spec"]["template"], &old_template["spec"]["template"], &pod_path, verdict);
+    }
+}
+
+/// Whether the JobSet's own options are not the same in both.
+pub(super) fn differ(object: &Value, old: &Value) -> bool {
+    !ours(object).eq(ours(old))
+}
+
+fn ours(owner: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    fields(&owner["metadata"]["annotations"]).filter(|(key, _)| key.starts_with(PREFIX))
+}
+
+/// `place` is `None` for a pod template, where no option belongs.
+fn check_at(place: Option<Place>, owner: &Value, old: &Value, owner_path: &str, verdict: &mut Verdict) {
+    for (key, value) in ours(owner) {
+        if old["metadata"]["annotations"][key] == *value {
+            continue;
+        }
+        let path = format!("{owner_path}metadata.annotations[{key}]");
+        let mut same_key = DECLARED.iter().filter(|option| option.key == key);
+        if let Some(option) = same_key.clone().find(|option| Some(option.place()) == place) {
+            if let Err(invalid) = option.check(text(value)) {
+                verdict.refuse(path, invalid.problem);
             }
-            _ => verdict.warn(
-                path,
-                format!("has no effect; the known keys are {} and {}", keys::SUSPEND_POLICY, keys::TERMINATE),
-            ),
+        } else if let Some(elsewhere) = same_key.next() {
+            verdict.warn(path, format!("has no effect here; it belongs in {}", home(elsewhere.place())));
+        } else if place.is_some() {
+            verdict.warn(path, format!("has no effect; the options here are {}", keys_at(place).join(", ")));
         }
     }
+}
+
+fn home(place: Place) -> &'static str {
+    match place {
+        Place::Stage => "spec.replicatedJobs[].template.metadata.annotations",
+        _ => "the JobSet's metadata.annotations",
+    }
+}
+
+fn keys_at(place: Option<Place>) -> Vec<&'static str> {
+    DECLARED.iter().filter(|option| Some(option.place()) == place).map(|option| option.key).collect()
 }

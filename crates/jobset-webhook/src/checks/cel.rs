@@ -4,23 +4,39 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use cel::{Context, Program};
-use jobset_api::support::rules::{self, Rule};
-use jobset_syntax::json::{items, text};
+use jobset_syntax::json::{fields, items, text};
 use serde_json::{Value, json};
 
-use super::Subject;
+use super::subject::Subject;
 use crate::{Verdict, meaning, schema};
 
+/// An expression that must be true, and what to say when it is not.
+struct Rule {
+    rule: &'static str,
+    message: &'static str,
+}
+
+const IMMUTABLE: Rule = Rule { rule: "self == oldSelf", message: "field is immutable" };
+const FIRST_HAS_NO_DEPENDENCY: Rule =
+    Rule { rule: "position > 0 || size(self) == 0", message: "the first ReplicatedJob cannot have dependencies" };
+const DEPENDENCY_COMES_EARLIER: Rule = Rule {
+    rule: "self.name in positions && positions[self.name] < position",
+    message: "must name a ReplicatedJob that comes earlier in the list",
+};
+
 static PROGRAMS: LazyLock<HashMap<&str, Program>> = LazyLock::new(|| {
-    let all = [
-        rules::IMMUTABLE,
-        rules::ONE_WAY_TO_ORDER,
-        rules::CLAIMS_NAME_NO_NAMESPACE,
-        rules::FIRST_HAS_NO_DEPENDENCY,
-        rules::DEPENDENCY_COMES_EARLIER,
-    ];
-    all.iter().filter_map(|each| Some((each.rule, Program::compile(each.rule).ok()?))).collect()
+    let mut expressions = vec![IMMUTABLE.rule, FIRST_HAS_NO_DEPENDENCY.rule, DEPENDENCY_COMES_EARLIER.rule];
+    collect_expressions(schema::spec(), &mut expressions);
+    expressions.into_iter().filter_map(|each| Some((each, Program::compile(each).ok()?))).collect()
 });
+
+fn collect_expressions(schema: &'static Value, found: &mut Vec<&'static str>) {
+    found.extend(items(&schema["x-kubernetes-validations"]).iter().map(|rule| text(&rule["rule"])));
+    let properties = fields(&schema["properties"]).map(|(_, property)| property);
+    for child in properties.chain(schema.get("items")) {
+        collect_expressions(child, found);
+    }
+}
 
 pub(super) fn check(subject: &Subject<'_>, old_spec: Option<&Value>, verdict: &mut Verdict) {
     let mut context = Context::default();
@@ -59,11 +75,12 @@ struct Evaluator<'a> {
 impl Evaluator<'_> {
     fn schema_rules(&mut self, value: &Value, old: Option<&Value>, schema: &Value, path: &str) {
         for rule in items(&schema["x-kubernetes-validations"]) {
-            let (expression, message) = (text(&rule["rule"]), text(&rule["message"]));
+            let expression = text(&rule["rule"]);
+let message = text(&rule["message"]);
             if !expression.contains("oldSelf") {
                 self.expect(expression, &[("self", value)], path, message);
             } else if let Some(old) = old {
-                let (new, old) = (meaning::of(value, schema), meaning::of(old, schema));
+                let [new, old] = [value, old].map(|each| meaning::of(each, schema));
                 if self.holds(expression, &[("self", &new), ("oldSelf", &old)]) != Ok(true) {
                     for field in meaning::differences(&old, &new, schema, path) {
                         self.verdict.refuse(field, message);
@@ -89,17 +106,18 @@ impl Evaluator<'_> {
     }
 
     fn unchanged(&mut self, new: &Value, old: &Value, path: &str) {
-        let Rule { rule, message } = rules::IMMUTABLE;
+        let Rule { rule, message } = IMMUTABLE;
         self.expect(rule, &[("self", new), ("oldSelf", old)], path, message);
     }
 
     fn ordered(&mut self, dependencies: &Value, position: usize, path: &str) {
         let position = ("position", &json!(position));
-        let Rule { rule, message } = rules::FIRST_HAS_NO_DEPENDENCY;
-        if !self.expect(rule, &[("self", dependencies), position], path, message) {
+        let Rule { rule, message } = FIRST_HAS_NO_DEPENDENCY;
+        let may_depend = self.expect(rule, &[("self", dependencies), position], path, message);
+if !may_depend {
             return;
         }
-        let Rule { rule, message } = rules::DEPENDENCY_COMES_EARLIER;
+        let Rule { rule, message } = DEPENDENCY_COMES_EARLIER;
         for (index, each) in items(dependencies).iter().enumerate() {
             let message = format!("{message}, and {} does not", each["name"]);
             self.expect(rule, &[("self", each), position], &format!("{path}[{index}].name"), &message);

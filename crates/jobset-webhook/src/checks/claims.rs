@@ -6,8 +6,9 @@ use jobset_syntax::pod::{CONTAINER_LISTS};
 use jobset_syntax::json::{items, text};
 use serde_json::Value;
 
-use super::syntax::{self, MAX_LABEL_LENGTH};
-use super::{Subject, names};
+use jobset_syntax::names::{self as syntax, MAX_LABEL_LENGTH};
+use super::names;
+use super::subject::Subject;
 use crate::Verdict;
 
 /// One claim template of a spec.
@@ -39,8 +40,10 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
         .collect();
     let mut seen = HashSet::new();
     for Claim { name, path, .. } in claims(subject.spec) {
-        let (path, claim_name) = (format!("{path}.metadata.name"), named.claim_name(name));
-        if !seen.insert(name) {
+        let path = format!("{path}.metadata.name");
+let claim_name = named.claim_name(name);
+let is_new = seen.insert(name);
+if !is_new {
             verdict.refuse(&path, format!("{name:?} is used twice"));
         }
         if !syntax::is_subdomain(name) {

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use jobset_api::JobSet;
 
-use super::syntax::{self, MAX_LABEL_LENGTH};
-use super::{Stage, Subject};
+use jobset_syntax::names::{self as syntax, MAX_LABEL_LENGTH};
+use super::subject::{Stage, Subject};
 use crate::Verdict;
 
 /// Stands for the characters that Kubernetes appends to a generated name.
@@ -25,7 +25,8 @@ pub(super) fn named(jobset: &JobSet) -> JobSet {
 }
 
 pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
-    let (spec, named) = (&subject.jobset.spec, named(subject.jobset));
+    let spec = &subject.jobset.spec;
+let named = named(subject.jobset);
     let subdomain = spec.network.as_ref().and_then(|network| network.subdomain.as_deref());
     if let Some(subdomain) = subdomain.filter(|subdomain| !subdomain.is_empty()) {
         check_label("spec.network.subdomain", "the subdomain", subdomain, verdict);
@@ -38,16 +39,16 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     }
     let mut seen = HashSet::new();
     for stage in subject.stages() {
-        let Stage { job, path, job_spec } = &stage;
+        let Stage { job, path, job_spec, .. } = &stage;
         check_label(&format!("{path}.groupName"), "the group name", &job.group_name, verdict);
         let path = format!("{path}.name");
-        if !seen.insert(&job.name) {
+        let is_new = seen.insert(&job.name);
+if !is_new {
             verdict.refuse(&path, format!("{:?} is used twice", job.name));
         }
         let last_job = named.job_name(&job.name, job.replicas.saturating_sub(1));
-        if check_label(&path, "the Job name", &last_job, verdict)
-            && let Some(completions) = job_spec["completions"].as_i64().filter(|_| stage.is_indexed())
-        {
+        let is_valid = check_label(&path, "the Job name", &last_job, verdict);
+if is_valid && stage.is_indexed() && let Some(completions) = job_spec["completions"].as_i64() {
             let last_pod = format!("{last_job}-{}-{RANDOM_SUFFIX}", completions.saturating_sub(1));
             check_label(&path, "the pod name", &last_pod, verdict);
         }

@@ -2,18 +2,16 @@
 
 use std::collections::HashSet;
 
-use jobset_syntax::go_regex;
-use jobset_api::{Coordinator, FailurePolicy, Feature, RestartStrategy};
 
-use super::{Stage, Subject};
+use jobset_api::{Coordinator, FailurePolicy, Feature, RestartStrategy, keys};
+
+use super::subject::{Stage, Subject};
 use crate::Verdict;
 
-const FAILURE_REASONS: [&str; 5] =
-    ["BackoffLimitExceeded", "DeadlineExceeded", "FailedIndexes", "MaxFailedIndexesExceeded", "PodFailurePolicy"];
+const FAILURE_REASONS: [&str; 6] =
+    ["BackoffLimitExceeded", "DeadlineExceeded", "FailedIndexes", "MaxFailedIndexesExceeded", "PodFailurePolicy", keys::READY_TIMEOUT_REASON];
 /// The status has room for this many restart counters for each ReplicatedJob.
 const MAX_REPLICAS_RESTARTED_ALONE: i32 = 1024;
-/// Compiling one can take milliseconds, and it earns only a warning.
-const MAX_PATTERNS_CHECKED: usize = 64;
 
 pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     let spec = &subject.jobset.spec;
@@ -23,11 +21,11 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     }
     if let Some(policy) = &spec.failure_policy {
         check_rules(subject, policy, &names, verdict);
-        warn_of_patterns(policy, verdict);
+        
     }
     if spec.restart_strategy() == RestartStrategy::InPlaceRestart {
         subject.require(Feature::InPlaceRestart, "spec.failurePolicy.restartStrategy", verdict);
-        subject.stages().for_each(|stage| check_in_place(&stage, verdict));
+        for stage in subject.stages() { check_in_place(&stage, verdict); }
     }
     if let Some(coordinator) = &spec.coordinator {
         check_coordinator(subject, coordinator, verdict);
@@ -45,10 +43,11 @@ fn check_rules(subject: &Subject<'_>, policy: &FailurePolicy, names: &HashSet<&s
     let mut seen = HashSet::new();
     for (index, rule) in policy.rules.iter().enumerate() {
         let path = format!("spec.failurePolicy.rules[{index}]");
-        if !is_rule_name(&rule.name) {
+        let is_new = seen.insert(&rule.name);
+if !is_rule_name(&rule.name) {
             let syntax = "must be 1 to 128 letters, digits and '_,:', start with a letter and not end with ',' or ':'";
             verdict.refuse(format!("{path}.name"), format!("{syntax}, unlike {:?}", rule.name));
-        } else if !seen.insert(&rule.name) {
+        } else if !is_new {
             verdict.refuse(format!("{path}.name"), format!("{:?} is used twice", rule.name));
         }
         if rule.action.restarts_one_job() {
@@ -78,21 +77,6 @@ fn is_rule_name(name: &str) -> bool {
         && name.chars().all(|c| c.is_ascii_alphanumeric() || "_,:".contains(c))
 }
 
-fn warn_of_patterns(policy: &FailurePolicy, verdict: &mut Verdict) {
-    let patterns = policy.rules.iter().enumerate().flat_map(|(rule_index, rule)| {
-        rule.on_job_failure_message_patterns
-            .iter()
-            .enumerate()
-            .map(move |(index, pattern)| (rule_index, index, pattern))
-    });
-    for (rule_index, index, pattern) in patterns.take(MAX_PATTERNS_CHECKED) {
-        if let Err(problem) = go_regex::compile(pattern) {
-            let path = format!("spec.failurePolicy.rules[{rule_index}].onJobFailureMessagePatterns[{index}]");
-            verdict.warn(path, format!("this regex will match nothing: {problem}"));
-        }
-    }
-}
-
 fn check_in_place(Stage { path, job_spec, .. }: &Stage<'_>, verdict: &mut Verdict) {
     let requirements = [
         ("backoffLimit", job_spec["backoffLimit"] == i32::MAX, "must be 2147483647"),
@@ -117,7 +101,8 @@ fn check_coordinator(subject: &Subject<'_>, coordinator: &Coordinator, verdict: 
         let message = format!("{name:?} has {} Jobs, so none has index {}", stage.job.replicas, coordinator.job_index);
         verdict.refuse("spec.coordinator.jobIndex", message);
     }
-    match stage.job_spec["completions"].as_i64().filter(|_| stage.is_indexed()) {
+    let pods = if stage.is_indexed() { stage.job_spec["completions"].as_i64() } else { None };
+match pods {
         None => {
             verdict.refuse("spec.coordinator.replicatedJob", format!("{name:?} must be Indexed and set completions"));
         }

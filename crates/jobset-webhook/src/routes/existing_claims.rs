@@ -5,8 +5,9 @@ use k8s_openapi::api::core::v1::PersistentVolumeClaim;
 use kube::{Api, Client};
 use serde_json::{Value, json};
 
+use super::review::in_words;
 use crate::checks::claims::{Claim, claims};
-use crate::checks::syntax;
+use jobset_syntax::names as syntax;
 use crate::{Verdict, meaning, schema};
 
 /// What the API server, its admission plugins or a binding fill in when a template leaves it out.
@@ -25,7 +26,7 @@ pub(super) async fn check(client: &Client, namespace: &str, jobset: &Value, verd
             Ok(None) => {}
             Ok(Some(existing)) => check_reuse(&jobset["spec"], &claim, &name, json!(existing.spec), verdict),
             Err(error) => {
-                return verdict.refuse(claim.path, format!("cannot find out whether the claim {name} exists: {error}"));
+                return verdict.refuse(claim.path, format!("cannot find out whether the claim {name} exists: {}", in_words(&error)));
             }
         }
     }

@@ -3,6 +3,7 @@
 mod existing_claims;
 mod leaders;
 mod pods;
+mod queues;
 mod restore;
 mod review;
 
@@ -13,15 +14,17 @@ use axum::extract::State;
 use axum::response::Response;
 use axum::routing::post;
 use jobset_api::FeatureGates;
+use jobset_api::options::Defaults;
 use kube::Client;
 
 use self::leaders::Leaders;
 use self::review::Review;
+use crate::settings::Settings;
 use crate::{Verdict, checks, defaults};
 
 struct Admission {
     client: Client,
-    gates: FeatureGates,
+    settings: Settings,
     leaders: Leaders,
 }
 
@@ -30,20 +33,27 @@ struct Admission {
 /// `client` must be allowed to get claims and nodes, and to get and list pods. The routes limit a
 /// request's size, depth and time themselves.
 pub fn routes(client: Client, gates: FeatureGates) -> Router {
+ routes_with_defaults(client, gates, Defaults::default())
+}
+
+/// As [`routes`], for a reconciler that has default annotations.
+pub fn routes_with_defaults(client: Client, gates: FeatureGates, defaults: Defaults) -> Router {
+let settings = Settings { gates, defaults };
     Router::new()
         .route("/mutate-jobset-x-k8s-io-v1alpha2-jobset", post(mutate_jobset))
         .route("/validate-jobset-x-k8s-io-v1alpha2-jobset", post(validate_jobset))
         .route("/mutate--v1-pod", post(mutate_pod))
         .route("/validate--v1-pod", post(validate_pod))
-        .with_state(Arc::new(Admission { leaders: Leaders::new(client.clone()), client, gates }))
+        .with_state(Arc::new(Admission { leaders: Leaders::new(client.clone()), client, settings }))
 }
 
-async fn mutate_jobset(review: Review) -> Response {
-    let (mut object, mut verdict) = (review.object.clone(), Verdict::default());
+async fn mutate_jobset(State(admission): State<Arc<Admission>>, review: Review) -> Response {
+    let mut object = review.object.clone();
+let mut verdict = Verdict::default();
     match &review.old {
         None if review.is_creation => defaults::on_create(&mut object),
         None => {}
-        Some(old) => restore::on_update(&mut object, old, &mut verdict),
+        Some(old) => restore::on_update(&mut object, old, admission.settings.gates, &mut verdict),
     }
     review.answer(&verdict, Some(&object))
 }
@@ -52,15 +62,17 @@ async fn validate_jobset(State(admission): State<Arc<Admission>>, review: Review
     if review.object.is_null() {
         return review.answer(&Verdict::default(), None);
     }
-    let mut verdict = checks::all(&review.object, review.old.as_ref(), admission.gates);
-    if review.is_creation {
+    let mut verdict = checks::all(&review.object, review.old.as_ref(), &admission.settings);
+let had_claims = review.old.as_ref().is_some_and(|old| checks::claims::claims(&old["spec"]).next().is_some());
+if !had_claims {
         existing_claims::check(&admission.client, &review.namespace, &review.object, &mut verdict).await;
     }
     review.answer(&verdict, None)
 }
 
 async fn mutate_pod(State(admission): State<Arc<Admission>>, review: Review) -> Response {
-    let (mut pod, mut verdict) = (review.object.clone(), Verdict::default());
+    let mut pod = review.object.clone();
+let mut verdict = Verdict::default();
     if review.is_creation {
         pods::mutate(&mut pod, &review.namespace, &admission.leaders, &mut verdict).await;
     }

@@ -15,7 +15,8 @@ fn is_placed_here(pod: &Value) -> bool {
 }
 
 fn topology_key(pod: &Value) -> Option<String> {
-    pod["metadata"]["annotations"][keys::EXCLUSIVE_TOPOLOGY].as_str().filter(|_| is_placed_here(pod)).map(str::to_owned)
+    let key = pod["metadata"]["annotations"][keys::EXCLUSIVE_TOPOLOGY].as_str()?;
+if is_placed_here(pod) { Some(key.to_owned()) } else { None }
 }
 
 fn is_leader(pod: &Value) -> bool {
@@ -23,7 +24,7 @@ fn is_leader(pod: &Value) -> bool {
 }
 
 pub(super) async fn mutate(pod: &mut Value, namespace: &str, leaders: &Leaders, verdict: &mut Verdict) {
-    if let Some(priority) = pod["spec"]["priority"].as_i64().filter(|_| is_placed_here(pod)) {
+    if is_placed_here(pod) && let Some(priority) = pod["spec"]["priority"].as_i64() {
         // A label's value cannot begin with a minus sign.
         let label = priority.to_string().replace('-', "n");
         object_at(pod, &["metadata", "labels"]).insert(keys::PRIORITY.to_owned(), label.into());
@@ -32,14 +33,15 @@ pub(super) async fn mutate(pod: &mut Value, namespace: &str, leaders: &Leaders, 
         None => {}
         Some(key) if is_leader(pod) => claim_a_domain(pod, &key),
         Some(key) => match leaders.domain_for(pod, namespace, &key).await {
-            Ok(domain) => drop(object_at(pod, &["spec", "nodeSelector"]).insert(key, domain.into())),
+            Ok(domain) => { object_at(pod, &["spec", "nodeSelector"]).insert(key, domain.into()); }
             Err(problem) => verdict.refuse(format!("spec.nodeSelector[{key}]"), problem),
         },
     }
 }
 
 pub(super) async fn validate(pod: &Value, namespace: &str, leaders: &Leaders, verdict: &mut Verdict) {
-    let Some(key) = topology_key(pod).filter(|_| !is_leader(pod)) else { return };
+    let Some(key) = topology_key(pod) else { return };
+if is_leader(pod) { return; }
     let field = format!("spec.nodeSelector[{key}]");
     match leaders.domain_for(pod, namespace, &key).await {
         Ok(domain) if pod["spec"]["nodeSelector"][&key] == domain => {}

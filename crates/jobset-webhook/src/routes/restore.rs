@@ -3,39 +3,53 @@
 //! Applying a file again replaces whole lists with the file's text, which lacks the defaults that
 //! creation added.
 
+use jobset_api::FeatureGates;
 use jobset_syntax::json::items;
 use serde_json::Value;
 
+use super::queues;
 use crate::defaults::{self, Default, list_at};
-use crate::{Verdict, meaning, schema};
+use crate::verdict::Verdict;
+use crate::{meaning, schema};
 
-pub(super) fn on_update(object: &mut Value, old: &Value, verdict: &mut Verdict) {
-    let old = &old["spec"];
-    let Some(spec) = object.get_mut("spec").filter(|spec| *spec != old) else { return };
+pub(super) fn on_update(object: &mut Value, stored: &Value, gates: FeatureGates, verdict: &mut Verdict) {
+    let old = &stored["spec"];
+    let Some(spec) = object.get_mut("spec") else { return };
+    if spec == old {
+        return;
+    }
+    restore_defaults(spec, old);
+    defaults::spell_quantities(spec);
+    queues::restore(spec, stored, gates, verdict);
+    for (stage, old) in list_at(spec, "/replicatedJobs").iter_mut().zip(items(&old["replicatedJobs"])) {
+        keep_spelling(stage, old, schema::replicated_job());
+    }
+    for (key, value) in spec.as_object_mut().into_iter().flatten() {
+        if key != "suspend" {
+            keep_spelling(value, &old[key], schema::field(schema::spec(), key));
+        }
+    }
+}
+
+fn restore_defaults(spec: &mut Value, old: &Value) {
     for default in defaults::of_spec() {
         restore(spec, old, default);
     }
     for (index, rule) in list_at(spec, "/failurePolicy/rules").iter_mut().enumerate() {
-        restore(rule, &old["failurePolicy"]["rules"][index], defaults::of_rule(index));
+        // A policy that this update adds has nothing stored, and its rules need names as on creation.
+        if old["failurePolicy"].is_null() {
+            defaults::fill(rule, defaults::of_rule(index));
+        } else {
+            restore(rule, &old["failurePolicy"]["rules"][index], defaults::of_rule(index));
+        }
     }
     for (index, policy) in list_at(spec, "/volumeClaimPolicies").iter_mut().enumerate() {
         restore(policy, &old["volumeClaimPolicies"][index], defaults::of_claim_policy());
     }
-    defaults::spell_quantities(spec);
-
-    let suspended = spec["suspend"] == true || old["suspend"] == true;
-    let (stages, old_stages) = (list_at(spec, "/replicatedJobs"), items(&old["replicatedJobs"]));
-    for (stage, old) in stages.iter_mut().zip(old_stages) {
+    for (stage, old) in list_at(spec, "/replicatedJobs").iter_mut().zip(items(&old["replicatedJobs"])) {
         for default in defaults::of_replicated_job() {
             restore(stage, old, default);
         }
-        keep_spelling(stage, old, schema::replicated_job());
-    }
-    if suspended {
-        restore_zero_replicas(stages, old_stages, verdict);
-    }
-    for (key, value) in spec.as_object_mut().into_iter().flatten().filter(|(key, _)| *key != "suspend") {
-        keep_spelling(value, &old[key], schema::field(schema::spec(), key));
     }
 }
 
@@ -49,21 +63,5 @@ fn restore(value: &mut Value, old: &Value, default: Default) {
 fn keep_spelling(value: &mut Value, old: &Value, schema: &Value) {
     if value != old && !old.is_null() && meaning::of(value, schema) == meaning::of(old, schema) {
         value.clone_from(old);
-    }
-}
-
-/// A queue written in Go drops `replicas: 0` as it edits the templates, and the schema then makes it 1.
-fn restore_zero_replicas(stages: &mut [Value], old_stages: &[Value], verdict: &mut Verdict) {
-    let schema = schema::field(schema::replicated_job(), "template");
-    let edited =
-        |(new, old): (&Value, &Value)| meaning::of(&new["template"], schema) != meaning::of(&old["template"], schema);
-    if !stages.iter().zip(old_stages).any(edited) {
-        return;
-    }
-    for (index, (stage, old)) in stages.iter_mut().zip(old_stages).enumerate() {
-        if old["replicas"] == 0 && stage["replicas"] == 1 {
-            stage["replicas"] = 0.into();
-            verdict.warn(format!("spec.replicatedJobs[{index}].replicas"), "stays 0, because it is immutable");
-        }
     }
 }

@@ -15,7 +15,6 @@ use serde_json::{Map, Value, json};
 use crate::Verdict;
 
 const MAX_BYTES: usize = 8 << 20;
-const MAX_DEPTH: usize = 128;
 /// The API server's own default patience with a webhook.
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// The answer goes into logs and onto terminals, however many faults the object has.
@@ -103,14 +102,12 @@ impl<S: Sync> FromRequest<S> for Review {
 
 impl Review {
     fn parse(body: &[u8]) -> Result<Self, String> {
-        if depth(body) > MAX_DEPTH {
-            return Err(format!("the request is nested more than {MAX_DEPTH} deep"));
-        }
         let Envelope { request } =
             serde_json::from_slice(body).map_err(|error| format!("not an AdmissionReview: {error}"))?;
         let object = |field: &str, raw: Option<&RawValue>| {
-            let fields = raw.and_then(|raw| serde_json::from_str(raw.get()).ok());
-            fields.map(|Trimmed(object)| object).ok_or_else(|| format!("request.{field} must be an object"))
+            // serde_json refuses what is nested more than 128 deep.
+let parsed = serde_json::from_str(raw.map_or("null", RawValue::get));
+parsed.map(|Trimmed(object)| object).map_err(|error| format!("request.{field} cannot be read: {error}"))
         };
         let (object, old) = match request.operation.as_str() {
             "CREATE" => (object("object", request.object)?, None),
@@ -145,7 +142,8 @@ impl Review {
         let causes = shown
             .iter()
             .map(|each| json!({"reason": "FieldValueInvalid", "field": each.field, "message": each.message}));
-        let (kind, name) = (text(&self.kind["kind"]), text(&self.object["metadata"]["name"]));
+        let kind = text(&self.kind["kind"]);
+let name = text(&self.object["metadata"]["name"]);
         json!({
             "status": "Failure",
             "code": 422,
@@ -156,19 +154,10 @@ impl Review {
     }
 }
 
-/// How deeply JSON text nests, found without parsing it.
-fn depth(json: &[u8]) -> usize {
-    let (mut depth, mut deepest, mut in_string, mut escaped) = (0usize, 0, false, false);
-    for byte in json {
-        match byte {
-            _ if escaped => escaped = false,
-            b'\\' => escaped = in_string,
-            b'"' => in_string = !in_string,
-            b'{' | b'[' if !in_string => depth += 1,
-            b'}' | b']' if !in_string => depth = depth.saturating_sub(1),
-            _ => {}
-        }
-        deepest = deepest.max(depth);
+/// The API server's own sentence. The client's error adds a dump of the whole reply.
+pub(super) fn in_words(error: &kube::Error) -> String {
+    match error {
+        kube::Error::Api(status) => status.message.clone(),
+        other => other.to_string(),
     }
-    deepest
 }
