@@ -43,6 +43,10 @@ spec:
       name: Message
       priority: 1
       type: string
+    - jsonPath: .status.startTime
+      name: StartTime
+      priority: 1
+      type: date
     name: v1alpha2
     schema:
       openAPIV3Schema:
@@ -219,7 +223,9 @@ spec:
                       type: string
                     replicas:
                       default: 1
-                      description: How many Jobs to make.
+                      description: >-
+                        How many Jobs to make. It can change only under the annotation
+                        `jobset-rs/on-scale`.
                       format: int32
                       minimum: 0
                       type: integer
@@ -316,6 +322,52 @@ spec:
                               type: object
                             podReplacementPolicy:
                               type: string
+                            scheduling:
+                              properties:
+                                disruptionMode:
+                                  properties:
+                                    all:
+                                      type: object
+                                    single:
+                                      type: object
+                                  type: object
+                                resourceClaims:
+                                  items:
+                                    properties:
+                                      name:
+                                        type: string
+                                      resourceClaimName:
+                                        type: string
+                                      resourceClaimTemplateName:
+                                        type: string
+                                    required:
+                                    - name
+                                    type: object
+                                  type: array
+                                schedulingConstraints:
+                                  properties:
+                                    topology:
+                                      items:
+                                        properties:
+                                          key:
+                                            type: string
+                                        required:
+                                        - key
+                                        type: object
+                                      type: array
+                                  type: object
+                                schedulingPolicy:
+                                  properties:
+                                    basic:
+                                      type: object
+                                    gang:
+                                      properties:
+                                        minCount:
+                                          format: int32
+                                          type: integer
+                                      type: object
+                                  type: object
+                              type: object
                             selector:
                               properties:
                                 matchExpressions:
@@ -943,6 +995,8 @@ spec:
                                                         - type: integer
                                                         - type: string
                                                         x-kubernetes-int-or-string: true
+                                                      protocol:
+                                                        type: string
                                                       scheme:
                                                         type: string
                                                     required:
@@ -1001,6 +1055,8 @@ spec:
                                                         - type: integer
                                                         - type: string
                                                         x-kubernetes-int-or-string: true
+                                                      protocol:
+                                                        type: string
                                                       scheme:
                                                         type: string
                                                     required:
@@ -1044,6 +1100,8 @@ spec:
                                                 type: integer
                                               grpc:
                                                 properties:
+                                                  mode:
+                                                    type: string
                                                   port:
                                                     format: int32
                                                     type: integer
@@ -1076,6 +1134,8 @@ spec:
                                                     - type: integer
                                                     - type: string
                                                     x-kubernetes-int-or-string: true
+                                                  protocol:
+                                                    type: string
                                                   scheme:
                                                     type: string
                                                 required:
@@ -1149,6 +1209,8 @@ spec:
                                                 type: integer
                                               grpc:
                                                 properties:
+                                                  mode:
+                                                    type: string
                                                   port:
                                                     format: int32
                                                     type: integer
@@ -1181,6 +1243,8 @@ spec:
                                                     - type: integer
                                                     - type: string
                                                     x-kubernetes-int-or-string: true
+                                                  protocol:
+                                                    type: string
                                                   scheme:
                                                     type: string
                                                 required:
@@ -1369,6 +1433,8 @@ spec:
                                                 type: integer
                                               grpc:
                                                 properties:
+                                                  mode:
+                                                    type: string
                                                   port:
                                                     format: int32
                                                     type: integer
@@ -1401,6 +1467,8 @@ spec:
                                                     - type: integer
                                                     - type: string
                                                     x-kubernetes-int-or-string: true
+                                                  protocol:
+                                                    type: string
                                                   scheme:
                                                     type: string
                                                 required:
@@ -1462,6 +1530,10 @@ spec:
                                           volumeMounts:
                                             items:
                                               properties:
+                                                bindMountOptions:
+                                                  items:
+                                                    type: string
+                                                  type: array
                                                 mountPath:
                                                   type: string
                                                 mountPropagation:
@@ -1678,6 +1750,8 @@ spec:
                                                         - type: integer
                                                         - type: string
                                                         x-kubernetes-int-or-string: true
+                                                      protocol:
+                                                        type: string
                                                       scheme:
                                                         type: string
                                                     required:
@@ -1736,6 +1810,8 @@ spec:
                                                         - type: integer
                                                         - type: string
                                                         x-kubernetes-int-or-string: true
+                                                      protocol:
+                                                        type: string
                                                       scheme:
                                                         type: string
                                                     required:
@@ -1779,6 +1855,8 @@ spec:
                                                 type: integer
                                               grpc:
                                                 properties:
+                                                  mode:
+                                                    type: string
                                                   port:
                                                     format: int32
                                                     type: integer
@@ -1811,6 +1889,8 @@ spec:
                                                     - type: integer
                                                     - type: string
                                                     x-kubernetes-int-or-string: true
+                                                  protocol:
+                                                    type: string
                                                   scheme:
                                                     type: string
                                                 required:
@@ -1884,6 +1964,8 @@ spec:
                                                 type: integer
                                               grpc:
                                                 properties:
+                                                  mode:
+                                                    type: string
                                                   port:
                                                     format: int32
                                                     type: integer
@@ -1916,6 +1998,8 @@ spec:
                                                     - type: integer
                                                     - type: string
                                                     x-kubernetes-int-or-string: true
+                                                  protocol:
+                                                    type: string
                                                   scheme:
                                                     type: string
                                                 required:
@@ -2104,6 +2188,8 @@ spec:
                                                 type: integer
                                               grpc:
                                                 properties:
+                                                  mode:
+                                                    type: string
                                                   port:
                                                     format: int32
                                                     type: integer
@@ -2136,6 +2222,8 @@ spec:
                                                     - type: integer
                                                     - type: string
                                                     x-kubernetes-int-or-string: true
+                                                  protocol:
+                                                    type: string
                                                   scheme:
                                                     type: string
                                                 required:
@@ -2199,6 +2287,10 @@ spec:
                                           volumeMounts:
                                             items:
                                               properties:
+                                                bindMountOptions:
+                                                  items:
+                                                    type: string
+                                                  type: array
                                                 mountPath:
                                                   type: string
                                                 mountPropagation:
@@ -2230,6 +2322,19 @@ spec:
                                       x-kubernetes-list-map-keys:
                                       - name
                                       x-kubernetes-list-type: map
+                                    evictionResponders:
+                                      items:
+                                        properties:
+                                          name:
+                                            type: string
+                                          priority:
+                                            format: int32
+                                            type: integer
+                                        required:
+                                        - name
+                                        - priority
+                                        type: object
+                                      type: array
                                     hostAliases:
                                       items:
                                         properties:
@@ -2431,6 +2536,8 @@ spec:
                                                         - type: integer
                                                         - type: string
                                                         x-kubernetes-int-or-string: true
+                                                      protocol:
+                                                        type: string
                                                       scheme:
                                                         type: string
                                                     required:
@@ -2489,6 +2596,8 @@ spec:
                                                         - type: integer
                                                         - type: string
                                                         x-kubernetes-int-or-string: true
+                                                      protocol:
+                                                        type: string
                                                       scheme:
                                                         type: string
                                                     required:
@@ -2532,6 +2641,8 @@ spec:
                                                 type: integer
                                               grpc:
                                                 properties:
+                                                  mode:
+                                                    type: string
                                                   port:
                                                     format: int32
                                                     type: integer
@@ -2564,6 +2675,8 @@ spec:
                                                     - type: integer
                                                     - type: string
                                                     x-kubernetes-int-or-string: true
+                                                  protocol:
+                                                    type: string
                                                   scheme:
                                                     type: string
                                                 required:
@@ -2637,6 +2750,8 @@ spec:
                                                 type: integer
                                               grpc:
                                                 properties:
+                                                  mode:
+                                                    type: string
                                                   port:
                                                     format: int32
                                                     type: integer
@@ -2669,6 +2784,8 @@ spec:
                                                     - type: integer
                                                     - type: string
                                                     x-kubernetes-int-or-string: true
+                                                  protocol:
+                                                    type: string
                                                   scheme:
                                                     type: string
                                                 required:
@@ -2857,6 +2974,8 @@ spec:
                                                 type: integer
                                               grpc:
                                                 properties:
+                                                  mode:
+                                                    type: string
                                                   port:
                                                     format: int32
                                                     type: integer
@@ -2889,6 +3008,8 @@ spec:
                                                     - type: integer
                                                     - type: string
                                                     x-kubernetes-int-or-string: true
+                                                  protocol:
+                                                    type: string
                                                   scheme:
                                                     type: string
                                                 required:
@@ -2950,6 +3071,10 @@ spec:
                                           volumeMounts:
                                             items:
                                               properties:
+                                                bindMountOptions:
+                                                  items:
+                                                    type: string
+                                                  type: array
                                                 mountPath:
                                                   type: string
                                                 mountPropagation:
@@ -3351,6 +3476,9 @@ spec:
                                               defaultMode:
                                                 format: int32
                                                 type: integer
+                                              defaultUser:
+                                                format: int64
+                                                type: integer
                                               items:
                                                 items:
                                                   properties:
@@ -3361,6 +3489,9 @@ spec:
                                                       type: integer
                                                     path:
                                                       type: string
+                                                    user:
+                                                      format: int64
+                                                      type: integer
                                                   required:
                                                   - key
                                                   - path
@@ -3400,6 +3531,9 @@ spec:
                                               defaultMode:
                                                 format: int32
                                                 type: integer
+                                              defaultUser:
+                                                format: int64
+                                                type: integer
                                               items:
                                                 items:
                                                   properties:
@@ -3435,6 +3569,9 @@ spec:
                                                       - resource
                                                       type: object
                                                       x-kubernetes-map-type: atomic
+                                                    user:
+                                                      format: int64
+                                                      type: integer
                                                   required:
                                                   - path
                                                   type: object
@@ -3444,6 +3581,9 @@ spec:
                                             properties:
                                               medium:
                                                 type: string
+                                              mode:
+                                                format: int32
+                                                type: integer
                                               sizeLimit:
                                                 anyOf:
                                                 - type: integer
@@ -3752,6 +3892,9 @@ spec:
                                               defaultMode:
                                                 format: int32
                                                 type: integer
+                                              defaultUser:
+                                                format: int64
+                                                type: integer
                                               sources:
                                                 items:
                                                   properties:
@@ -3789,6 +3932,9 @@ spec:
                                                           type: string
                                                         signerName:
                                                           type: string
+                                                        user:
+                                                          format: int64
+                                                          type: integer
                                                       required:
                                                       - path
                                                       type: object
@@ -3804,6 +3950,9 @@ spec:
                                                                 type: integer
                                                               path:
                                                                 type: string
+                                                              user:
+                                                                format: int64
+                                                                type: integer
                                                             required:
                                                             - key
                                                             - path
@@ -3853,6 +4002,9 @@ spec:
                                                                 - resource
                                                                 type: object
                                                                 x-kubernetes-map-type: atomic
+                                                              user:
+                                                                format: int64
+                                                                type: integer
                                                             required:
                                                             - path
                                                             type: object
@@ -3873,6 +4025,9 @@ spec:
                                                           type: integer
                                                         signerName:
                                                           type: string
+                                                        user:
+                                                          format: int64
+                                                          type: integer
                                                         userAnnotations:
                                                           additionalProperties:
                                                             type: string
@@ -3893,6 +4048,9 @@ spec:
                                                                 type: integer
                                                               path:
                                                                 type: string
+                                                              user:
+                                                                format: int64
+                                                                type: integer
                                                             required:
                                                             - key
                                                             - path
@@ -3914,6 +4072,9 @@ spec:
                                                           type: integer
                                                         path:
                                                           type: string
+                                                        user:
+                                                          format: int64
+                                                          type: integer
                                                       required:
                                                       - path
                                                       type: object
@@ -4009,6 +4170,9 @@ spec:
                                               defaultMode:
                                                 format: int32
                                                 type: integer
+                                              defaultUser:
+                                                format: int64
+                                                type: integer
                                               items:
                                                 items:
                                                   properties:
@@ -4019,6 +4183,9 @@ spec:
                                                       type: integer
                                                     path:
                                                       type: string
+                                                    user:
+                                                      format: int64
+                                                      type: integer
                                                   required:
                                                   - key
                                                   - path
@@ -4086,6 +4253,219 @@ spec:
                 x-kubernetes-list-map-keys:
                 - name
                 x-kubernetes-list-type: map
+              scheduling:
+                description: >-
+                  Gangs on Kubernetes 1.37, behind the feature gate
+                  `JobSetWorkloadAwareSchedulingAPI`. It can change only while the JobSet is suspended.
+                properties:
+                  disruptionMode:
+                    description: Whether the pods are preempted one by one, or together.
+                    properties:
+                      all:
+                        description: All together.
+                        type: object
+                      single:
+                        description: One by one.
+                        type: object
+                    type: object
+                    x-kubernetes-validations:
+                    - message: must have exactly one of single and all
+                      rule: has(self.single) != has(self.all)
+                  replicatedJobs:
+                    description: The groups. Each ReplicatedJob must be in exactly one.
+                    items:
+                      description: One group of ReplicatedJobs, or with `job` one group for each Job.
+                      properties:
+                        disruptionMode:
+                          description: Whether the pods are preempted one by one, or together.
+                          properties:
+                            all:
+                              description: All together.
+                              type: object
+                            single:
+                              description: One by one.
+                              type: object
+                          type: object
+                          x-kubernetes-validations:
+                          - message: must have exactly one of single and all
+                            rule: has(self.single) != has(self.all)
+                        job:
+                          description: Makes a group for each Job of the one target.
+                          properties:
+                            disruptionMode:
+                              description: Whether the pods are preempted one by one, or together.
+                              properties:
+                                all:
+                                  description: All together.
+                                  type: object
+                                single:
+                                  description: One by one.
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: must have exactly one of single and all
+                                rule: has(self.single) != has(self.all)
+                            resourceClaims:
+                              description: Claims that the group's pods share. Each pod must declare the same.
+                              items:
+                                description: A claim that a group's pods share.
+                                properties:
+                                  name:
+                                    description: What the pods call it.
+                                    type: string
+                                  resourceClaimName:
+                                    description: An existing ResourceClaim.
+                                    type: string
+                                  resourceClaimTemplateName:
+                                    description: A ResourceClaimTemplate, from which one claim is made for the group.
+                                    type: string
+                                required:
+                                - name
+                                type: object
+                              maxItems: 4
+                              type: array
+                            schedulingConstraints:
+                              description: Where the pods may be placed.
+                              properties:
+                                topology:
+                                  description: The domain that holds them all.
+                                  items:
+                                    description: A kind of topology domain.
+                                    properties:
+                                      key:
+                                        description: The node label whose values are the domains.
+                                        type: string
+                                    required:
+                                    - key
+                                    type: object
+                                  maxItems: 1
+                                  type: array
+                              type: object
+                            schedulingPolicy:
+                              description: Whether the pods are placed together. Defaults to `gang`.
+                              properties:
+                                basic:
+                                  description: One by one.
+                                  type: object
+                                gang:
+                                  description: All or none.
+                                  properties:
+                                    minCount:
+                                      description: >-
+                                        How many pods must be placed together. Defaults to `parallelism`, which is also
+                                        the most.
+                                      format: int32
+                                      minimum: 1
+                                      type: integer
+                                  type: object
+                              type: object
+                              x-kubernetes-validations:
+                              - message: must have exactly one of basic and gang
+                                rule: has(self.basic) != has(self.gang)
+                          type: object
+                        schedulingConstraints:
+                          description: Where the pods may be placed.
+                          properties:
+                            topology:
+                              description: The domain that holds them all.
+                              items:
+                                description: A kind of topology domain.
+                                properties:
+                                  key:
+                                    description: The node label whose values are the domains.
+                                    type: string
+                                required:
+                                - key
+                                type: object
+                              maxItems: 1
+                              type: array
+                          type: object
+                        schedulingPolicy:
+                          description: Whether the pods are placed together. Defaults to `gang`.
+                          properties:
+                            basic:
+                              description: One by one.
+                              type: object
+                            gang:
+                              description: All or none.
+                              properties:
+                                minGroupCount:
+                                  description: Always refused.
+                                  format: int32
+                                  type: integer
+                              type: object
+                              x-kubernetes-validations:
+                              - message: minGroupCount is not supported; the size follows from the Jobs
+                                rule: "!has(self.minGroupCount)"
+                          type: object
+                          x-kubernetes-validations:
+                          - message: must have exactly one of basic and gang
+                            rule: has(self.basic) != has(self.gang)
+                        targetReplicatedJobs:
+                          description: The ReplicatedJobs in it.
+                          items:
+                            maxLength: 256
+                            type: string
+                          maxItems: 50
+                          minItems: 1
+                          type: array
+                          x-kubernetes-list-type: set
+                      required:
+                      - targetReplicatedJobs
+                      type: object
+                      x-kubernetes-validations:
+                      - message: >-
+                          job cannot stand beside schedulingPolicy, schedulingConstraints or
+                          disruptionMode
+                        rule: "!has(self.job) || !(has(self.schedulingPolicy) || has(self.schedulingConstraints) || has(self.disruptionMode))"
+                      - message: job needs exactly one target
+                        rule: "!has(self.job) || size(self.targetReplicatedJobs) == 1"
+                    maxItems: 50
+                    type: array
+                  schedulingConstraints:
+                    description: Where the pods may be placed.
+                    properties:
+                      topology:
+                        description: The domain that holds them all.
+                        items:
+                          description: A kind of topology domain.
+                          properties:
+                            key:
+                              description: The node label whose values are the domains.
+                              type: string
+                          required:
+                          - key
+                          type: object
+                        maxItems: 1
+                        type: array
+                    type: object
+                  schedulingPolicy:
+                    description: Whether the pods are placed together. Defaults to `gang`.
+                    properties:
+                      basic:
+                        description: One by one.
+                        type: object
+                      gang:
+                        description: All or none.
+                        properties:
+                          minGroupCount:
+                            description: Always refused.
+                            format: int32
+                            type: integer
+                        type: object
+                        x-kubernetes-validations:
+                        - message: minGroupCount is not supported; the size follows from the Jobs
+                          rule: "!has(self.minGroupCount)"
+                    type: object
+                    x-kubernetes-validations:
+                    - message: must have exactly one of basic and gang
+                      rule: has(self.basic) != has(self.gang)
+                type: object
+                x-kubernetes-validations:
+                - message: >-
+                    replicatedJobs cannot stand beside schedulingPolicy, schedulingConstraints or
+                    disruptionMode
+                  rule: "!has(self.replicatedJobs) || size(self.replicatedJobs) == 0 || !(has(self.schedulingPolicy) || has(self.schedulingConstraints) || has(self.disruptionMode))"
               startupPolicy:
                 description: >-
                   Whether ReplicatedJobs start one after another. Prefer `dependsOn`, which says
@@ -4318,6 +4698,26 @@ spec:
                                 x-kubernetes-list-type: map
                               currentVolumeAttributesClassName:
                                 type: string
+                              healthStatus:
+                                properties:
+                                  healthConditions:
+                                    items:
+                                      properties:
+                                        message:
+                                          type: string
+                                        reason:
+                                          type: string
+                                        status:
+                                          type: string
+                                      required:
+                                      - reason
+                                      - status
+                                      type: object
+                                    type: array
+                                  lastTransitionTime:
+                                    format: date-time
+                                    type: string
+                                type: object
                               modifyVolumeStatus:
                                 properties:
                                   status:
@@ -4348,9 +4748,99 @@ spec:
                 startupPolicy InOrder and dependsOn are mutually exclusive; keep dependsOn and
                 use AnyOrder
               rule: "!has(self.startupPolicy) || self.startupPolicy.startupPolicyOrder != 'InOrder' || !has(self.replicatedJobs) || self.replicatedJobs.all(job, !has(job.dependsOn))"
+            - message: >-
+                one group for the whole JobSet cannot be combined with dependsOn or InOrder;
+                use scheduling.replicatedJobs
+              rule: "!has(self.scheduling) || (has(self.scheduling.replicatedJobs) && size(self.scheduling.replicatedJobs) > 0) || ((!has(self.startupPolicy) || self.startupPolicy.startupPolicyOrder != 'InOrder') && (!has(self.replicatedJobs) || self.replicatedJobs.all(job, !has(job.dependsOn))))"
           status:
             description: What the controller last saw.
             properties:
+              attempts:
+                description: The last ten attempts, oldest first, the current one included.
+                items:
+                  description: >-
+                    One run of all the Jobs, from a start or a restart to the next restart or the
+                    end.
+                  properties:
+                    changes:
+                      description: The latest five changes that left the other Jobs running, oldest first.
+                      items:
+                        description: A change within an attempt, such as the restart of one Job.
+                        properties:
+                          charged:
+                            description: Whether it counted towards the restart budget.
+                            type: boolean
+                          exitCode:
+                            description: The exit code of that pod's first container to fail.
+                            format: int32
+                            type: integer
+                          job:
+                            description: The Job that failed.
+                            type: string
+                          node:
+                            description: That pod's node.
+                            type: string
+                          note:
+                            description: What was asked for, where no Job failed.
+                            type: string
+                          pod:
+                            description: That Job's first pod to fail, or after `ReadyTimeout` its first unready one.
+                            type: string
+                          reason:
+                            description: >-
+                              A Job's failure reason, `ReadyTimeout`, `Requested`, `Scaled`, or the reason of
+                              the JobSet's end.
+                            type: string
+                          time:
+                            description: When it was decided.
+                            format: date-time
+                            type: string
+                        type: object
+                      type: array
+                    charged:
+                      description: Whether it counted towards the restart budget.
+                      type: boolean
+                    endTime:
+                      description: When it ended.
+                      format: date-time
+                      type: string
+                    exitCode:
+                      description: The exit code of that pod's first container to fail.
+                      format: int32
+                      type: integer
+                    job:
+                      description: The Job that failed.
+                      type: string
+                    node:
+                      description: That pod's node.
+                      type: string
+                    note:
+                      description: What was asked for, where no Job failed.
+                      type: string
+                    number:
+                      description: The value of `restarts` during it.
+                      format: int32
+                      type: integer
+                    pod:
+                      description: That Job's first pod to fail, or after `ReadyTimeout` its first unready one.
+                      type: string
+                    readyTime:
+                      description: When it first became `Running`.
+                      format: date-time
+                      type: string
+                    reason:
+                      description: >-
+                        A Job's failure reason, `ReadyTimeout`, `Requested`, `Scaled`, or the reason of
+                        the JobSet's end.
+                      type: string
+                    startTime:
+                      description: When it began.
+                      format: date-time
+                      type: string
+                  required:
+                  - number
+                  type: object
+                type: array
               completionTime:
                 description: When the JobSet completed or failed.
                 format: date-time
@@ -4422,6 +4912,10 @@ spec:
               phase:
                 description: "`Pending`, `Running`, `Restarting`, `Suspended`, `Completed` or `Failed`."
                 type: string
+              phaseTransitionTime:
+                description: When the phase last changed.
+                format: date-time
+                type: string
               previousInPlaceRestartAttempt:
                 description: An agent whose attempt is at most this restarts its pod in place.
                 format: int32
@@ -4431,6 +4925,68 @@ spec:
                 description: The Jobs of this attempt that are ready and have not finished.
                 format: int32
                 type: integer
+              reason:
+                description: What the message is about, as one word such as `QuotaExceeded`.
+                type: string
+              recovery:
+                description: The clocks and counts behind the recovery options.
+                properties:
+                  backoffSince:
+                    description: When the latest of them was decided, until its Jobs are made.
+                    format: date-time
+                    type: string
+                  backoffUntil:
+                    description: Until when new Jobs wait.
+                    format: date-time
+                    type: string
+                  failedNodes:
+                    description: The latest 64 nodes on which a failure began, oldest first.
+                    items:
+                      description: A node on which failures began.
+                      properties:
+                        avoided:
+                          description: Whether new Jobs avoid it.
+                          type: boolean
+                        failures:
+                          description: How many began there.
+                          format: int32
+                          type: integer
+                        name:
+                          description: The node's name.
+                          type: string
+                      required:
+                      - name
+                      - failures
+                      type: object
+                    type: array
+                  gangEpoch:
+                    description: >-
+                      The generation at which it was created or last suspended. Its PodGroups are
+                      named for this.
+                    format: int64
+                    type: integer
+                  healthySince:
+                    description: Since when it has been `Running` with no failure.
+                    format: date-time
+                    type: string
+                  maxRestarts:
+                    description: The restart budget in force. Unset when any failure ends the JobSet.
+                    format: int32
+                    type: integer
+                  restartToken:
+                    description: >-
+                      The last value of `jobset-rs/restart` that was seen. A long one is kept as a
+                      digest.
+                    type: string
+                  restartsInARow:
+                    description: The restarts after failures with no healthy running between them.
+                    format: int32
+                    type: integer
+                  scaledInPlace:
+                    description: "`replicas` has changed during this attempt, so its Jobs differ in the totals that they carry."
+                    type: boolean
+                type: object
+                x-kubernetes-map-type: atomic
               replicatedJobsStatus:
                 description: The state of each ReplicatedJob, in the spec's order.
                 items:
@@ -4438,6 +4994,10 @@ spec:
                   properties:
                     active:
                       description: Unfinished Jobs with a pending or running pod.
+                      format: int32
+                      type: integer
+                    chargedRestarts:
+                      description: The restarts that its failures have been charged.
                       format: int32
                       type: integer
                     failed:
@@ -4461,11 +5021,28 @@ spec:
                     name:
                       description: The ReplicatedJob's name.
                       type: string
+                    pendingSince:
+                      description: Since when it has been `Pending`, leaving out a back-off.
+                      format: date-time
+                      type: string
                     phase:
                       description: "`Waiting`, `Pending`, `Running`, `Suspended`, `Completed`, `Failed` or `Stopped`."
                       type: string
                     ready:
                       description: Unfinished Jobs whose pods are all ready or have succeeded.
+                      format: int32
+                      type: integer
+                    readyDeadline:
+                      description: When `jobset-rs/ready-timeout` runs out.
+                      format: date-time
+                      type: string
+                    recovering:
+                      description: >-
+                        It was released before the last restart, and has yet to be `Running` or
+                        `Completed` again.
+                      type: boolean
+                    replicas:
+                      description: The `replicas` that is in effect.
                       format: int32
                       type: integer
                     succeeded:
@@ -4501,6 +5078,32 @@ spec:
                 description: How many of those restarts count against `maxRestarts`.
                 format: int32
                 type: integer
+              secondsSpent:
+                description: The time spent in each phase, up to `phaseTransitionTime`.
+                properties:
+                  queued:
+                    description: "`Suspended`."
+                    format: int64
+                    type: integer
+                  recovering:
+                    description: "`Restarting`."
+                    format: int64
+                    type: integer
+                  running:
+                    description: "`Running`."
+                    format: int64
+                    type: integer
+                  starting:
+                    description: "`Pending`."
+                    format: int64
+                    type: integer
+                required:
+                - queued
+                - starting
+                - running
+                - recovering
+                type: object
+                x-kubernetes-map-type: atomic
               startTime:
                 description: When the JobSet last started, resumed or restarted. Unset while it is suspended.
                 format: date-time

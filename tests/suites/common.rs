@@ -7,7 +7,7 @@ use std::time::Duration;
 pub use anyhow::{Context, Result, ensure};
 pub use jobset_api::keys;
 pub use jobset_syntax::json::{items, text};
-pub use jobset_syntax::{yaml};
+pub use jobset_syntax::yaml;
 pub use jobset_testkit::fixtures::{Edit, jobset, manual_stage, stage};
 pub use jobset_testkit::{
     Api, Cluster, ClusterSetup, Controller, ControllerSetup, Record, Space, eventually, simulate, status_of, tools,

@@ -1,6 +1,9 @@
 //! The agent's one decision.
 
-use jobset_api::{JobSet, RestartStrategy, keys};
+use jobset_api::keys;
+use kube::ResourceExt;
+
+use crate::view::{Status, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {
@@ -13,12 +16,11 @@ pub enum Step {
 }
 
 /// `attempt` is what this run of the agent has announced.
-pub fn step(jobset: &JobSet, attempt: Option<i32>) -> Step {
-    let status = jobset.status.as_ref();
-    let current = status.and_then(|status| status.current_in_place_restart_attempt);
-    let previous = status.and_then(|status| status.previous_in_place_restart_attempt);
-    let is_off = jobset.annotation(keys::DISABLE_IN_PLACE_RESTART).is_some()
-        || jobset.spec.restart_strategy() != RestartStrategy::InPlaceRestart;
+pub fn step(jobset: &View, attempt: Option<i32>) -> Step {
+    let Status { previous, current } = jobset.status.unwrap_or_default();
+    let strategy = jobset.spec.failure_policy.as_ref().and_then(|policy| policy.restart_strategy.as_deref());
+    let is_off =
+        jobset.annotations().contains_key(keys::DISABLE_IN_PLACE_RESTART) || strategy != Some("InPlaceRestart");
     match attempt {
         _ if is_off => Step::Lift,
         // Past `previous` as well, or it would be told to restart at once, again and again.
@@ -31,7 +33,13 @@ pub fn step(jobset: &JobSet, attempt: Option<i32>) -> Step {
 
 #[cfg(test)]
 mod tests {
+    use serde_json::{Value, from_value, json};
+
     use super::*;
+
+    fn in_place() -> Value {
+        json!({"spec": {"failurePolicy": {"restartStrategy": "InPlaceRestart"}}})
+    }
 
     #[test]
     fn the_step_follows_from_the_two_attempts_in_the_status() {
@@ -46,18 +54,27 @@ mod tests {
             (Some(2), Some(1), None, Step::Announce(3)),
         ];
         for (previous, current, attempt, expected) in table {
-            let mut jobset = JobSet::builder("js").restart_strategy(RestartStrategy::InPlaceRestart).build();
-            let status = jobset.status.insert(jobset_api::JobSetStatus::default());
-            (status.previous_in_place_restart_attempt, status.current_in_place_restart_attempt) = (previous, current);
+            let mut jobset: View = from_value(in_place()).unwrap();
+            jobset.status = Some(Status { previous, current });
             assert_eq!(step(&jobset, attempt), expected, "{previous:?} {current:?} {attempt:?}");
         }
     }
 
     #[test]
     fn there_is_no_barrier_unless_the_jobset_asks_for_one() {
-        let in_place = JobSet::builder("js").restart_strategy(RestartStrategy::InPlaceRestart);
-        for jobset in [JobSet::builder("js"), in_place.annotation(keys::DISABLE_IN_PLACE_RESTART, "")] {
-            assert_eq!(step(&jobset.build(), None), Step::Lift);
+        let mut disabled = in_place();
+        disabled["metadata"] = json!({"annotations": {keys::DISABLE_IN_PLACE_RESTART: ""}});
+        for jobset in [json!({}), disabled] {
+            assert_eq!(step(&from_value(jobset).unwrap(), None), Step::Lift);
         }
+    }
+
+    #[test]
+    fn what_a_later_version_adds_or_changes_is_not_read() {
+        let mut jobset = in_place();
+        jobset["spec"]["failurePolicy"]["rules"] = json!([{"action": "Teleport"}]);
+        jobset["status"] =
+            json!({"phase": {"name": "Hibernating"}, "conditions": 7, "currentInPlaceRestartAttempt": 3});
+        assert_eq!(step(&from_value(jobset).unwrap(), Some(3)), Step::Lift);
     }
 }

@@ -4,7 +4,9 @@
 //! and exits, which restarts the container, when another pod has moved on to the next.
 
 mod barrier;
+mod probe;
 mod settings;
+mod view;
 mod worker;
 
 use std::pin::pin;
@@ -12,16 +14,19 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::StreamExt;
-use jobset_api::{JobSet, keys};
+use jobset_api::keys;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client};
+use rustix::process::Signal;
 use serde_json::json;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::oneshot;
 
 use crate::barrier::Step;
-use crate::settings::Settings;
+use crate::settings::{Mode, Settings};
+use crate::view::View;
 use crate::worker::Worker;
 
 #[tokio::main(flavor = "current_thread")]
@@ -43,29 +48,46 @@ async fn main() {
 
 async fn run() -> Result<i32> {
     let settings = Settings::read(|name| std::env::var(name).ok())?;
-    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let mut terminate = signal(SignalKind::terminate())?;
+    let mut interrupt = signal(SignalKind::interrupt())?;
     let client =
         Client::try_default().await.context("cannot reach the cluster; the pod needs its ServiceAccount token")?;
-    let (lift, lifted) = tokio::sync::oneshot::channel();
-    let mut worker = Worker::default();
+    let (lift, lifted) = oneshot::channel();
+    let mut worker = None;
     let signal = tokio::select! {
         () = follow(client, &settings, lift) => return Ok(settings.restart_exit_code),
-        code = async { lifted.await?; worker.run(&settings.mode).await } => return code,
-        _ = terminate.recv() => rustix::process::Signal::TERM,
-        _ = interrupt.recv() => rustix::process::Signal::INT,
+        code = work(lifted, &settings.mode, &mut worker) => return code,
+        _ = terminate.recv() => Signal::TERM,
+        _ = interrupt.recv() => Signal::INT,
     };
-    worker.stop(signal).await;
-    Ok(128 + signal.as_raw())
+    let code = match &mut worker {
+        Some(worker) => worker.stop(signal).await,
+        None => None,
+    };
+    Ok(code.unwrap_or(128 + signal.as_raw()))
+}
+
+/// Once the barrier lifts, runs the command and returns its exit code. A sidecar serves its probe for ever.
+async fn work(lifted: oneshot::Receiver<()>, mode: &Mode, worker: &mut Option<Worker>) -> Result<i32> {
+    lifted.await?;
+    eprintln!("jobset-agent: the barrier is down");
+    match mode {
+        Mode::Wrapper { command } => Ok(worker.insert(Worker::start(command)?).finish().await),
+        Mode::Sidecar { path, port } => probe::serve(path.clone(), *port).await.map(|()| 0),
+    }
 }
 
 /// Completes when the pod must restart.
-async fn follow(client: Client, settings: &Settings, lift: tokio::sync::oneshot::Sender<()>) {
+async fn follow(client: Client, settings: &Settings, lift: oneshot::Sender<()>) {
     // A random length, so that thousands of agents that started together do not reconnect together.
     let config = watcher::Config::default()
         .fields(&format!("metadata.name={}", settings.jobset))
         .timeout(fastrand::u32(120..280));
-    let mut versions = pin!(watcher(Api::<JobSet>::default_namespaced(client.clone()), config).applied_objects());
-    let (pods, mut lift, mut attempt, mut failures) = (Api::<Pod>::default_namespaced(client), Some(lift), None, 0);
+    let mut versions = pin!(watcher(Api::<View>::default_namespaced(client.clone()), config).applied_objects());
+    let pods = Api::<Pod>::default_namespaced(client);
+    let mut lift = Some(lift);
+    let mut attempt = None;
+    let mut failures = 0;
     while let Some(version) = versions.next().await {
         let jobset = match version {
             Ok(jobset) => jobset,
@@ -87,7 +109,11 @@ async fn follow(client: Client, settings: &Settings, lift: tokio::sync::oneshot:
                 attempt = Some(next);
             }
             Step::Restart => return eprintln!("jobset-agent: another pod has restarted, so this one does too"),
-            Step::Lift => drop(lift.take().map(|lift| lift.send(()))),
+            Step::Lift => {
+                if let Some(lift) = lift.take() {
+                    let _ = lift.send(());
+                }
+            }
             Step::Wait => {}
         }
     }

@@ -1,81 +1,81 @@
-//! What happens once the barrier lifts: the worker's command runs, or its startup probe passes.
+//! The worker's command, and all the processes that it starts.
 
-use std::time::Duration;
+use std::os::unix::process::CommandExt;
+use std::process::Command;
 
 use anyhow::{Context, Result};
-use rustix::process::{Pid, Signal, kill_process_group};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::{TcpListener, TcpStream};
-use tokio::process::{Child, Command};
-
-use crate::settings::Mode;
+use rustix::io::Errno;
+use rustix::process::{Pid, Signal, WaitOptions, kill_process_group, waitpgid};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 /// What upstream's agent exits with when a signal has killed the worker.
 const KILLED: i32 = 255;
 
 /// Dropping it kills the command and all that it started.
-#[derive(Default)]
-pub struct Worker(Option<Child>);
+pub struct Worker {
+    /// Also the id of the process group.
+    shell: Pid,
+    /// Each process that ends, with its exit code unless a signal killed it.
+    ends: UnboundedReceiver<(Pid, Option<i32>)>,
+}
 
 impl Worker {
-    /// Returns the command's exit code. A sidecar never returns.
-    pub async fn run(&mut self, mode: &Mode) -> Result<i32> {
-        eprintln!("jobset-agent: the barrier is down");
-        match mode {
-            Mode::Sidecar { path, port } => serve_probe(path, *port).await,
-            Mode::Wrapper { command } => {
-                let chosen = std::env::var("SHELL").ok().filter(|shell| !shell.is_empty());
-                let spawn = |shell: &str| Command::new(shell).args(["-c", command]).process_group(0).spawn();
-                let child = chosen.map_or_else(|| spawn("bash").or_else(|_| spawn("sh")), |shell| spawn(&shell));
-                let child = self.0.insert(child.context("cannot start a shell for WORKER_COMMAND; set SHELL")?);
-                Ok(child.wait().await?.code().unwrap_or(KILLED))
+    pub fn start(command: &str) -> Result<Self> {
+        // A signal kills the shell at once. What it leaves behind must then be ours to wait for.
+        #[cfg(target_os = "linux")]
+        rustix::process::set_child_subreaper(Some(rustix::process::getpid()))?;
+        let spawn = |shell: &str| Command::new(shell).args(["-c", command]).process_group(0).spawn();
+        let child = match std::env::var("SHELL") {
+            Ok(shell) if !shell.is_empty() => spawn(&shell),
+            _ => spawn("bash").or_else(|_| spawn("sh")),
+        };
+        let shell = Pid::from_child(&child.context("cannot start a shell for WORKER_COMMAND; set SHELL")?);
+        let (report, ends) = unbounded_channel();
+        std::thread::spawn(move || reap(shell, &report));
+        Ok(Self { shell, ends })
+    }
+
+    /// The command's exit code.
+    pub async fn finish(&mut self) -> i32 {
+        while let Some((process, code)) = self.ends.recv().await {
+            if process == self.shell {
+                return code.unwrap_or(KILLED);
             }
         }
+        KILLED
     }
 
-    /// Passes a signal on and waits, so that the worker has the pod's grace period to save its work.
-    pub async fn stop(&mut self, signal: Signal) {
-        self.signal(signal);
-        if let Some(child) = &mut self.0 {
-            let _ = child.wait().await;
+    /// Passes a signal on and waits for every process, so that the worker has the pod's grace period to save.
+    ///
+    /// Returns the shell's exit code or, if the signal killed that, the worst of those that outlived it.
+    pub async fn stop(&mut self, signal: Signal) -> Option<i32> {
+        let _ = kill_process_group(self.shell, signal);
+        let mut of_shell = None;
+        let mut of_others = None;
+        while let Some((process, code)) = self.ends.recv().await {
+            if process == self.shell {
+                of_shell = code;
+            } else {
+                of_others = of_others.max(code);
+            }
         }
-    }
-
-    fn signal(&self, signal: Signal) {
-        if let Some(group) = self.0.as_ref().and_then(|child| Pid::from_raw(child.id()?.try_into().ok()?)) {
-            let _ = kill_process_group(group, signal);
-        }
+        of_shell.or(of_others)
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.signal(Signal::KILL);
+        let _ = kill_process_group(self.shell, Signal::KILL);
     }
 }
 
-/// By hand, because an HTTP server would be most of this program.
-async fn serve_probe(path: &str, port: u16) -> Result<i32> {
-    let listener = match TcpListener::bind(("::", port)).await {
-        Ok(listener) => listener,
-        Err(_) => TcpListener::bind(("0.0.0.0", port))
-            .await
-            .with_context(|| format!("cannot listen on STARTUP_PROBE_PORT {port}"))?,
-    };
+/// Returns once the group is empty.
+fn reap(group: Pid, report: &UnboundedSender<(Pid, Option<i32>)>) {
     loop {
-        match listener.accept().await {
-            Ok((stream, _)) => {
-                drop(tokio::spawn(tokio::time::timeout(Duration::from_secs(5), answer(stream, path.to_owned()))));
-            }
-            Err(_) => tokio::time::sleep(Duration::from_millis(100)).await,
+        match waitpgid(group, WaitOptions::empty()) {
+            Ok(Some((process, status))) => drop(report.send((process, status.exit_status()))),
+            Ok(None) | Err(Errno::INTR) => {}
+            Err(_) => return,
         }
     }
-}
-
-async fn answer(mut stream: TcpStream, path: String) -> std::io::Result<()> {
-    let mut lines = BufReader::new((&mut stream).take(8192)).lines();
-    let request = lines.next_line().await?.unwrap_or_default();
-    while lines.next_line().await?.is_some_and(|header| !header.is_empty()) {}
-    let status = if request.split([' ', '?']).nth(1) == Some(&path) { "200 OK" } else { "404 Not Found" };
-    stream.write_all(format!("HTTP/1.1 {status}\r\nContent-Length: 0\r\nConnection: close\r\n\r\n").as_bytes()).await
 }

@@ -7,8 +7,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, anyhow, bail};
 use jobset_api::FeatureGates;
-use jobset_syntax::yaml;
 use jobset_runtime::LeaderElection;
+use jobset_syntax::yaml;
 use serde::Deserialize;
 use serde_json::Value;
 
@@ -137,13 +137,12 @@ impl Configuration {
 
     fn check(&self) -> Result<(), Problem> {
         let ensure = |holds: bool, field: &str, problem: &str| {
-            holds.then_some(()).ok_or_else(|| (field.to_owned(), problem.to_owned()))
+            if holds { Ok(()) } else { Err((field.to_owned(), problem.to_owned())) }
         };
         ensure(self.api_version == API_VERSION, "apiVersion", &format!("must be {API_VERSION}"))?;
         ensure(self.kind == "Configuration", "kind", "must be Configuration")?;
-        for name in self.feature_gates.keys() {
-            FeatureGates::default()
-                .with_named(name, true)
+        for (name, on) in &self.feature_gates {
+            FeatureGates::from_named([(name.as_str(), *on)])
                 .map_err(|unknown| (format!("featureGates.{name}"), unknown.to_string()))?;
         }
         ensure(self.feature_gates.get("TLSOptions") != Some(&false), "featureGates.TLSOptions", "is always on")?;

@@ -3,8 +3,9 @@
 use std::ffi::OsString;
 
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
-use jobset_api::SuspendPolicy;
-use jobset_syntax::go::{named_boolean, boolean};
+use jobset_api::options::Defaults;
+use jobset_api::{FeatureGates, SuspendPolicy};
+use jobset_syntax::go::{boolean, named_boolean};
 use tracing::Level;
 
 /// Runs JobSets (jobset.x-k8s.io/v1alpha2) and serves their admission webhooks.
@@ -37,18 +38,21 @@ pub struct Flags {
     #[arg(long, value_name = "POLICY", default_value = "KeepJobs")]
     pub default_suspend_policy: SuspendPolicy,
 
+    /// A jobset-rs/ annotation for JobSets that lack it; repeat it for several
+    #[arg(long, value_name = "KEY=VALUE", value_parser = annotation)]
+    pub default_annotation: Vec<(String, String)>,
     /// Run the reconciler; with false, only serve the webhooks
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = go_bool, default_value = "true")]
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = boolean, default_value = "true")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub controllers: bool,
 
     /// Serve the webhooks; with false, only run the reconciler
-    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = go_bool, default_value = "true")]
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = boolean, default_value = "true")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub webhooks: bool,
 
     /// Reconcile only while holding the Lease [default: true]
-    #[arg(long, value_name = "BOOL", value_parser = go_bool)]
+    #[arg(long, value_name = "BOOL", value_parser = boolean)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub leader_elect: Option<bool>,
 
@@ -77,7 +81,7 @@ pub struct Flags {
     pub zap_encoder: Encoder,
 
     /// Accepted, and has no effect
-    #[arg(long, value_name = "BOOL", value_parser = go_bool, hide_short_help = true)]
+    #[arg(long, value_name = "BOOL", value_parser = boolean, hide_short_help = true)]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub zap_devel: Option<bool>,
 
@@ -111,6 +115,18 @@ impl Flags {
             }
         }))
     }
+}
+
+fn gate_setting(text: &str) -> Result<(String, bool), String> {
+    let (name, on) = named_boolean(text)?;
+    FeatureGates::from_named([(name.as_str(), on)]).map_err(|unknown| unknown.to_string())?;
+    Ok((name, on))
+}
+
+fn annotation(text: &str) -> Result<(String, String), String> {
+    let (key, value) = text.split_once('=').ok_or("it must be KEY=VALUE")?;
+    Defaults::default().set(key, value).map_err(|wrong| wrong.to_string())?;
+    Ok((key.to_owned(), value.to_owned()))
 }
 
 fn level(text: &str) -> Result<Level, String> {

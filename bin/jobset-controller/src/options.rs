@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use jobset_api::{FeatureGates, SuspendPolicy};
+use jobset_api::{FeatureGates, keys};
 use jobset_reconciler::WriteBudget;
 use jobset_runtime::{Certificate, Tls};
 
@@ -22,6 +22,7 @@ pub struct Options {
     /// Where this controller is installed.
     pub home_namespace: String,
     pub gates: FeatureGates,
+    pub default_annotations: Vec<(String, String)>,
     pub reconciler: Option<ReconcilerOptions>,
     pub webhook: Option<(Address, CertificateSource)>,
     /// With the folder of its certificate, if it has one.
@@ -37,7 +38,6 @@ pub struct Options {
 #[derive(Debug)]
 pub struct ReconcilerOptions {
     pub namespaces: Vec<String>,
-    pub suspend_policy: SuspendPolicy,
     pub budget: WriteBudget,
     pub lease: Option<LeaseOptions>,
 }
@@ -59,9 +59,14 @@ impl Options {
     pub fn resolve(flags: &Flags, file: Configuration) -> Result<Self> {
         let home_namespace = or(std::fs::read_to_string(NAMESPACE_FILE).unwrap_or_default().trim(), "jobset-system");
         let of_file = file.feature_gates.iter().map(|(name, on)| (name.as_str(), *on));
-        let gates = jobset_api::support::gates_with(
-            of_file.chain(flags.feature_gates.iter().map(|(name, on)| (name.as_str(), *on))),
-        );
+        let of_flags = flags.feature_gates.iter().map(|(name, on)| (name.as_str(), *on));
+        let (gates, unknown_gates) = FeatureGates::from_named(of_file.chain(of_flags))?;
+        let mut ignored = ignored(flags, &file);
+        ignored.extend(unknown_gates.iter().map(|name| format!("the unknown feature gate {name}")));
+        // Admission must know the policy too, and a later default overrides an earlier one.
+        let mut default_annotations =
+            vec![(keys::SUSPEND_POLICY.to_owned(), format!("{:?}", flags.default_suspend_policy))];
+        default_annotations.extend(flags.default_annotation.iter().cloned());
         ensure!(
             flags.controllers || flags.webhooks,
             "--controllers and --webhooks are both false, which leaves nothing to do"
@@ -73,8 +78,9 @@ impl Options {
             name: or(&election.resource_name, "6d4f6a47.jobset.x-k8s.io"),
             timing: election.timing(),
         });
-        let (namespaces, suspend_policy) = (flags.namespaces.clone(), flags.default_suspend_policy);
-        let reconciler = ReconcilerOptions { namespaces, suspend_policy, budget: budget(flags, &file), lease };
+
+        let reconciler =
+            ReconcilerOptions { namespaces: flags.namespaces.clone(), budget: budget(flags, &file), lease };
 
         let bind = |flag: &Option<String>, name: &str, file: &str, default: &str| {
             address(flag.as_deref().unwrap_or(file), default).map_err(|problem| anyhow!("--{name}: {problem}"))
@@ -84,7 +90,6 @@ impl Options {
             bind(&flags.health_probe_bind_address, "health-probe-bind-address", &file.health.bind_address, ":8081")?;
         let path = |name: &str, default: &str| format!("/{}", or(name.trim_start_matches('/'), default));
 
-        let ignored = ignored(flags, &file);
         let certificates = file.internal_cert_management;
         let is_managed = certificates.enable.unwrap_or(true);
         let folder = |set: PathBuf| Some(set).filter(|folder| !folder.as_os_str().is_empty());
@@ -105,6 +110,7 @@ impl Options {
             kubeconfig: flags.kubeconfig.clone().filter(|path| !path.is_empty()),
             home_namespace,
             gates,
+            default_annotations,
             reconciler: flags.controllers.then_some(reconciler),
             webhook: flags.webhooks.then_some(((file.webhook.host, port), source)),
             metrics: metrics.map(|address| (address, metrics_folder)),

@@ -1,5 +1,6 @@
 //! Wiring. The servers run on one thread and the reconciler on another, so neither can stall the other.
 
+use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
@@ -7,9 +8,10 @@ use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use axum::http::{StatusCode, Uri};
 use futures::future::{BoxFuture, FutureExt, Shared};
+use jobset_api::options::Defaults;
 use jobset_reconciler::{Readiness, Reconciler};
 use jobset_runtime::{Certificate, LeaderElection, ManagedCertificates, RequestMetrics, serve};
-use kube::config::{KubeConfigOptions, Kubeconfig};
+use jobset_syntax::kubeconfig::{self, Choice};
 use kube::{Client, Config};
 use prometheus::{IntGaugeVec, Opts, Registry};
 use tokio::net::TcpListener;
@@ -46,7 +48,7 @@ pub fn run(options: &Options) -> Result<()> {
     #[cfg(target_os = "linux")]
     registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
     let process = Arc::new(Process {
-        config: main.block_on(cluster_config(options))?,
+        config: cluster_config(options)?,
         requests: RequestMetrics::new(&registry)?,
         registry,
         term: Mutex::default(),
@@ -83,14 +85,9 @@ async fn beat(process: &Process) -> Result<()> {
     }
 }
 
-async fn cluster_config(options: &Options) -> Result<Config> {
-    let Some(path) = &options.kubeconfig else {
-        return Config::infer().await.context("cannot find a cluster; pass --kubeconfig");
-    };
-    let file = Kubeconfig::read_from(path).with_context(|| format!("cannot read {path}"))?;
-    Config::from_custom_kubeconfig(file, &KubeConfigOptions::default())
-        .await
-        .with_context(|| format!("cannot use {path}"))
+fn cluster_config(options: &Options) -> Result<Config> {
+    let choice = Choice { kubeconfig: options.kubeconfig.as_deref().map(Path::new), ..Choice::default() };
+    kubeconfig::load(choice).map_err(|error| anyhow!(error)).context("cannot find a cluster; pass --kubeconfig")
 }
 
 impl Process {
@@ -149,9 +146,11 @@ fn build(client: &Client, options: &Options, settings: &ReconcilerOptions) -> Re
     let registry = Registry::new();
     let mut builder = Reconciler::builder(client.clone())
         .feature_gates(options.gates)
-        .suspend_policy(settings.suspend_policy)
         .write_budget(settings.budget)
         .metrics(&registry);
+    for (key, value) in &options.default_annotations {
+        builder = builder.default_annotation(key, value);
+    }
     if !settings.namespaces.is_empty() {
         builder = builder.namespaces(&settings.namespaces);
     }
@@ -162,7 +161,11 @@ async fn run_servers(options: &Options, process: &Arc<Process>, stop: Stop) -> R
     let (client, webhook_certificate) = (process.client()?, Certificate::default());
     let (mut servers, mut upkeep) = (Vec::new(), vec![std::future::pending().boxed_local()]);
     if let Some((address, source)) = &options.webhook {
-        let routes = jobset_webhook::routes(client.clone(), options.gates);
+        let mut defaults = Defaults::default();
+        for (key, value) in &options.default_annotations {
+            defaults.set(key, value)?;
+        }
+        let routes = jobset_webhook::routes_with_defaults(client.clone(), options.gates, defaults);
         servers.push(serve(bind(address).await?, Some(options.tls(&webhook_certificate)), routes, stop.clone()));
         upkeep.push(keep_current(&webhook_certificate, source, client.clone(), &options.home_namespace).boxed_local());
     }

@@ -64,6 +64,12 @@ fn flags_in_either_spelling_override_the_file() {
 }
 
 #[test]
+fn an_unknown_gate_that_is_off_earns_only_a_warning() {
+    let options = resolve("--feature-gates=Hover=false", "featureGates: {Teleport: false}").unwrap();
+    assert_eq!(options.ignored, ["the unknown feature gate Teleport", "the unknown feature gate Hover"]);
+}
+
+#[test]
 fn a_wrong_setting_is_refused_with_its_place() {
     for (flags, file, part) in [
         ("", "webhook:\n  prot: 1", "4:3: webhook.prot: unknown field"),
@@ -73,6 +79,13 @@ fn a_wrong_setting_is_refused_with_its_place() {
         ("", "metrics: {bindAddress: here}", "3:11: metrics.bindAddress"),
         ("", "tls:\n  cipherSuites:\n  - ROT13", "5:5: tls.cipherSuites[0]"),
         ("--feature-gates=Teleport=true", "", "the known ones are ElasticJobSet"),
+        ("", "featureGates: {Teleport: true}", "featureGates.Teleport"),
+        (
+            "--default-annotation=jobset-rs/ready-timeout=soon",
+            "",
+            "jobset-rs/ready-timeout: \"soon\" is not a duration",
+        ),
+        ("--default-annotation=jobset-rs/terminate=now", "", "cannot be a default"),
         ("--default-suspend-policy=Drop", "", "KeepJobs, DeleteJobs"),
         ("--controllers=false --webhooks=false", "", "nothing to do"),
     ] {

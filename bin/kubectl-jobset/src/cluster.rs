@@ -1,38 +1,59 @@
 //! Reaching the cluster as kubectl would.
 
-use std::fmt::Debug;
-
-use anyhow::{Context, Result, bail, ensure};
+use anyhow::{Context, Result, anyhow, bail, ensure};
 use jobset_api::JobSet;
-use jobset_syntax::json::{object_at, text};
-use kube::api::{DynamicObject, GroupVersionKind, ListParams, Patch, PatchParams, PostParams};
-use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::core::{GroupVersion, Request};
-use kube::discovery::Scope;
-use kube::{Api, Client, Config, Resource};
+use jobset_syntax::kubeconfig::{self, Choice};
+use kube::api::ListParams;
+use kube::client::ClientBuilder;
+use kube::core::{ListMeta, NamespaceResourceScope, PartialObjectMeta, Request};
+use kube::{Api, Client, Config, Resource, ResourceExt};
+use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
+use serde_json::value::RawValue;
+use tower::timeout::TimeoutLayer;
 
-use crate::cli::Cli;
+use crate::cli::Connection;
 use crate::output::safe;
 
-const MANAGER: &str = "kubectl-jobset";
+pub(crate) const MANAGER: &str = "kubectl-jobset";
+/// A page is held whole, so this bounds the memory of a list.
+const PAGE_SIZE: u32 = 500;
 
 #[derive(Clone)]
 pub struct Cluster {
     pub(crate) client: Client,
+    /// Empty for all.
     pub(crate) namespace: String,
     /// `--namespace` was given.
     is_chosen: bool,
 }
 
-pub(crate) async fn config(cli: &Cli) -> Result<Config> {
-    let options = KubeConfigOptions { context: cli.context.clone(), ..KubeConfigOptions::default() };
-    Ok(match (&cli.kubeconfig, &cli.context) {
-        (Some(file), _) => Config::from_custom_kubeconfig(Kubeconfig::read_from(file)?, &options).await?,
-        (None, Some(_)) => Config::from_kubeconfig(&options).await?,
-        (None, None) => Config::infer().await?,
-    })
+pub(crate) fn config(flags: &Connection) -> Result<Config> {
+    let choice = Choice {
+        kubeconfig: flags.kubeconfig.as_deref(),
+        context: flags.context.as_deref(),
+        cluster: flags.cluster.as_deref(),
+        user: flags.user.as_deref(),
+        server: flags.server.as_deref(),
+        certificate_authority: flags.certificate_authority.as_deref(),
+    };
+    let mut config = kubeconfig::load(choice).map_err(|error| anyhow!(error))?;
+    let user = &mut config.auth_info;
+    if let Some(token) = &flags.token {
+        user.token = Some(token.clone().into());
+        user.auth_provider = None;
+        user.username = None;
+        user.exec = None;
+    }
+    if flags.as_user.is_some() {
+        user.impersonate.clone_from(&flags.as_user);
+    }
+    if !flags.as_group.is_empty() {
+        ensure!(user.impersonate.is_some(), "--as-group needs --as");
+        user.impersonate_groups = Some(flags.as_group.clone());
+    }
+    Ok(config)
 }
 
 pub(crate) fn check_namespace(of_manifest: Option<&str>, of_flag: Option<&str>) -> Result<()> {
@@ -44,102 +65,135 @@ pub(crate) fn check_namespace(of_manifest: Option<&str>, of_flag: Option<&str>) 
     }
 }
 
+#[derive(Deserialize)]
+struct Page {
+    metadata: ListMeta,
+    items: Option<Vec<Box<RawValue>>>,
+}
+
 impl Cluster {
     pub fn new(client: Client, namespace: &str) -> Self {
         Self { client, namespace: namespace.to_owned(), is_chosen: false }
     }
 
-    pub(crate) async fn connect(cli: &Cli) -> Result<Self> {
-        let config = config(cli).await.context("cannot find a cluster")?;
-        let namespace = cli.namespace.clone().unwrap_or_else(|| config.default_namespace.clone());
-        Ok(Self { client: Client::try_from(config)?, namespace, is_chosen: cli.namespace.is_some() })
+    pub(crate) fn connect(flags: &Connection) -> Result<Self> {
+        let config = config(flags).context("cannot find a cluster")?;
+        let chosen = flags.namespace.clone().filter(|namespace| !namespace.is_empty());
+        let namespace = chosen.clone().unwrap_or_else(|| config.default_namespace.clone());
+        let builder = ClientBuilder::try_from(config)?;
+        let client = match flags.request_timeout {
+            Some(limit) if !limit.is_zero() => builder.with_layer(&TimeoutLayer::new(limit)).build(),
+            _ => builder.build(),
+        };
+        Ok(Self { client, namespace, is_chosen: chosen.is_some() })
     }
 
-    pub fn api<K: Resource<DynamicType = (), Scope = kube::core::NamespaceResourceScope>>(&self) -> Api<K> {
-        Api::namespaced(self.client.clone(), &self.namespace)
+    pub(crate) fn at(&self, namespace: &str) -> Self {
+        Self::new(self.client.clone(), namespace)
+    }
+
+    pub(crate) fn widened(&self, all_namespaces: bool) -> Self {
+        if all_namespaces { self.at("") } else { self.clone() }
+    }
+
+    /// Where a manifest belongs. It must not contradict `--namespace`.
+    pub(crate) fn home_of(&self, object: &Value) -> Result<Self> {
+        let own = object["metadata"]["namespace"].as_str().filter(|namespace| !namespace.is_empty());
+        if self.is_chosen {
+            check_namespace(own, Some(&self.namespace))?;
+        }
+        Ok(self.at(own.unwrap_or(&self.namespace)))
+    }
+
+    /// As in "There is no JobSet in ...".
+    pub(crate) fn place(&self) -> String {
+        if self.namespace.is_empty() {
+            "any namespace".to_owned()
+        } else {
+            format!("the namespace {}", safe(&self.namespace))
+        }
+    }
+
+    pub fn api<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Api<K> {
+        let client = self.client.clone();
+        if self.namespace.is_empty() { Api::all(client) } else { Api::namespaced(client, &self.namespace) }
+    }
+
+    pub(crate) fn requests<K: Resource<DynamicType = (), Scope = NamespaceResourceScope>>(&self) -> Request {
+        Request::new(self.api::<K>().resource_url())
     }
 
     pub async fn get(&self, name: &str) -> Result<JobSet> {
         let found = self.api().get_opt(name).await?;
-        found.with_context(|| format!("there is no JobSet {name} in the namespace {}", self.namespace))
+        found.with_context(|| format!("there is no JobSet {name} in {}", self.place()))
     }
 
-    /// Creates the objects, or applies them where they exist. Returns each JobSet's cluster and name.
-    pub async fn apply(&self, objects: Vec<Value>) -> Result<Vec<(Self, String)>> {
-        ensure!(objects.iter().any(crate::files::is_jobset), "there is no JobSet in the input");
-        for object in &objects {
-            check_namespace(
-                object["metadata"]["namespace"].as_str(),
-                Some(&*self.namespace).filter(|_| self.is_chosen),
-            )?;
-        }
-        let mut jobsets = Vec::new();
-        for object in objects {
-            let what = format!("{} {}", text(&object["kind"]), text(&object["metadata"]["name"]));
-            let stored = self.apply_one(object).await.with_context(|| format!("cannot apply {}", what.trim()))?;
-            if crate::files::is_jobset(&stored) {
-                let home = Self::new(self.client.clone(), text(&stored["metadata"]["namespace"]));
-                jobsets.push((home, text(&stored["metadata"]["name"]).to_owned()));
+    /// Lists the kind `K` in pages, and hands over each object as a `T`. One that cannot be read is a warning.
+    pub(crate) async fn each<K, T>(&self, params: ListParams, mut take: impl FnMut(T) -> Result<()>) -> Result<()>
+    where
+        K: Resource<DynamicType = (), Scope = NamespaceResourceScope>,
+        T: DeserializeOwned,
+    {
+        let mut params = params.limit(PAGE_SIZE);
+        loop {
+            let page: Page = self.client.request(self.requests::<K>().list(&params)?).await?;
+            for item in page.items.into_iter().flatten() {
+                match serde_json::from_str(item.get()) {
+                    Ok(object) => take(object)?,
+                    Err(error) => {
+                        let name = serde_json::from_str::<PartialObjectMeta<JobSet>>(item.get())?.name_any();
+                        eprintln!("warning: cannot read {}: {}", safe(&name), safe(&error.to_string()));
+                    }
+                }
+            }
+            params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
+            if params.continue_token.is_none() {
+                return Ok(());
             }
         }
-        Ok(jobsets)
     }
 
-    async fn apply_one(&self, mut object: Value) -> Result<Value> {
-        let version: GroupVersion = text(&object["apiVersion"]).parse()?;
-        let kind = GroupVersionKind::gvk(&version.group, &version.version, text(&object["kind"]));
-        let (resource, abilities) =
-            kube::discovery::pinned_kind(&self.client, &kind).await.context("the cluster does not serve that kind")?;
-        // What `kubectl get -o yaml` adds.
-        object_at(&mut object, &[]).remove("status");
-        let stamps = ["resourceVersion", "uid", "managedFields", "creationTimestamp", "generation"];
-        object_at(&mut object, &["metadata"]).retain(|key, _| !stamps.contains(&key.as_str()));
-        let namespace = object["metadata"]["namespace"].as_str().unwrap_or(&self.namespace);
-        let requests = Request::new(DynamicObject::url_path(
-            &resource,
-            Some(namespace).filter(|_| abilities.scope == Scope::Namespaced),
-        ));
-
-        let params = PostParams { field_manager: Some(MANAGER.to_owned()), ..PostParams::default() };
-        let mut create = requests.create(&params, object.to_string().into_bytes())?;
-        *create.uri_mut() = format!("{}&fieldValidation=Strict", create.uri()).parse()?;
-        let (mut code, mut reply) = self.send(create).await?;
-        if code == 409 {
-            let apply = requests.patch(
-                text(&object["metadata"]["name"]),
-                &PatchParams::apply(MANAGER).force(),
-                &Patch::Apply(&object),
-            )?;
-            (code, reply) = self.send(apply).await?;
-        }
-        ensure!(code.is_success(), "{}", text(&reply["message"]));
-        Ok(reply)
+    /// Keeps what `keep` makes of each object.
+    pub(crate) async fn list<K, T>(&self, params: ListParams, mut keep: impl FnMut(K) -> Option<T>) -> Result<Vec<T>>
+    where
+        K: Resource<DynamicType = (), Scope = NamespaceResourceScope> + DeserializeOwned,
+    {
+        let mut kept = Vec::new();
+        let take = |object| {
+            kept.extend(keep(object));
+            Ok(())
+        };
+        self.each::<K, K>(params, take).await?;
+        Ok(kept)
     }
 
     /// Passes the API server's warnings on, which kube's typed calls drop.
-    async fn send(&self, request: http::Request<Vec<u8>>) -> Result<(http::StatusCode, Value)> {
+    pub(crate) async fn send(&self, request: http::Request<Vec<u8>>) -> Result<Answer> {
         let (head, body) = self.client.send(request.map(Into::into)).await?.into_parts();
-        for warning in head.headers.get_all(http::header::WARNING).iter().filter(|_| head.status != 409) {
-            let warning = String::from_utf8_lossy(warning.as_bytes());
-            eprintln!("warning: {}", safe(warning.trim_start_matches("299 - ").trim_matches('"')));
+        if head.status != http::StatusCode::CONFLICT {
+            for warning in head.headers.get_all(http::header::WARNING) {
+                let warning = String::from_utf8_lossy(warning.as_bytes());
+                eprintln!("warning: {}", safe(warning.trim_start_matches("299 - ").trim_matches('"')));
+            }
         }
-        Ok((head.status, serde_json::from_slice(&body.collect_bytes().await?).context("the reply is not JSON")?))
+        let body = serde_json::from_slice(&body.collect_bytes().await?).context("the reply is not JSON")?;
+        Ok(Answer { code: head.status, body })
     }
 }
 
-/// Lists in pages, and keeps what `keep` makes of each object.
-pub(crate) async fn list<K: Clone + Debug + DeserializeOwned + Resource, T>(
-    api: &Api<K>,
-    params: ListParams,
-    mut keep: impl FnMut(K) -> Option<T>,
-) -> kube::Result<Vec<T>> {
-    let (mut params, mut kept) = (params.limit(500), Vec::new());
-    loop {
-        let page = api.list(&params).await?;
-        params.continue_token = page.metadata.continue_.filter(|token| !token.is_empty());
-        kept.extend(page.items.into_iter().filter_map(&mut keep));
-        if params.continue_token.is_none() {
-            return Ok(kept);
-        }
+pub(crate) struct Answer {
+    code: http::StatusCode,
+    body: Value,
+}
+
+impl Answer {
+    pub(crate) fn already_exists(&self) -> bool {
+        self.code == http::StatusCode::CONFLICT && self.body["reason"] == "AlreadyExists"
+    }
+
+    /// The object, or the API server's own words.
+    pub(crate) fn object(self) -> Result<Value> {
+        ensure!(self.code.is_success(), "{}", jobset_syntax::json::text(&self.body["message"]));
+        Ok(self.body)
     }
 }

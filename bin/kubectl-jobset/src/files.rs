@@ -10,43 +10,57 @@ use jobset_syntax::yaml::{self, Document};
 use k8s_openapi::Resource;
 use serde_json::Value;
 
+const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
+
 pub(crate) struct Source {
     pub(crate) name: String,
     pub(crate) text: String,
     pub(crate) documents: Result<Vec<Document>, yaml::Error>,
 }
 
-/// Each file, read as it is needed. A folder stands for the manifests directly in it.
-pub(crate) fn sources(paths: &[PathBuf]) -> Result<impl Iterator<Item = Result<Source>>> {
+/// The files that `-f` names. A folder stands for the manifests in it.
+pub(crate) fn expand(paths: &[PathBuf], recursive: bool) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for path in paths {
-        if !path.is_dir() {
+        if path.is_dir() {
+            let found = manifests_in(path, recursive)?;
+            ensure!(!found.is_empty(), "{} holds no .yaml, .yml or .json file", path.display());
+            files.extend(found);
+        } else {
             files.push(path.clone());
-            continue;
         }
-        let entries = path.read_dir().with_context(|| format!("cannot read {}", path.display()))?;
-        let mut found = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
-        found.retain(|file| {
-            file.is_file()
-                && file
-                    .extension()
-                    .is_some_and(|extension| ["yaml", "yml", "json"].iter().any(|each| extension == *each))
-        });
-        ensure!(!found.is_empty(), "{} holds no .yaml, .yml or .json file", path.display());
-        found.sort();
-        files.extend(found);
     }
-    Ok(files.into_iter().map(|file| read(&file)))
+    Ok(files)
 }
 
-fn read(path: &Path) -> Result<Source> {
-    let (name, reader): (_, std::io::Result<Box<dyn Read>>) = if path == "-" {
-        ("<stdin>".to_owned(), Ok(Box::new(std::io::stdin())))
-    } else {
-        (path.display().to_string(), std::fs::File::open(path).map(|file| Box::new(file) as _))
-    };
+/// In order of name. A link to a folder is not followed, because it may lead in a circle.
+fn manifests_in(folder: &Path, recursive: bool) -> Result<Vec<PathBuf>> {
+    let entries = folder.read_dir().with_context(|| format!("cannot read {}", folder.display()))?;
+    let mut paths = entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>>>()?;
+    paths.sort();
+    let mut found = Vec::new();
+    for path in paths {
+        if recursive && path.is_dir() && !path.is_symlink() {
+            found.extend(manifests_in(&path, true)?);
+        } else if path.is_file()
+            && path.extension().is_some_and(|extension| EXTENSIONS.iter().any(|each| extension == *each))
+        {
+            found.push(path);
+        }
+    }
+    Ok(found)
+}
+
+pub(crate) fn read(path: &Path) -> Result<Source> {
+    let is_stdin = path == "-";
+    let name = if is_stdin { "<stdin>".to_owned() } else { path.display().to_string() };
+    let limit = yaml::MAX_BYTES as u64 + 1;
     let mut bytes = Vec::new();
-    let read = reader.and_then(|reader| reader.take(yaml::MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
+    let read = if is_stdin {
+        std::io::stdin().take(limit).read_to_end(&mut bytes)
+    } else {
+        std::fs::File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes))
+    };
     read.with_context(|| format!("cannot read {name}"))?;
     Ok(match yaml::decode(&bytes) {
         Ok(text) => Source { name, documents: yaml::parse(&text), text },
@@ -57,8 +71,8 @@ fn read(path: &Path) -> Result<Source> {
 /// Every object in the files.
 pub fn objects(paths: &[PathBuf]) -> Result<Vec<Value>> {
     let mut objects = Vec::new();
-    for source in sources(paths)? {
-        let Source { name, documents, .. } = source?;
+    for file in expand(paths, false)? {
+        let Source { name, documents, .. } = read(&file)?;
         objects
             .extend(documents.map_err(|error| anyhow!("{name}:{error}"))?.into_iter().map(|document| document.value));
     }

@@ -5,12 +5,14 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jobset_api::{DependsOnStatus, FeatureGates, JobSet, Progress, ReplicatedJobPhase};
+use jobset_reconciler::Settings;
 use serde::Serialize;
 use serde_json::json;
 
 use crate::cli::Form;
+use crate::exit::Exit;
+use crate::lint;
 use crate::output::{self, Colour, safe};
-use crate::{Exit, lint};
 
 /// A deeper stage is drawn no further to the right.
 const MAX_INDENT: usize = 20;
@@ -33,37 +35,98 @@ struct Edge<'a> {
     status: DependsOnStatus,
 }
 
-pub(crate) fn of_files(paths: &[PathBuf], form: Form) -> Result<Exit> {
-    // The picture is the same whichever gates the cluster has.
-    let gates = FeatureGates::default().with_named("AllAlpha", true)?;
-    let Some(jobsets) = lint::valid_jobsets(paths, gates)? else { return Ok(Exit::Error) };
-    jobsets.iter().try_for_each(|jobset| print(jobset, false, form)).map(|()| Exit::Success)
+/// One gang, or all those of a stage in which each Job is one.
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Gangs<'a> {
+    count: usize,
+    pods: i64,
+    replicated_jobs: Vec<&'a str>,
+    #[serde(skip)]
+    positions: Vec<usize>,
 }
 
-pub(crate) fn print(jobset: &JobSet, is_live: bool, form: Form) -> Result<()> {
-    let stages = stages(jobset, is_live);
+/// The picture is the same whichever gates the cluster has.
+fn all_gates() -> Result<FeatureGates> {
+    Ok(FeatureGates::default().with_named("AllAlpha", true)?)
+}
+
+pub(crate) fn of_files(files: &[PathBuf], form: Form) -> Result<Exit> {
+    let Some(jobsets) = lint::valid_jobsets(files, all_gates()?)? else { return Ok(Exit::Error) };
+    for jobset in &jobsets {
+        print(jobset, &stages(jobset), form)?;
+    }
+    Ok(Exit::Success)
+}
+
+pub(crate) fn of_live(jobset: &JobSet, form: Form) -> Result<Exit> {
+    let mut stages = stages(jobset);
+    for (stage, step) in stages.iter_mut().zip(Progress::of(jobset).steps) {
+        stage.phase = Some(step.phase);
+    }
+    print(jobset, &stages, form)?;
+    Ok(Exit::Success)
+}
+
+fn print(jobset: &JobSet, stages: &[Stage<'_>], form: Form) -> Result<()> {
+    let gangs = gangs(jobset)?;
     match form {
-        _ if output::print_data(&json!({"name": jobset.name(), "replicatedJobs": stages}), form)? => Ok(()),
-        Form::Mermaid => output::print(mermaid(&stages)),
-        Form::Dot => output::print(dot(&stages)),
-        _ => output::print(tree(jobset.name(), &stages)),
+        Form::Json | Form::Yaml => {
+            let mut data = json!({"name": jobset.name(), "replicatedJobs": stages});
+            if !gangs.is_empty() {
+                data["gangs"] = json!(gangs);
+            }
+            output::print_data(&data, form)
+        }
+        Form::Mermaid => output::print(mermaid(stages, &gangs)),
+        Form::Dot => output::print(dot(stages, &gangs)),
+        _ => {
+            let mut lines = tree(jobset.name(), stages);
+            lines.extend(
+                gangs.iter().map(|each| safe(&format!("{}: {}", each.label(), each.replicated_jobs.join(", ")))),
+            );
+            output::print(lines.join("\n"))
+        }
     }
 }
 
-fn stages(jobset: &JobSet, is_live: bool) -> Vec<Stage<'_>> {
-    let (jobs, steps) = (&jobset.spec.replicated_jobs, Progress::of(jobset).steps);
+fn stages(jobset: &JobSet) -> Vec<Stage<'_>> {
+    let jobs = &jobset.spec.replicated_jobs;
     let positions: HashMap<&str, usize> =
         jobs.iter().enumerate().map(|(position, job)| (job.name.as_str(), position)).collect();
-    let stage = |position: usize| {
-        let job = &jobs[position];
+    let mut stages = Vec::with_capacity(jobs.len());
+    for (position, job) in jobs.iter().enumerate() {
+        let edge = |from: usize, status| Edge { from, name: &jobs[from].name, status };
         let declared =
-            job.depends_on.iter().filter_map(|each| Some((*positions.get(each.name.as_str())?, each.status)));
-        let in_order = position.checked_sub(1).filter(|_| jobset.spec.starts_in_order());
-        let edges = declared.chain(in_order.map(|previous| (previous, DependsOnStatus::DependencyReady)));
-        let depends_on = edges.map(|(from, status)| Edge { from, name: &jobs[from].name, status }).collect();
-        Stage { name: &job.name, replicas: job.replicas, phase: is_live.then(|| steps[position].phase), depends_on }
-    };
-    (0..jobs.len()).map(stage).collect()
+            job.depends_on.iter().filter_map(|each| Some(edge(*positions.get(each.name.as_str())?, each.status)));
+        let mut depends_on: Vec<Edge<'_>> = declared.collect();
+        if jobset.spec.starts_in_order() && position > 0 {
+            depends_on.push(edge(position - 1, DependsOnStatus::DependencyReady));
+        }
+        stages.push(Stage { name: &job.name, replicas: job.replicas, phase: None, depends_on });
+    }
+    stages
+}
+
+fn gangs(jobset: &JobSet) -> Result<Vec<Gangs<'_>>> {
+    let mut settings = Settings::default();
+    settings.gates = all_gates()?;
+    let all = jobset_reconciler::render::gangs(jobset, &settings);
+    let name = |position: &usize| jobset.spec.replicated_jobs[*position].name.as_str();
+    let merged = all.chunk_by(|a, b| a.stages == b.stages).map(|alike| Gangs {
+        count: alike.len(),
+        pods: alike[0].size,
+        replicated_jobs: alike[0].stages.iter().map(name).collect(),
+        positions: alike[0].stages.clone(),
+    });
+    Ok(merged.collect())
+}
+
+impl Gangs<'_> {
+    fn label(&self) -> String {
+        let gangs = if self.count == 1 { "gang".to_owned() } else { format!("{} gangs", self.count) };
+        format!("{gangs} of {} pod{}", self.pods, if self.pods == 1 { "" } else { "s" })
+    }
 }
 
 impl Stage<'_> {
@@ -79,39 +142,36 @@ impl Stage<'_> {
     }
 }
 
-fn drawing(
-    stages: &[Stage<'_>],
-    node: fn(usize, &str) -> String,
-    edge: fn(usize, usize, DependsOnStatus) -> String,
-) -> String {
-    let nodes = stages.iter().enumerate().map(|(position, stage)| node(position, &stage.label()));
-    let edges = stages
-        .iter()
-        .enumerate()
-        .flat_map(|(to, stage)| stage.depends_on.iter().map(move |each| edge(each.from, to, each.status)));
-    nodes.chain(edges).flat_map(|line| ["\n  ".to_owned(), line]).collect()
+/// Each edge, with the position of the stage that waits.
+fn edges<'a>(stages: &'a [Stage<'a>]) -> impl Iterator<Item = (usize, &'a Edge<'a>)> {
+    stages.iter().enumerate().flat_map(|(to, stage)| stage.depends_on.iter().map(move |edge| (to, edge)))
 }
 
-fn mermaid(stages: &[Stage<'_>]) -> String {
-    "flowchart LR".to_owned()
-        + &drawing(
-            stages,
-            |id, label| format!("s{id}[{label}]"),
-            |from, to, status| format!("s{from} -->|{status}| s{to}"),
-        )
+fn mermaid(stages: &[Stage<'_>], gangs: &[Gangs<'_>]) -> String {
+    let mut lines = vec!["flowchart LR".to_owned()];
+    lines.extend(stages.iter().enumerate().map(|(id, stage)| format!("s{id}[{}]", stage.label())));
+    lines.extend(edges(stages).map(|(to, edge)| format!("s{} -->|{}| s{to}", edge.from, edge.status)));
+    for (id, each) in gangs.iter().enumerate() {
+        lines.push(format!("subgraph g{id}[\"{}\"]", each.label()));
+        lines.extend(each.positions.iter().map(|position| format!("  s{position}")));
+        lines.push("end".to_owned());
+    }
+    lines.join("\n  ")
 }
 
-fn dot(stages: &[Stage<'_>]) -> String {
-    let body = drawing(
-        stages,
-        |id, label| format!("s{id} [label={label}];"),
-        |from, to, status| format!("s{from} -> s{to} [label=\"{status}\"];"),
-    );
-    format!("digraph jobset {{\n  rankdir=LR;\n  node [shape=box];{body}\n}}")
+fn dot(stages: &[Stage<'_>], gangs: &[Gangs<'_>]) -> String {
+    let mut lines = ["digraph jobset {", "rankdir=LR;", "node [shape=box];"].map(String::from).to_vec();
+    lines.extend(stages.iter().enumerate().map(|(id, stage)| format!("s{id} [label={}];", stage.label())));
+    lines.extend(edges(stages).map(|(to, edge)| format!("s{} -> s{to} [label=\"{}\"];", edge.from, edge.status)));
+    for (id, each) in gangs.iter().enumerate() {
+        let members: Vec<String> = each.positions.iter().map(|position| format!("s{position};")).collect();
+        lines.push(format!("subgraph cluster_{id} {{ label=\"{}\"; {} }}", each.label(), members.join(" ")));
+    }
+    lines.join("\n  ") + "\n}"
 }
 
 /// Each stage hangs under the last of its dependencies, and names them all.
-fn tree(name: &str, stages: &[Stage<'_>]) -> String {
+fn tree(name: &str, stages: &[Stage<'_>]) -> Vec<String> {
     let root = stages.len();
     let mut children = vec![Vec::new(); root + 1];
     for (position, stage) in stages.iter().enumerate() {
@@ -122,15 +182,16 @@ fn tree(name: &str, stages: &[Stage<'_>]) -> String {
         let last_first = children[parent].iter().rev().enumerate();
         last_first.map(move |(from_end, child)| (*child, indent.clone(), from_end == 0))
     };
-    let (mut lines, mut pending) =
-        (vec![Colour::Bold.paint(&safe(name))], below(root, String::new()).collect::<Vec<_>>());
+    let mut lines = vec![Colour::BOLD.paint(&safe(name))];
+    let mut pending: Vec<_> = below(root, String::new()).collect();
     while let Some((position, indent, is_last)) = pending.pop() {
         let stage = &stages[position];
         let phase = stage.phase.map(|phase| format!("  {}", Colour::of(&phase.to_string()).paint(&phase.to_string())));
         let edges: Vec<String> =
             stage.depends_on.iter().map(|edge| format!("{} is {}", safe(edge.name), edge.status)).collect();
         let after = if edges.is_empty() { String::new() } else { format!("  after {}", edges.join(" and ")) };
-        let (branch, stem) = if is_last { ("└─", "   ") } else { ("├─", "│  ") };
+        let branch = if is_last { "└─" } else { "├─" };
+        let stem = if is_last { "   " } else { "│  " };
         lines.push(format!(
             "{indent}{branch} {} ({}){}{after}",
             safe(stage.name),
@@ -139,5 +200,5 @@ fn tree(name: &str, stages: &[Stage<'_>]) -> String {
         ));
         pending.extend(below(position, if indent.chars().count() < 3 * MAX_INDENT { indent + stem } else { indent }));
     }
-    lines.join("\n")
+    lines
 }

@@ -7,82 +7,109 @@
 //! let code: std::process::ExitCode = kubectl_jobset::main();
 //! ```
 
+mod apply;
+mod change;
 mod cli;
 #[doc(hidden)]
 pub mod cluster;
-mod control;
+mod complete;
+mod exit;
 #[doc(hidden)]
 pub mod explain;
 #[doc(hidden)]
 pub mod files;
+mod follow;
 mod graph;
+#[doc(hidden)]
+pub mod history;
 mod lint;
 mod list;
 mod logs;
 #[doc(hidden)]
 pub mod output;
 mod render;
+mod retry;
+mod scale;
+mod status;
+mod table;
+mod targets;
+mod top;
 #[doc(hidden)]
 pub mod view;
+mod wait;
 
-use std::io::ErrorKind;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::CommandFactory;
 
+use self::change::Verb;
 use self::cli::{Cli, Command};
 use self::cluster::Cluster;
-
-/// How the program ends. Wrong usage is 2.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-enum Exit {
-    Success = 0,
-    Error = 1,
-    /// The JobSet failed, was deleted, or ended in a phase that was not awaited.
-    Ended = 3,
-    Timeout = 4,
-}
+use self::exit::Exit;
 
 /// Runs the program with the process's arguments.
 #[doc(hidden)]
 pub fn main() -> ExitCode {
-    let cli = Cli::read();
-    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    let exit = runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(run(&cli))).unwrap_or_else(|error| {
+    let exit = match start() {
+        Ok(exit) => exit,
         // As in `kubectl jobset logs train | head`.
-        if error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == ErrorKind::BrokenPipe) {
-            return Exit::Success;
+        Err(error) if output::is_closed(&error) => Exit::Success,
+        Err(error) => {
+            eprintln!("error: {}", output::describe(&error));
+            Exit::Error
         }
-        eprintln!("error: {}", output::describe(&error));
-        Exit::Error
-    });
-    ExitCode::from(exit as u8)
+    };
+    ExitCode::from(exit.code())
+}
+
+fn start() -> Result<Exit> {
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
+    let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    match words.split_first() {
+        Some((first, rest)) if first == "__complete" => runtime.block_on(complete::run(rest)),
+        _ => runtime.block_on(run(&Cli::read())),
+    }
 }
 
 async fn run(cli: &Cli) -> Result<Exit> {
-    let cluster = async || Cluster::connect(cli).await;
+    let form = cli.output;
+    let cluster = || Cluster::connect(&cli.connection);
+    let select = async |targets| targets::select(&cluster()?, targets).await;
     match &cli.command {
-        Command::Lint { input, gates } => return lint::run(&input.files, gates.resolve(), cli.output),
-        Command::Render { input, gates } => return render::run(&input.files, gates.resolve(), cli).await,
-        Command::Graph { name: None, files } => return graph::of_files(files, cli.output),
-        Command::Graph { name: Some(name), .. } => graph::print(&cluster().await?.get(name).await?, true, cli.output)?,
-        Command::List(options) => list::run(&cluster().await?, options, cli.output).await?,
-        Command::Status { name, watch } => control::status(&cluster().await?, name, *watch, cli.output).await?,
-        Command::Explain { name } => explain::run(&cluster().await?, name, cli.output).await?,
-        Command::Wait { name, phases, timeout } => {
-            return control::wait(&cluster().await?, name, phases, *timeout).await;
+        Command::Lint { input, gates } => {
+            lint::run(&files::expand(&input.files, input.recursive)?, gates.resolve()?, form)
         }
-        Command::Logs(options) => logs::run(&cluster().await?, options).await?,
-        Command::Run { input } => return control::run(&cluster().await?, &input.files).await,
-        Command::Suspend { name } => control::set_suspend(&cluster().await?, name, true).await?,
-        Command::Resume { name } => control::set_suspend(&cluster().await?, name, false).await?,
-        Command::Terminate { name, reason } => control::terminate(&cluster().await?, name, reason).await?,
+        Command::Render { input, gates } => {
+            render::run(&files::expand(&input.files, input.recursive)?, gates.resolve()?, cli)
+        }
+        Command::Graph { name: None, files, recursive } => graph::of_files(&files::expand(files, *recursive)?, form),
+        Command::Graph { name: Some(name), .. } => graph::of_live(&cluster()?.get(name).await?, form),
+        Command::List(options) => list::run(&cluster()?, options, form).await,
+        Command::Top(scope) => top::run(&cluster()?, scope, form).await,
+        Command::Status { targets, watch } => status::run(select(targets).await?, *watch, form).await,
+        Command::Explain(targets) => explain::run(select(targets).await?, form).await,
+        Command::History { name } => history::run(&cluster()?.get(name).await?, form),
+        Command::Wait { targets, phases, timeout } => wait::run(&cluster()?, targets, phases, *timeout).await,
+        Command::Logs(options) => logs::run(&cluster()?, options).await,
+        Command::Run(input) => apply::run(&cluster()?, input).await,
+        Command::Suspend { targets, change } => {
+            change::run(select(targets).await?, Verb::Suspend, change.dry_run).await
+        }
+        Command::Resume { targets, change } => change::run(select(targets).await?, Verb::Resume, change.dry_run).await,
+        Command::Restart { targets, change } => {
+            change::run(select(targets).await?, Verb::Restart, change.dry_run).await
+        }
+        Command::Terminate { targets, change, reason } => {
+            change::run(select(targets).await?, Verb::Terminate(reason), change.dry_run).await
+        }
+        Command::Scale(options) => scale::run(&cluster()?, options).await,
+        Command::Retry(options) => retry::run(&cluster()?, options, form).await,
         Command::Completion { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(*shell, &mut Cli::command(), "kubectl-jobset", &mut script);
             output::print(String::from_utf8_lossy(&script).trim_end())?;
+            Ok(Exit::Success)
         }
     }
-    Ok(Exit::Success)
 }

@@ -3,19 +3,29 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jobset_syntax::yaml::{Document, Position};
 use jobset_api::{FeatureGates, JobSet};
+use jobset_syntax::yaml::{Document, Position};
 use k8s_openapi::Resource;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use crate::Exit;
 use crate::cli::Form;
+use crate::exit::Exit;
 use crate::files::{self, Source};
 use crate::output::{self, Colour, safe};
 
 /// Of a long line, this many characters around the column are shown.
 const EXCERPT: usize = 120;
+const ERROR: &str = "error";
+
+/// One thing that is wrong or doubtful in a document.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+struct Remark {
+    at: Position,
+    severity: &'static str,
+    field: String,
+    message: String,
+}
 
 #[derive(Serialize)]
 struct Finding {
@@ -25,119 +35,124 @@ struct Finding {
     severity: &'static str,
     field: String,
     message: String,
-    /// The line, and where in that the column is.
     #[serde(skip)]
-    excerpt: (String, usize),
+    excerpt: String,
+    /// Where in the excerpt the column is.
+    #[serde(skip)]
+    offset: usize,
 }
 
 #[derive(Default)]
-pub(crate) struct Report {
+struct Report {
     findings: Vec<Finding>,
     checked: usize,
     /// Those with no error, defaulted.
-    pub(crate) jobsets: Vec<JobSet>,
+    jobsets: Vec<JobSet>,
 }
 
-pub(crate) fn run(paths: &[PathBuf], gates: FeatureGates, form: Form) -> Result<Exit> {
-    let report = Report::of(paths, gates)?;
-    if !output::print_data(&json!({"jobSets": report.checked, "findings": report.findings}), form)? {
+pub(crate) fn run(files: &[PathBuf], gates: FeatureGates, form: Form) -> Result<Exit> {
+    let report = Report::of(files, gates)?;
+    let errors = report.errors();
+    if form.is_data() {
+        output::print_data(&json!({"jobSets": report.checked, "findings": report.findings}), form)?;
+    } else {
         for finding in &report.findings {
-            output::print(finding.text(Colour::paint))?;
+            output::print(finding.text())?;
         }
         let count = |number: usize, what: &str| format!("{number} {what}{}", if number == 1 { "" } else { "s" });
-        let (errors, warnings) = (report.errors(), report.findings.len() - report.errors());
-        output::print(format!(
-            "{} checked: {}, {}",
-            count(report.checked, "JobSet"),
-            count(errors, "error"),
-            count(warnings, "warning")
-        ))?;
+        let warnings = count(report.findings.len() - errors, "warning");
+        output::print(format!("{} checked: {}, {warnings}", count(report.checked, "JobSet"), count(errors, "error")))?;
     }
-    Ok(if report.errors() == 0 { Exit::Success } else { Exit::Error })
+    Ok(if errors == 0 { Exit::Success } else { Exit::Error })
 }
 
 /// The files' JobSets, or `None` once the errors in them have been printed.
-pub(crate) fn valid_jobsets(paths: &[PathBuf], gates: FeatureGates) -> Result<Option<Vec<JobSet>>> {
-    let report = Report::of(paths, gates)?;
+pub(crate) fn valid_jobsets(files: &[PathBuf], gates: FeatureGates) -> Result<Option<Vec<JobSet>>> {
+    let report = Report::of(files, gates)?;
     for finding in &report.findings {
-        eprintln!("{}", finding.text(|_, text| text.to_owned()));
+        anstream::eprintln!("{}", finding.text());
     }
     anyhow::ensure!(report.checked > 0 || report.errors() > 0, "there is no JobSet in the input");
-    Ok((report.errors() == 0).then_some(report.jobsets))
+    Ok(if report.errors() == 0 { Some(report.jobsets) } else { None })
 }
 
 impl Report {
-    fn of(paths: &[PathBuf], gates: FeatureGates) -> Result<Self> {
+    fn of(files: &[PathBuf], gates: FeatureGates) -> Result<Self> {
         let mut report = Self::default();
-        for source in files::sources(paths)? {
-            let Source { name, text, documents } = source?;
-            let mut found = match documents {
-                Ok(documents) => documents.into_iter().flat_map(|document| report.check(document, gates)).collect(),
-                Err(error) => vec![(error.at, "error", String::new(), error.problem)],
-            };
-            found.sort();
-            let (mut lines, mut current) = ((1..).zip(text.lines()), (0, ""));
-            for (Position { line, column }, severity, field, message) in found {
-                while current.0 < line {
-                    current = lines.next().unwrap_or((line, ""));
+        for file in files {
+            let Source { name, text, documents } = files::read(file)?;
+            let mut remarks = Vec::new();
+            match documents {
+                Ok(documents) => {
+                    for document in documents {
+                        remarks.extend(report.check(document, gates));
+                    }
                 }
-                let skipped = if current.1.len() > EXCERPT { column.saturating_sub(EXCERPT / 2) } else { 0 };
-                let excerpt = (current.1.chars().skip(skipped).take(EXCERPT).collect(), column - skipped);
-                report.findings.push(Finding { file: name.clone(), line, column, severity, field, message, excerpt });
+                Err(error) => {
+                    remarks.push(Remark { at: error.at, severity: ERROR, field: String::new(), message: error.problem })
+                }
             }
+            remarks.sort();
+            let lines: Vec<&str> = if remarks.is_empty() { Vec::new() } else { text.lines().collect() };
+            report.findings.extend(remarks.into_iter().map(|remark| Finding::new(&name, &lines, remark)));
         }
         Ok(report)
     }
 
-    /// Each finding's position, severity, field and message.
-    fn check(&mut self, mut document: Document, gates: FeatureGates) -> Vec<(Position, &'static str, String, String)> {
+    fn check(&mut self, mut document: Document, gates: FeatureGates) -> Vec<Remark> {
         let mut manifest = document.value.take();
-        let error =
-            |field: &str, message: String| vec![(document.position_of(field), "error", field.to_owned(), message)];
+        let remark = |severity, field: &str, message: String| Remark {
+            at: document.position_of(field),
+            severity,
+            field: field.to_owned(),
+            message,
+        };
         if !files::is_jobset(&manifest) {
             let missing = ["apiVersion", "kind"].into_iter().find(|field| !manifest[field].is_string());
             return missing
-                .map_or_else(Vec::new, |field| error(field, "is missing, so this is no Kubernetes object".to_owned()));
+                .map(|field| remark(ERROR, field, "is missing, so this is no Kubernetes object".to_owned()))
+                .into_iter()
+                .collect();
         }
         self.checked += 1;
         for (field, wanted) in [("apiVersion", JobSet::API_VERSION), ("kind", JobSet::KIND)] {
             if manifest[field] != wanted {
-                return error(field, format!("must be {wanted}"));
+                return vec![remark(ERROR, field, format!("must be {wanted}"))];
             }
         }
         manifest["status"].take();
         let verdict = jobset_webhook::lint(&mut manifest, gates);
-        self.jobsets.extend(JobSet::deserialize(&manifest).ok().filter(|_| verdict.is_accepted()));
-        let findings = verdict
-            .errors
-            .into_iter()
-            .map(|each| ("error", each))
-            .chain(verdict.warnings.into_iter().map(|each| ("warning", each)));
-        findings
-            .map(|(severity, each)| (document.position_of(&each.field), severity, each.field, each.message))
-            .collect()
+        if verdict.is_accepted() {
+            self.jobsets.extend(JobSet::deserialize(&manifest).ok());
+        }
+        let errors = verdict.errors.into_iter().map(|each| remark(ERROR, &each.field, each.message));
+        errors.chain(verdict.warnings.into_iter().map(|each| remark("warning", &each.field, each.message))).collect()
     }
 
     fn errors(&self) -> usize {
-        self.findings.iter().filter(|finding| finding.severity == "error").count()
+        self.findings.iter().filter(|finding| finding.severity == ERROR).count()
     }
 }
 
 impl Finding {
-    fn text(&self, paint: impl Fn(Colour, &str) -> String) -> String {
-        let Self { file, line, column, severity, field, message, excerpt: (excerpt, offset) } = self;
-        let colour = if *severity == "error" { Colour::Red } else { Colour::Yellow };
+    fn new(file: &str, lines: &[&str], Remark { at, severity, field, message }: Remark) -> Self {
+        let Position { line, column } = at;
+        let text = line.checked_sub(1).and_then(|index| lines.get(index)).copied().unwrap_or_default();
+        let skipped = if text.len() > EXCERPT { column.saturating_sub(EXCERPT / 2) } else { 0 };
+        let excerpt = text.chars().skip(skipped).take(EXCERPT).collect();
+        Self { file: file.to_owned(), line, column, severity, field, message, excerpt, offset: column - skipped }
+    }
+
+    fn text(&self) -> String {
+        let Self { file, line, column, severity, field, message, excerpt, offset } = self;
+        let colour = if *severity == ERROR { Colour::RED } else { Colour::YELLOW };
         let field = if field.is_empty() { String::new() } else { format!("{field}: ") };
         let heading =
-            format!("{}:{line}:{column}: {}: {}{}", safe(file), paint(colour, severity), safe(&field), safe(message));
+            format!("{}:{line}:{column}: {}: {}{}", safe(file), colour.paint(severity), safe(&field), safe(message));
         if excerpt.is_empty() {
             return heading;
         }
-        format!(
-            "{heading}\n{line:>5} | {}\n      | {}{}",
-            safe(excerpt),
-            " ".repeat(offset.saturating_sub(1).min(EXCERPT)),
-            paint(colour, "^")
-        )
+        let indent = " ".repeat(offset.saturating_sub(1).min(EXCERPT));
+        format!("{heading}\n{line:>5} | {}\n      | {indent}{}", safe(excerpt), colour.paint("^"))
     }
 }

@@ -1,74 +1,125 @@
 //! `list`.
 
+use std::pin::pin;
+
 use anyhow::Result;
-use jobset_api::{JobSet, Progress};
+use futures::StreamExt;
+use jobset_api::{JobSet, Progress, Step};
+use kube::ResourceExt;
 use kube::api::ListParams;
 use kube::core::DeserializeGuard;
-use kube::{Api, ResourceExt};
+use kube::runtime::WatchStreamExt;
+use kube::runtime::watcher::{self, Event, watcher};
 use serde_json::json;
 
 use crate::cli::{Form, ListOptions};
-use crate::cluster::{self, Cluster};
-use crate::output::{self, Colour, safe};
+use crate::cluster::Cluster;
+use crate::exit::Exit;
+use crate::output::{self, ListWriter, safe};
+use crate::table::Table;
 
-const PHASE_COLUMN: usize = 2;
+const HEADINGS: [&str; 8] = ["NAMESPACE", "NAME", "PHASE", "READY", "SUCCEEDED", "RESTARTS", "AGE", "MESSAGE"];
 
-pub(crate) async fn run(cluster: &Cluster, options: &ListOptions, form: Form) -> Result<()> {
-    let api: Api<DeserializeGuard<JobSet>> =
-        if options.all_namespaces { Api::all(cluster.client.clone()) } else { cluster.api() };
-    let params = ListParams { label_selector: options.selector.clone(), ..ListParams::default() };
-    let jobsets = cluster::list(&api, params, |guard| {
-        let name = guard.name_any();
-        guard.0.inspect_err(|invalid| eprintln!("warning: cannot read {}: {}", safe(&name), safe(&invalid.error))).ok()
-    })
-    .await?;
-    match form {
-        Form::Name => jobsets
-            .iter()
-            .try_for_each(|jobset| output::print(format!("jobset.jobset.x-k8s.io/{}", safe(jobset.name())))),
-        Form::Json | Form::Yaml => {
-            output::print_data(&json!({"apiVersion": "v1", "kind": "List", "items": jobsets}), form).map(drop)
-        }
-        _ if jobsets.is_empty() => {
-            let place = if options.all_namespaces {
-                "any namespace".to_owned()
-            } else {
-                format!("the namespace {}", cluster.namespace)
-            };
-            eprintln!("There is no JobSet in {}.", safe(&place));
-            Ok(())
-        }
-        _ => table(&jobsets, usize::from(!options.all_namespaces)..if form == Form::Wide { 8 } else { 7 }),
-    }
+struct Printer {
+    form: Form,
+    table: Table,
+    first_column: usize,
+    /// Unset while watching, when each object is a document of its own.
+    list: Option<ListWriter>,
+    printed: usize,
 }
 
-fn table(jobsets: &[JobSet], columns: std::ops::Range<usize>) -> Result<()> {
-    let heading = ["NAMESPACE", "NAME", "PHASE", "READY", "SUCCEEDED", "RESTARTS", "AGE", "MESSAGE"].map(String::from);
-    let rows: Vec<_> = std::iter::once(heading).chain(jobsets.iter().map(row)).collect();
-    let widths: Vec<usize> = (0..8).map(|column| rows.iter().map(|row| row[column].len()).max().unwrap_or(0)).collect();
-    for (number, row) in rows.iter().enumerate() {
-        let cell = |column: usize| {
-            let padded = format!("{:width$}", row[column], width = widths[column]);
-            if column == PHASE_COLUMN && number > 0 { Colour::of(&padded).paint(&padded) } else { padded }
-        };
-        output::print(columns.clone().map(cell).collect::<Vec<_>>().join("   ").trim_end())?;
+pub(crate) async fn run(cluster: &Cluster, options: &ListOptions, form: Form) -> Result<Exit> {
+    let scope = cluster.widened(options.scope.all_namespaces);
+    let first_column = usize::from(!options.scope.all_namespaces);
+    let columns = &HEADINGS[first_column..HEADINGS.len() - usize::from(form != Form::Wide)];
+    let list = if form.is_data() && !options.watch { Some(ListWriter::new(form)) } else { None };
+    let mut printer =
+        Printer { form, table: Table::new(columns, !options.scope.no_headers), first_column, list, printed: 0 };
+    if options.watch {
+        watch(&scope, options, &mut printer).await?;
+        return Ok(Exit::Success);
+    }
+    let params = ListParams {
+        label_selector: options.scope.selector.clone(),
+        field_selector: options.field_selector.clone(),
+        ..ListParams::default()
+    };
+    scope.each::<JobSet, JobSet>(params, |jobset| printer.add(&jobset)).await?;
+    printer.table.flush()?;
+    if let Some(list) = printer.list {
+        list.finish()?;
+    } else if printer.printed == 0 && form != Form::Name {
+        eprintln!("There is no JobSet in {}.", scope.place());
+    }
+    Ok(Exit::Success)
+}
+
+async fn watch(scope: &Cluster, options: &ListOptions, printer: &mut Printer) -> Result<()> {
+    let config = watcher::Config {
+        label_selector: options.scope.selector.clone(),
+        field_selector: options.field_selector.clone(),
+        ..watcher::Config::default()
+    };
+    let mut events = pin!(watcher(scope.api::<DeserializeGuard<JobSet>>(), config).default_backoff());
+    let mut has_listed = false;
+    while let Some(event) = events.next().await {
+        match event {
+            Ok(Event::InitApply(guard) | Event::Apply(guard) | Event::Delete(guard)) => match &guard.0 {
+                Ok(jobset) => printer.add(jobset)?,
+                Err(invalid) => eprintln!("warning: cannot read {}: {}", safe(&guard.name_any()), safe(&invalid.error)),
+            },
+            Ok(Event::InitDone) => has_listed = true,
+            Ok(Event::Init) => {}
+            Err(error) if has_listed && !is_refusal(&error) => {
+                eprintln!("warning: {}", output::describe(&error.into()))
+            }
+            Err(error) => return Err(error.into()),
+        }
+        if has_listed {
+            printer.table.flush()?;
+        }
     }
     Ok(())
 }
 
+fn is_refusal(error: &watcher::Error) -> bool {
+    matches!(
+        error,
+        watcher::Error::WatchStartFailed(kube::Error::Api(status)) | watcher::Error::WatchError(status)
+            if matches!(status.code, 401 | 403)
+    )
+}
+
+impl Printer {
+    fn add(&mut self, jobset: &JobSet) -> Result<()> {
+        self.printed += 1;
+        if let Some(list) = &mut self.list {
+            list.add(&json!(jobset))
+        } else if self.form.is_data() {
+            output::begin_document(self.form)?;
+            output::print_data(&json!(jobset), self.form)
+        } else if self.form == Form::Name {
+            output::print(format!("jobset.jobset.x-k8s.io/{}", safe(jobset.name())))
+        } else {
+            self.table.add(&row(jobset)[self.first_column..])
+        }
+    }
+}
+
 fn row(jobset: &JobSet) -> [String; 8] {
     let progress = Progress::of(jobset);
-    let share = |count: fn(&jobset_api::Step) -> i32| {
+    let share = |count: fn(&Step) -> i32| {
         format!("{}/{}", progress.steps.iter().map(count).map(i64::from).sum::<i64>(), jobset.spec.total_jobs())
     };
     [
-        safe(&jobset.namespace().unwrap_or_default()),
-        safe(jobset.name()),
+        jobset.namespace().unwrap_or_default(),
+        jobset.name().to_owned(),
         progress.phase.to_string(),
         share(|step| step.ready),
         share(|step| step.succeeded),
         progress.restarts.to_string(),
         output::age(jobset.metadata.creation_timestamp.as_ref()),
-        safe(progress.message.as_deref().unwrap_or_default()),
+        progress.message.clone().unwrap_or_default(),
     ]
 }

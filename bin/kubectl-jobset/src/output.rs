@@ -1,11 +1,12 @@
 //! Writing to the terminal. Text from a file or a cluster goes through [`safe`] first.
 
-use std::io::{IsTerminal, Write};
+use std::io::Write;
 
+use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::cli::Form;
 
@@ -14,21 +15,75 @@ pub fn safe(text: &str) -> String {
     jobset_syntax::one_line(text, 4096)
 }
 
+/// Colours are taken out where they are not wanted.
 pub fn print(text: impl std::fmt::Display) -> Result<()> {
-    Ok(writeln!(std::io::stdout(), "{text}")?)
+    Ok(anstream::stdout().write_all(format!("{text}\n").as_bytes())?)
 }
 
-/// Prints JSON or YAML if `form` asks for it, and says whether it did.
-pub(crate) fn print_data(value: &Value, form: Form) -> Result<bool> {
-    let text = match form {
-        Form::Json => format!("{value:#}"),
-        Form::Yaml => jobset_syntax::yaml::write(value).trim_end().to_owned(),
-        _ => return Ok(false),
-    };
+pub(crate) fn is_closed(error: &anyhow::Error) -> bool {
+    error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
+}
+
+/// As YAML if `form` asks for that, and else as JSON.
+pub(crate) fn print_data(value: &Value, form: Form) -> Result<()> {
+    write(&(as_data(value, form) + "\n"))
+}
+
+/// Comes before each of a series of outputs.
+pub(crate) fn begin_document(form: Form) -> Result<()> {
+    match form {
+        Form::Yaml => write("---\n"),
+        Form::Text => write("\n"),
+        _ => Ok(()),
+    }
+}
+
+pub(crate) fn write(text: &str) -> Result<()> {
+    Ok(std::io::stdout().write_all(text.as_bytes())?)
+}
+
+fn as_data(value: &Value, form: Form) -> String {
+    let text =
+        if form == Form::Yaml { jobset_syntax::yaml::write(value).trim_end().to_owned() } else { format!("{value:#}") };
+    if text.is_ascii() {
+        return text;
+    }
     // JSON leaves the C1 controls as they are, and some terminals obey them.
     let escape =
         |c: char| if c.is_control() && c != '\n' && c != '\t' { format!("\\u{:04x}", u32::from(c)) } else { c.into() };
-    print(if text.is_ascii() { text } else { text.chars().map(escape).collect() }).map(|()| true)
+    text.chars().map(escape).collect()
+}
+
+/// Prints a `List` an item at a time, so that memory does not grow with it.
+pub(crate) struct ListWriter {
+    form: Form,
+    is_empty: bool,
+}
+
+impl ListWriter {
+    pub(crate) fn new(form: Form) -> Self {
+        Self { form, is_empty: true }
+    }
+
+    pub(crate) fn add(&mut self, item: &Value) -> Result<()> {
+        let text = if self.form == Form::Yaml {
+            let before = if self.is_empty { "apiVersion: v1\nitems:\n" } else { "" };
+            format!("{before}{}", jobset_syntax::yaml::write(&json!([item])))
+        } else {
+            let before = if self.is_empty { "{\n  \"apiVersion\": \"v1\",\n  \"items\": [" } else { "," };
+            format!("{before}\n    {}", as_data(item, Form::Json).replace('\n', "\n    "))
+        };
+        self.is_empty = false;
+        write(&text)
+    }
+
+    pub(crate) fn finish(self) -> Result<()> {
+        match self.form {
+            _ if self.is_empty => print_data(&json!({"apiVersion": "v1", "kind": "List", "items": []}), self.form),
+            Form::Yaml => write("kind: List\n"),
+            _ => write("\n  ],\n  \"kind\": \"List\"\n}\n"),
+        }
+    }
 }
 
 /// An error and its causes, with the API server's own words where it gave any.
@@ -39,50 +94,56 @@ pub fn describe(error: &anyhow::Error) -> String {
             parts.push(status.message.clone());
             break;
         }
-        parts.extend(Some(cause.to_string()).filter(|text| !parts.iter().any(|earlier| earlier.contains(text))));
+        let text = cause.to_string();
+        if !parts.iter().any(|earlier| earlier.contains(&text)) {
+            parts.push(text);
+        }
     }
     safe(&parts.join(": "))
 }
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) enum Colour {
-    Bold = 1,
-    Dim = 2,
-    Red = 31,
-    Green = 32,
-    Yellow = 33,
-    Cyan = 36,
-}
+pub(crate) struct Colour(Style);
 
 impl Colour {
+    pub(crate) const BOLD: Self = Self(Style::new().bold());
+    pub(crate) const DIM: Self = Self(Style::new().dimmed());
+    pub(crate) const RED: Self = Self(AnsiColor::Red.on_default());
+    pub(crate) const GREEN: Self = Self(AnsiColor::Green.on_default());
+    pub(crate) const YELLOW: Self = Self(AnsiColor::Yellow.on_default());
+    pub(crate) const CYAN: Self = Self(AnsiColor::Cyan.on_default());
+
     /// For a phase of a JobSet or a ReplicatedJob.
     pub(crate) fn of(phase: &str) -> Self {
         match phase.trim() {
-            "Completed" => Self::Green,
-            "Failed" => Self::Red,
-            "Running" => Self::Cyan,
-            "Pending" | "Restarting" => Self::Yellow,
-            _ => Self::Dim,
+            "Completed" => Self::GREEN,
+            "Failed" => Self::RED,
+            "Running" => Self::CYAN,
+            "Pending" | "Restarting" => Self::YELLOW,
+            _ => Self::DIM,
         }
     }
 
     pub(crate) fn paint(self, text: &str) -> String {
-        let is_wanted = is_terminal() && std::env::var_os("NO_COLOR").is_none_or(|value| value.is_empty());
-        if is_wanted { format!("\x1b[{}m{text}\x1b[0m", self as u8) } else { text.to_owned() }
+        let Self(style) = self;
+        format!("{style}{text}{style:#}")
     }
-}
-
-pub(crate) fn is_terminal() -> bool {
-    std::io::stdout().is_terminal() && std::env::var_os("TERM").is_none_or(|term| term != "dumb")
 }
 
 /// As kubectl shows an age.
 pub(crate) fn age(since: Option<&Time>) -> String {
-    match since.map(|since| (Timestamp::now().as_second() - since.0.as_second()).max(0)) {
-        None => "unknown".to_owned(),
-        Some(seconds @ ..120) => format!("{seconds}s"),
-        Some(seconds @ ..10_800) => format!("{}m", seconds / 60),
-        Some(seconds @ ..172_800) => format!("{}h", seconds / 3600),
-        Some(seconds) => format!("{}d", seconds / 86_400),
+    since.map_or_else(|| "unknown".to_owned(), |since| span(Timestamp::now().as_second() - since.0.as_second()))
+}
+
+pub(crate) fn span(seconds: i64) -> String {
+    match seconds.max(0) {
+        seconds @ ..120 => format!("{seconds}s"),
+        seconds @ ..10_800 => format!("{}m", seconds / 60),
+        seconds @ ..172_800 => format!("{}h", seconds / 3600),
+        seconds => format!("{}d", seconds / 86_400),
     }
+}
+
+pub(crate) fn percent(share: f64) -> String {
+    format!("{:.1}%", 100.0 * share)
 }

@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result, bail, ensure};
 use futures::StreamExt;
-use jobset_syntax::json::items;
 use jobset_api::wait::Waiter;
 use jobset_api::{Phase, Progress};
+use jobset_syntax::json::items;
 use jobset_testkit::{Cluster, ClusterSetup, ControllerSetup, eventually, tools};
 use kubectl_jobset::cluster::Cluster as Connection;
 use kubectl_jobset::view::Screen;

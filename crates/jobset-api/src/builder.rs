@@ -95,7 +95,13 @@ impl JobSetBuilder {
 impl ReplicatedJob {
     /// One Job from this template, with no dependencies.
     pub fn new(name: impl Into<String>, template: impl Into<JobTemplate>) -> Self {
-        Self { name: name.into(), group_name: default_group(), template: template.into(), replicas: 1, depends_on: Vec::new() }
+        Self {
+            name: name.into(),
+            group_name: default_group(),
+            template: template.into(),
+            replicas: 1,
+            depends_on: Vec::new(),
+        }
     }
 
     /// Sets the number of Jobs.

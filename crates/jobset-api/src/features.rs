@@ -16,14 +16,17 @@ pub enum Feature {
     MutablePodResourcesForSuspendedJobSets,
     /// The failure policy actions that restart one Job. Off by default.
     RestartJob,
+    /// `spec.scheduling`. Off by default.
+    JobSetWorkloadAwareSchedulingAPI,
 }
 
 impl Feature {
-    const ALL: [Self; 6] = [
+    const ALL: [Self; 7] = [
         Self::ElasticJobSet,
         Self::ExecutionAttemptsTracking,
         Self::InPlaceRestart,
         Self::JobSetActiveDeadlineSeconds,
+        Self::JobSetWorkloadAwareSchedulingAPI,
         Self::MutablePodResourcesForSuspendedJobSets,
         Self::RestartJob,
     ];

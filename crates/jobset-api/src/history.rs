@@ -66,6 +66,9 @@ pub struct Cause {
     /// Whether it counted towards the restart budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub charged: Option<bool>,
+    /// What was asked for, where no Job failed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub note: Option<String>,
 }
 
 /// How long a JobSet has spent in each phase.
@@ -117,6 +120,12 @@ pub struct Recovery {
     /// The latest 64 nodes on which a failure began, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed_nodes: Vec<FailedNode>,
+    /// The generation at which it was created or last suspended. Its PodGroups are named for this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub gang_epoch: Option<i64>,
+    /// `replicas` has changed during this attempt, so its Jobs differ in the totals that they carry.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub scaled_in_place: bool,
 }
 
 /// A node on which failures began.

@@ -71,5 +71,14 @@ pub const AVOID_FAILED_NODES: &str = "jobset-rs/avoid-failed-nodes";
 /// An annotation on a Job template: an [`OnRestart`](crate::options::OnRestart).
 pub const ON_RESTART: &str = "jobset-rs/on-restart";
 
+/// An annotation on a Job template: how many of its Jobs are enough to carry on.
+pub const MIN_REPLICAS: &str = "jobset-rs/min-replicas";
+/// An annotation on a JobSet: an [`OnScale`](crate::options::OnScale).
+pub const ON_SCALE: &str = "jobset-rs/on-scale";
+/// An annotation on a JobSet: a [`GangScheduler`](crate::options::GangScheduler).
+pub const GANG_SCHEDULER: &str = "jobset-rs/gang-scheduler";
+/// An annotation on a JobSet: a [`GangScope`](crate::options::GangScope).
+pub const GANG: &str = "jobset-rs/gang";
+
 /// The failure reason of a Job that [`READY_TIMEOUT`] gave up on. `onJobFailureReasons` may name it.
 pub const READY_TIMEOUT_REASON: &str = "ReadyTimeout";

@@ -37,6 +37,7 @@ mod policies;
 mod progress;
 mod reason;
 mod rules;
+pub mod scheduling;
 mod spec;
 mod status;
 mod template;
@@ -52,7 +53,6 @@ pub use jobset::JobSet;
 pub use k8s_openapi;
 #[cfg(feature = "client")]
 pub use kube;
-pub use {schemars, serde_json};
 pub use policies::{
     FailurePolicy, FailurePolicyAction, FailurePolicyRule, Operator, RestartStrategy, RetentionPolicyType,
     StartupPolicy, StartupPolicyOrder, SuccessPolicy, SuspendPolicy, VolumeClaimPolicy, VolumeRetentionPolicy,
@@ -62,6 +62,7 @@ pub use reason::Reason;
 pub use spec::{Coordinator, DependsOn, DependsOnStatus, JobSetSpec, Network, ReplicatedJob};
 pub use status::{JobSetStatus, Phase, ReplicatedJobPhase, ReplicatedJobStatus, TerminalState, condition};
 pub use template::{ClaimTemplate, JobTemplate, Template};
+pub use {schemars, serde_json};
 
 /// The most Jobs that one JobSet may have.
 pub const MAX_JOBS: i64 = 100_000;

@@ -2,18 +2,24 @@
 
 use std::collections::HashMap;
 
+use crate::options::Defaults;
 use crate::{
-    DependsOn, JobSetSpec, JobSetStatus, Phase, ReplicatedJobPhase, ReplicatedJobStatus,
+    DependsOn, DependsOnStatus, JobSetSpec, JobSetStatus, Phase, ReplicatedJobPhase, ReplicatedJobStatus,
     TerminalState, condition,
 };
 
 /// What each ReplicatedJob waits for. `counts` is in the spec's order.
 pub(crate) fn awaited(spec: &JobSetSpec, counts: &[ReplicatedJobStatus]) -> Vec<Vec<DependsOn>> {
     let stages = spec.replicated_jobs.iter().zip(counts);
-    let by_name: HashMap<&str, _> =
-        stages.map(|(stage, counts)| (stage.name.as_str(), (stage.replicas, counts))).collect();
+    let by_name: HashMap<&str, _> = stages.map(|(stage, counts)| (stage.name.as_str(), (stage, counts))).collect();
+    let has_quorum = |stage, counts: &ReplicatedJobStatus| {
+        let (options, _) = Defaults::default().options_of_stage(stage);
+        options.min_replicas.is_some_and(|quorum| counts.ready.saturating_add(counts.succeeded) >= quorum)
+    };
     spec.awaited(|name, status| {
-        by_name.get(name).is_some_and(|(replicas, counts)| status.is_reached(*replicas, counts))
+        let Some(&(stage, counts)) = by_name.get(name) else { return false };
+        status.is_reached(stage.replicas, counts)
+            || (status == DependsOnStatus::DependencyReady && has_quorum(stage, counts))
     })
 }
 

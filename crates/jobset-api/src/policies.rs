@@ -3,8 +3,8 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::wire::is_zero;
 use crate::rules;
+use crate::wire::is_zero;
 use crate::{ClaimTemplate, UnknownName};
 
 /// When a JobSet is complete.

@@ -12,6 +12,8 @@ pub enum Reason {
     JobsNotReady,
     /// A ReplicatedJob is held by `dependsOn` or `InOrder`.
     WaitingForDependency,
+    /// A scheduler has yet to place a gang.
+    WaitingForGang,
     /// `spec.suspend` is true.
     Suspended,
     /// New Jobs wait for the restart back-off.

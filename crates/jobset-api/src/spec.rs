@@ -4,15 +4,17 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::rules;
+use crate::scheduling::Scheduling;
 use crate::wire::is_zero;
 use crate::{
-    FailurePolicy, JobTemplate, ReplicatedJobStatus, RestartStrategy, StartupPolicy, StartupPolicyOrder, SuccessPolicy, VolumeClaimPolicy,
+    FailurePolicy, JobTemplate, ReplicatedJobStatus, RestartStrategy, StartupPolicy, StartupPolicyOrder, SuccessPolicy,
+    VolumeClaimPolicy,
 };
 
 /// The Jobs to run, and the policies that tie them together.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
-#[schemars(extend("x-kubernetes-validations" = [rules::ONE_WAY_TO_ORDER]))]
+#[schemars(extend("x-kubernetes-validations" = [rules::ONE_WAY_TO_ORDER, rules::ONE_GROUP_HAS_NO_ORDER]))]
 #[non_exhaustive]
 pub struct JobSetSpec {
     /// The groups of identical Jobs. Apart from what a queue may change while the JobSet is
@@ -70,6 +72,10 @@ pub struct JobSetSpec {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 50), extend("x-kubernetes-validations" = [rules::IMMUTABLE]))]
     pub volume_claim_policies: Vec<VolumeClaimPolicy>,
+    /// Gangs on Kubernetes 1.37, behind the feature gate `JobSetWorkloadAwareSchedulingAPI`. It can change
+    /// only while the JobSet is suspended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub scheduling: Option<Box<Scheduling>>,
 }
 
 impl JobSetSpec {
@@ -128,7 +134,7 @@ pub struct ReplicatedJob {
     /// The Job to make. `completionMode` defaults to `Indexed`, and `restartPolicy` to `OnFailure`.
     pub template: JobTemplate,
 
-    /// How many Jobs to make.
+    /// How many Jobs to make. It can change only under the annotation `jobset-rs/on-scale`.
     #[serde(default = "one")]
     #[schemars(range(min = 0))]
     pub replicas: i32,

@@ -216,6 +216,9 @@ pub struct ReplicatedJobStatus {
     /// The restarts that its failures have been charged.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub charged_restarts: i32,
+    /// The `replicas` that is in effect.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub replicas: Option<i32>,
 }
 
 /// How a JobSet ended.
@@ -261,7 +264,7 @@ pub enum ReplicatedJobPhase {
     Waiting,
     /// It is released, and not all its Jobs have become ready.
     Pending,
-    /// All its Jobs have been ready since the last suspension or restart.
+    /// All its Jobs, or its quorum, have been ready since the last suspension or restart.
     Running,
     /// The JobSet is suspended.
     Suspended,

@@ -42,12 +42,12 @@ mod transport;
 pub use {jobset_api, k8s_openapi, kube, prometheus, serde_json};
 
 pub use self::driver::Readiness;
-pub use self::model::companion::Companion;
+pub use self::model::companion::{Companion, Wanted};
 pub use self::model::job::ObservedJob;
 pub use self::model::observed::Observed;
 pub use self::model::plan::{Action, Child, Event, Plan};
 pub use self::plan::hold::dependencies::dependency_reached_status;
 pub use self::plan::plan;
-pub use self::rbac::{cluster_rules, namespaced_rules};
+pub use self::rbac::{cluster_rules, gang_rules, namespaced_rules};
 pub use self::reconciler::{BuildError, Reconciler, ReconcilerBuilder};
 pub use self::settings::{Settings, WriteBudget};

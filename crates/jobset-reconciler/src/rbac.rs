@@ -1,5 +1,6 @@
 //! The permissions that a reconciler needs.
 
+use jobset_api::options::GangScheduler;
 use k8s_openapi::api::rbac::v1::PolicyRule;
 
 /// The rules for a Role in each watched namespace, or for one ClusterRole.
@@ -17,6 +18,17 @@ rule("", &["pods"], &["list", "watch", "delete", "deletecollection"]),
         rule("", &["pods/status"], &["patch"]),
         rule("events.k8s.io", &["events"], &["create", "patch"]),
     ]
+}
+
+/// What to add to [`namespaced_rules`] for JobSets that use this gang scheduler. `Native` covers `spec.scheduling`.
+pub fn gang_rules(scheduler: GangScheduler) -> Vec<PolicyRule> {
+    let verbs = ["list", "watch", "create", "patch", "delete"];
+    match scheduler {
+        GangScheduler::Volcano => vec![rule("scheduling.volcano.sh", &["podgroups"], &verbs)],
+        GangScheduler::Coscheduling => vec![rule("scheduling.x-k8s.io", &["podgroups"], &verbs)],
+        GangScheduler::KAI => vec![rule("scheduling.run.ai", &["podgroups"], &verbs)],
+        _ => vec![rule("scheduling.k8s.io", &["podgroups", "workloads"], &verbs)],
+    }
 }
 
 /// The rules that only a ClusterRole can give. Nothing but exclusive placement uses them.

@@ -31,6 +31,8 @@ pub use leader::{InvalidTiming, LeaderElection};
 pub use metrics::metrics_routes;
 pub use server::serve;
 pub use tls::{Certificate, Tls, TlsError};
+/// The versions of these crates that this one's signatures use.
+pub use {axum, k8s_openapi, kube, prometheus, tokio};
 
 /// Completes on SIGTERM or SIGINT. It listens from the call, not from the first poll.
 pub fn shutdown_signal() -> impl Future<Output = ()> {

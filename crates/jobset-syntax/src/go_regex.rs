@@ -85,7 +85,7 @@ impl Translator<'_> {
                 if self.just_repeated {
                     return Err("one repetition operator follows another".to_owned());
                 }
-self.just_repeated = true;
+                self.just_repeated = true;
                 self.out += &repeat;
                 if self.skip("?") {
                     self.out.push('?');
@@ -113,8 +113,8 @@ self.just_repeated = true;
 
     fn skip(&mut self, prefix: &str) -> bool {
         let Some(rest) = self.rest.strip_prefix(prefix) else { return false };
-self.rest = rest;
-true
+        self.rest = rest;
+        true
     }
 
     fn take_until(&mut self, end: char) -> Result<String, String> {
@@ -199,7 +199,7 @@ true
             's' | 'S' => perl(r"\t\n\f\r "),
             'p' | 'P' => {
                 let name = if self.skip("{") { self.take_until('}')? } else { self.take().ok_or_else(invalid)?.into() };
-self.unicode_classes += 1;
+                self.unicode_classes += 1;
                 let negated = name.starts_with('^') != (next == 'P');
                 let name = name.strip_prefix('^').unwrap_or(&name);
                 if !name.chars().all(|c| c.is_ascii_alphabetic() || "_- ".contains(c)) {
@@ -220,7 +220,9 @@ self.unicode_classes += 1;
                 } else {
                     [self.take(), self.take()].into_iter().collect::<Option<_>>().ok_or_else(invalid)?
                 };
-                if digits.starts_with('+') { return Err(invalid()); }
+                if digits.starts_with('+') {
+                    return Err(invalid());
+                }
                 Escape::Literal(u32::from_str_radix(&digits, 16).map_err(|_| invalid())?)
             }
             'a' => Escape::Literal(7),
@@ -266,7 +268,7 @@ self.unicode_classes += 1;
                 }
             }
         }
-self.take();
+        self.take();
         self.out.push(']');
         Ok(())
     }

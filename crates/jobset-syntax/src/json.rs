@@ -34,7 +34,7 @@ pub fn append(object: &mut Map<String, Value>, key: &str, item: Value) {
     match object.get_mut(key) {
         Some(Value::Array(list)) => list.push(item),
         _ => {
- object.insert(key.to_owned(), vec![item].into());
-}
+            object.insert(key.to_owned(), vec![item].into());
+        }
     }
 }

@@ -1,13 +1,17 @@
-//! Kubernetes' and Go's spellings: names, quantities, regexes, durations and YAML.
+//! Kubernetes' and Go's spellings: names, quantities, regexes, durations, YAML and kubeconfigs.
 //!
 //! The other jobset-rs crates share this one. It has no stable API, and none of its types is in theirs.
 
+pub mod gang;
 pub mod go;
 pub mod go_regex;
 pub mod json;
+#[cfg(feature = "kubeconfig")]
+pub mod kubeconfig;
 pub mod names;
 pub mod pod;
 pub mod quantity;
+pub mod queue;
 #[cfg(feature = "yaml")]
 pub mod yaml;
 

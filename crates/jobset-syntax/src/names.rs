@@ -5,8 +5,7 @@ use serde_json::Value;
 /// What to say of text that [`is_label`] refuses.
 pub const LABEL: &str = "must be lower-case letters, digits and '-', start with a letter and not end with '-'";
 /// What to say of text that [`is_subdomain`] refuses.
-pub const SUBDOMAIN: &str =
-    "must be lower-case letters, digits, '-' and '.', and start and end with a letter or digit";
+pub const SUBDOMAIN: &str = "must be lower-case letters, digits, '-' and '.', and start and end with a letter or digit";
 /// What to say of text that [`is_label_value`] refuses.
 pub const LABEL_VALUE: &str =
     "must be at most 63 letters, digits, '-', '_' and '.', and start and end with a letter or digit";

@@ -31,6 +31,11 @@ pub fn pods_at_once(parallelism: Option<i32>, completions: Option<i32>) -> i32 {
     parallelism.unwrap_or(1).min(completions.unwrap_or(i32::MAX))
 }
 
+/// Whether a resource is a device such as a GPU, which a node hands out whole.
+pub fn is_extended(resource: &str) -> bool {
+    resource.contains('/') && !resource.contains("kubernetes.io/")
+}
+
 /// What a scheduler sets aside for a pod, by resource.
 pub fn requests(pod_spec: &Value) -> BTreeMap<String, Quantity> {
     let mut running = BTreeMap::new();

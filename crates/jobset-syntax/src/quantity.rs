@@ -105,7 +105,7 @@ fn divide_out(mut count: u128, base: u128, limit: usize) -> (u128, usize) {
     let mut steps = 0;
     while steps < limit && count.is_multiple_of(base) {
         count /= base;
-steps += 1;
+        steps += 1;
     }
     (count, steps)
 }

@@ -1,7 +1,7 @@
 //! What this crate parses or translates itself. Go's own programs gave the expected values.
 
+use jobset_syntax::go::duration;
 use jobset_syntax::quantity::Quantity;
-use jobset_syntax::go::{duration};
 use jobset_syntax::{go_regex, one_line};
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
@@ -61,7 +61,8 @@ fn durations_are_gos_and_never_negative() {
 
 #[test]
 fn a_pod_requests_the_most_that_runs_at_once() {
-    let asking = |cpu: &str| serde_json::json!({"resources": {"requests": {"cpu": cpu}, "limits": {"cpu": "9", "gpu": 1}}});
+    let asking =
+        |cpu: &str| serde_json::json!({"resources": {"requests": {"cpu": cpu}, "limits": {"cpu": "9", "gpu": 1}}});
     let mut sidecar = asking("500m");
     sidecar["restartPolicy"] = "Always".into();
     let pod = serde_json::json!({"initContainers": [sidecar, asking("4")], "containers": [asking("1"), asking("2")]});

@@ -49,13 +49,23 @@ pub(crate) fn on_create(object: &mut Value) {
     for policy in list_at(spec, "/volumeClaimPolicies") {
         fill(policy, of_claim_policy());
     }
+    of_scheduling(spec);
     spell_quantities(spec);
+}
+
+/// A block that says nothing else is one gang.
+pub(crate) fn of_scheduling(spec: &mut Value) {
+    if spec["scheduling"].is_object() && jobset_syntax::json::items(&spec["scheduling"]["replicatedJobs"]).is_empty() {
+        fill(spec, (&["scheduling", "schedulingPolicy"], json!({"gang": {}})));
+    }
 }
 
 /// The schema takes no bare float, so `cpu: 0.5` is stored only because this makes it `500m`.
 pub(crate) fn spell_quantities(spec: &mut Value) {
     schema::walk_mut(spec, schema::spec(), &mut |value, schema| {
-        if schema::is_quantity(schema) && let Some(quantity) = Quantity::from_json(value) {
+        if schema::is_quantity(schema)
+            && let Some(quantity) = Quantity::from_json(value)
+        {
             *value = quantity.to_string().into();
         }
     });

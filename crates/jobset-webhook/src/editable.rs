@@ -1,23 +1,21 @@
 //! What an update may change in a ReplicatedJob.
 
-use jobset_api::{Feature, FeatureGates};
+use jobset_api::options::Options;
+use jobset_api::{Feature, FeatureGates, SuspendPolicy};
 use jobset_syntax::pod::CONTAINER_LISTS;
+use jobset_syntax::queue::SCHEDULING_FIELDS;
 use serde_json::Value;
 
 use crate::defaults::list_at;
 
 pub(crate) const POD: &str = "/template/spec/template";
 
-/// What a queue sets in a pod template when it admits a JobSet, and takes away when it evicts one.
-pub(crate) const SCHEDULING: [(&str, &str); 5] = [
-    ("metadata", "labels"),
-    ("metadata", "annotations"),
-    ("spec", "nodeSelector"),
-    ("spec", "tolerations"),
-    ("spec", "schedulingGates"),
-];
+/// Under `DeleteJobs`, a suspended JobSet has no unfinished Job to disagree with its templates.
+pub(crate) fn has_free_templates(options: &Options, suspended: bool) -> bool {
+    suspended && options.suspend_policy == Some(SuspendPolicy::DeleteJobs)
+}
 
-/// The parts that one update may change.
+/// The parts that one update may change under any policy.
 #[derive(Clone, Copy)]
 pub(crate) struct Editable {
     scheduling: bool,
@@ -40,7 +38,7 @@ impl Editable {
     pub(crate) fn fixed_part(self, stage: &Value) -> Value {
         let mut stage = stage.clone();
         if self.scheduling {
-            for (part, key) in SCHEDULING {
+            for (part, key) in SCHEDULING_FIELDS {
                 remove(&mut stage, &format!("{POD}/{part}"), key);
             }
         }

@@ -36,10 +36,10 @@ use serde_json::{Value, json};
 
 #[cfg(feature = "routes")]
 pub use routes::{routes, routes_with_defaults};
+pub use verdict::{Finding, Verdict};
 /// The versions of these crates that this one's signatures use.
 #[cfg(feature = "routes")]
 pub use {axum, kube};
-pub use verdict::{Finding, Verdict};
 
 /// Fills in what the webhook fills in on creation, and spells quantities as the API server does.
 pub fn apply_defaults(jobset: &mut JobSet) {
@@ -68,6 +68,6 @@ pub fn lint(manifest: &mut Value, gates: FeatureGates) -> Verdict {
     // What cannot be decoded has been reported above, with better words.
     if verdict.errors.is_empty() || JobSet::deserialize(&*manifest).is_ok() {
         verdict.extend(checks::all(manifest, None, &gates.into()));
-}
+    }
     verdict
 }

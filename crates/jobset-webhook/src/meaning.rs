@@ -9,8 +9,19 @@ use serde_json::Value;
 use crate::schema;
 
 /// Fields where an empty value says something that absence does not.
-const MEANINGFUL_WHEN_EMPTY: [&str; 6] =
-    ["downwardAPI", "emptyDir", "labelSelector", "namespaceSelector", "selector", "storageClassName"];
+const MEANINGFUL_WHEN_EMPTY: [&str; 11] = [
+    "all",
+    "basic",
+    "gang",
+    "job",
+    "single",
+    "downwardAPI",
+    "emptyDir",
+    "labelSelector",
+    "namespaceSelector",
+    "selector",
+    "storageClassName",
+];
 
 /// Fields where false or 0 is the same as absence. Elsewhere, as in `backoffLimit`, it is not.
 const ZERO_MEANS_UNSET: [&str; 22] = [
@@ -43,17 +54,18 @@ pub(crate) fn of(value: &Value, schema: &Value) -> Value {
     match value {
         Value::Object(fields) => {
             let of_entry = |key: &str, child: &Value| {
- let child_schema = schema::field(schema, key);
- match child {
- Value::Null => None,
- _ if schema::is_map(schema) => Some(of(child, child_schema)),
- _ => of_field(key, child, child_schema),
- }
-};
-let kept: serde_json::Map<_, _> = fields.iter().filter_map(|(key, child)| Some((key.clone(), of_entry(key, child)?))).collect();
-if kept.is_empty() { Value::Null } else { kept.into() }
-}
-Value::Array(items) if items.is_empty() => Value::Null,
+                let child_schema = schema::field(schema, key);
+                match child {
+                    Value::Null => None,
+                    _ if schema::is_map(schema) => Some(of(child, child_schema)),
+                    _ => of_field(key, child, child_schema),
+                }
+            };
+            let kept: serde_json::Map<_, _> =
+                fields.iter().filter_map(|(key, child)| Some((key.clone(), of_entry(key, child)?))).collect();
+            if kept.is_empty() { Value::Null } else { kept.into() }
+        }
+        Value::Array(items) if items.is_empty() => Value::Null,
         Value::Array(items) => items.iter().map(|item| of(item, &schema["items"])).collect(),
         _ if schema::is_quantity(schema) => {
             Quantity::from_json(value).map_or_else(|| value.clone(), |quantity| quantity.nanos().to_string().into())

@@ -4,7 +4,8 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
-static SCHEMA: LazyLock<Value> = LazyLock::new(|| jobset_api::crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take());
+static SCHEMA: LazyLock<Value> =
+    LazyLock::new(|| jobset_api::crd()["spec"]["versions"][0]["schema"]["openAPIV3Schema"].take());
 
 pub(crate) fn root() -> &'static Value {
     &SCHEMA
@@ -48,8 +49,16 @@ pub(crate) fn walk_mut(value: &mut Value, schema: &Value, visit: &mut impl FnMut
     }
     visit(value, schema);
     match value {
-        Value::Object(fields) => { for (key, child) in fields { walk_mut(child, field(schema, key), visit); } }
-        Value::Array(items) => { for item in items { walk_mut(item, &schema["items"], visit); } }
+        Value::Object(fields) => {
+            for (key, child) in fields {
+                walk_mut(child, field(schema, key), visit);
+            }
+        }
+        Value::Array(items) => {
+            for item in items {
+                walk_mut(item, &schema["items"], visit);
+            }
+        }
         _ => {}
     }
 }

@@ -2,13 +2,13 @@
 
 use std::collections::{HashSet, VecDeque};
 
-use jobset_syntax::quantity::Quantity;
 use jobset_syntax::json::{items, text};
+use jobset_syntax::quantity::Quantity;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde_json::Value;
 
-use jobset_syntax::names as syntax;
 use crate::{Verdict, schema};
+use jobset_syntax::names as syntax;
 
 const METADATA_FIELDS: [&str; 15] = [
     "annotations",
@@ -73,7 +73,7 @@ fn check_metadata(metadata: &Value, verdict: &mut Verdict) {
 
 fn check_field(key: &str, value: &Value, parent: &Value, parent_path: &str, verdict: &mut Verdict) {
     let schema = schema::field(parent, key);
-let path = schema::path_to(parent_path, parent, key);
+    let path = schema::path_to(parent_path, parent, key);
     if !schema.is_null() {
         return check_value(value, schema, &path, verdict);
     }
@@ -168,7 +168,7 @@ fn check_list(list: &[Value], schema: &Value, path: &str, verdict: &mut Verdict)
             let identity: Vec<String> = keys.iter().map(|key| format!("{} {}", text(key), item[text(key)])).collect();
             let identity = if keys.is_empty() { item.to_string() } else { identity.join(" and ") };
             let repeated = seen.replace(identity);
-if let Some(repeated) = repeated {
+            if let Some(repeated) = repeated {
                 verdict.refuse(path, format!("repeats {repeated}"));
             }
         }

@@ -32,18 +32,18 @@ impl Verdict {
     }
 
     pub(crate) fn extend(&mut self, more: Self) {
- self.errors.extend(more.errors);
- self.warnings.extend(more.warnings);
-}
+        self.errors.extend(more.errors);
+        self.warnings.extend(more.warnings);
+    }
 
-/// Leaves only the findings that `other` lacks.
-pub(crate) fn subtract(&mut self, other: &Self) {
- let known: HashSet<&Finding> = other.errors.iter().chain(&other.warnings).collect();
- self.errors.retain(|finding| !known.contains(finding));
- self.warnings.retain(|finding| !known.contains(finding));
-}
+    /// Leaves only the findings that `other` lacks.
+    pub(crate) fn subtract(&mut self, other: &Self) {
+        let known: HashSet<&Finding> = other.errors.iter().chain(&other.warnings).collect();
+        self.errors.retain(|finding| !known.contains(finding));
+        self.warnings.retain(|finding| !known.contains(finding));
+    }
 
-pub(crate) fn refuse(&mut self, field: impl AsRef<str>, message: impl AsRef<str>) {
+    pub(crate) fn refuse(&mut self, field: impl AsRef<str>, message: impl AsRef<str>) {
         self.errors.push(Finding::new(field.as_ref(), message.as_ref()));
     }
 

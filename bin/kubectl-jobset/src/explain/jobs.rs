@@ -3,14 +3,23 @@
 use std::collections::HashMap;
 
 use anyhow::Result;
-use jobset_api::{JobSet, Progress, ReplicatedJobPhase, support};
-use k8s_openapi::api::batch::v1::Job;
+use jobset_api::{JobSet, Progress, ReplicatedJobPhase};
+use jobset_syntax::pod::pods_at_once;
+use k8s_openapi::api::batch::v1::{Job, JobStatus};
 use k8s_openapi::api::core::v1::Event;
 use kube::ResourceExt;
 use kube::api::ListParams;
 
-use super::{Cause, Kind};
-use crate::cluster::{self, Cluster};
+use super::cause::{Cause, Kind};
+use crate::cluster::Cluster;
+
+/// The events in which a controller reports what it cannot put in a status.
+const STATUS_EVENT: &str = "StatusUpdateFailed";
+
+struct Warning {
+    reason: String,
+    message: String,
+}
 
 pub(super) fn slimmed(mut job: Job) -> Job {
     job.metadata.managed_fields = None;
@@ -27,65 +36,76 @@ pub(super) async fn causes(
     jobs: &[Job],
 ) -> Result<Vec<Cause>> {
     let warnings = latest_warnings(cluster).await?;
-    let refusal = |resource: &str, name: &str, what: &str, why: &str| {
-        let kind = if why.contains("quota") { Kind::Quota } else { Kind::Refusal };
-        Cause::new(kind, resource, name, format!("{what}: {why}"))
-    };
     let mut causes = Vec::new();
-
     let released = progress.steps.iter().filter(|step| step.phase != ReplicatedJobPhase::Waiting);
     let is_short = i64::try_from(jobs.len())? < released.map(|step| i64::from(step.replicas)).sum();
-    // Our controller says it in the status. Upstream's only records an event, which may be stale.
-    let stated = progress
-        .message
-        .as_ref()
-        .filter(|message| message.starts_with("cannot ") || message.starts_with("another owner"));
-    let recorded = jobset.uid().and_then(|uid| warnings.get(&uid)).filter(|_| is_short && progress.message.is_none());
-    causes.extend(stated.or(recorded).map(|why| refusal("jobset", jobset.name(), "is refused", why)));
-
+    let is_behind = jobset.status.as_ref().and_then(|status| status.observed_generation) != jobset.metadata.generation;
+    // An event may be stale, so it counts only where the status has no reason, or could not be stored.
+    if let Some(warning) = jobset.uid().and_then(|uid| warnings.get(&uid)) {
+        let still_holds =
+            if warning.reason == STATUS_EVENT { is_behind } else { is_short && progress.reason.is_none() };
+        if still_holds {
+            causes.push(warning.cause("jobset", jobset.name(), "is refused"));
+        }
+    }
     for job in jobs {
         let name = job.name_any();
         if job.metadata.deletion_timestamp.is_some() {
-            causes.push(Cause::new(
-                Kind::Terminating,
-                "job",
-                &name,
-                format!("is being deleted, and is held by {}", job.finalizers().join(", ")),
-            ));
-        } else if let Some(why) = job.uid().and_then(|uid| warnings.get(&uid)).filter(|_| lacks_pods(job)) {
-            causes.push(refusal("job", &name, "cannot create its pods", why));
+            let detail = format!("is being deleted, and is held by {}", job.finalizers().join(", "));
+            causes.push(Cause::new(Kind::Terminating, "job", &name, detail));
+        } else if falls_short(job, |status| status.active)
+            && let Some(warning) = job.uid().and_then(|uid| warnings.get(&uid))
+        {
+            causes.push(warning.cause("job", &name, "cannot create its pods"));
         }
     }
     Ok(causes)
 }
 
-fn lacks_pods(job: &Job) -> bool {
+impl Warning {
+    /// An event has only the API server's words, and these are its quota plugin's.
+    fn cause(&self, resource: &str, name: &str, what: &str) -> Cause {
+        let is_quota = self.message.contains("exceeded quota: ") || self.message.contains("failed quota: ");
+        Cause::new(
+            if is_quota { Kind::Quota } else { Kind::Refusal },
+            resource,
+            name,
+            format!("{what}: {}", self.message),
+        )
+    }
+}
+
+/// Whether it is meant to run, and lacks ready pods.
+pub(super) fn is_struggling(job: &Job) -> bool {
+    job.metadata.deletion_timestamp.is_none() && falls_short(job, |status| status.ready)
+}
+
+fn falls_short(job: &Job, pods: fn(&JobStatus) -> Option<i32>) -> bool {
     let (Some(spec), Some(status)) = (&job.spec, &job.status) else { return false };
-    let has_ended = status.conditions.iter().flatten().any(|each| each.status == "True");
-    let present = status.active.unwrap_or(0).saturating_add(status.succeeded.unwrap_or(0));
-    !has_ended && present < jobset_syntax::pod::pods_at_once(spec.parallelism, spec.completions)
+    let has_stopped = status.conditions.iter().flatten().any(|each| each.status == "True");
+    let present = pods(status).unwrap_or(0).saturating_add(status.succeeded.unwrap_or(0));
+    !has_stopped && present < pods_at_once(spec.parallelism, spec.completions)
 }
 
 /// By the UID of the object that they are about. Someone who may not read events gets none.
-async fn latest_warnings(cluster: &Cluster) -> Result<HashMap<String, String>> {
-    let about_creation = |event: Event| {
-        let reason = event.reason.as_deref().unwrap_or_default();
+async fn latest_warnings(cluster: &Cluster) -> Result<HashMap<String, Warning>> {
+    let of_interest = |event: Event| {
+        let reason = event.reason?;
         let time = event.last_timestamp.or(event.metadata.creation_timestamp).map(|time| time.0);
-        (reason == "FailedCreate" || reason.ends_with("CreationFailed")).then_some((
-            time,
-            event.involved_object.uid?,
-            event.message?,
-        ))
-    };
-    match cluster::list(&cluster.api(), ListParams::default().fields("type=Warning"), about_creation).await {
-        Ok(mut events) => {
-            events.sort();
-            Ok(events.into_iter().map(|(_, uid, message)| (uid, message)).collect())
+        if reason != "FailedCreate" && reason != STATUS_EVENT && !reason.ends_with("CreationFailed") {
+            return None;
         }
-        Err(kube::Error::Api(status)) if status.code == 403 => {
+        Some((time, event.involved_object.uid?, Warning { reason, message: event.message? }))
+    };
+    match cluster.list(ListParams::default().fields("type=Warning"), of_interest).await {
+        Ok(mut events) => {
+            events.sort_by_key(|(time, ..)| *time);
+            Ok(events.into_iter().map(|(_, uid, warning)| (uid, warning)).collect())
+        }
+        Err(error) if matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if status.code == 403) => {
             eprintln!("warning: you may not list events, so a quota or a refusal can go unseen");
             Ok(HashMap::new())
         }
-        Err(error) => Err(error.into()),
+        Err(error) => Err(error),
     }
 }

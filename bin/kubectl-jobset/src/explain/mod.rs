@@ -1,94 +1,92 @@
 //! `explain`: why a JobSet is not moving, or why it failed.
 
+mod cause;
+pub(crate) mod clocks;
 mod failure;
 mod jobs;
-mod pods;
+pub(crate) mod pods;
 
-use anyhow::Result;
-use jobset_api::{JobSet, Phase, Progress, keys};
+use std::collections::HashSet;
+
+use anyhow::{Context, Result};
+use futures::StreamExt;
+use jobset_api::{JobSet, Phase, Progress, Reason, keys};
+use jobset_syntax::queue::KUEUE_LABEL;
 use k8s_openapi::api::batch::v1::Job;
 use kube::ResourceExt;
 use kube::api::ListParams;
-use serde::Serialize;
 use serde_json::json;
 
+use self::cause::Kind;
+pub use self::cause::{Cause, text};
 use crate::cli::Form;
-use crate::cluster::{self, Cluster};
-use crate::control::KUEUE_LABEL;
-use crate::output::{self, safe};
+use crate::cluster::Cluster;
+use crate::exit::Exit;
+use crate::output::{self, ListWriter};
+use crate::targets::{self, AT_ONCE, Selection, Target};
 
-/// Of each kind of cause; the rest are counted.
-const SHOWN: usize = 3;
-
-/// The most telling first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-enum Kind {
-    Failure,
-    Controller,
-    Suspension,
-    Quota,
-    Refusal,
-    Unschedulable,
-    ImagePull,
-    CrashLoop,
-    Terminating,
-    NotReady,
-    Dependency,
-    Nothing,
-}
-
-#[derive(Debug, Serialize)]
-pub struct Cause {
-    kind: Kind,
-    /// Such as `pod/train-workers-0-0-abcde`.
-    object: String,
-    detail: String,
-}
-
-impl Cause {
-    fn new(kind: Kind, resource: &str, name: &str, detail: impl Into<String>) -> Self {
-        Self { kind, object: format!("{resource}/{name}"), detail: detail.into() }
+pub(crate) async fn run(selection: Selection, form: Form) -> Result<Exit> {
+    let mut exit = selection.exit;
+    let mut list = if form.is_data() && !selection.is_single { Some(ListWriter::new(form)) } else { None };
+    let explain = async |target: Target| {
+        let causes =
+            causes(&target.home, &target.jobset).await.with_context(|| format!("cannot explain {}", target.title))?;
+        anyhow::Ok((target, causes))
+    };
+    let mut explained = std::pin::pin!(futures::stream::iter(selection.targets).map(explain).buffered(AT_ONCE));
+    while let Some(outcome) = explained.next().await {
+        let (Target { jobset, title, .. }, causes) = match outcome {
+            Ok(explained) => explained,
+            Err(error) => {
+                exit = targets::report(error)?;
+                continue;
+            }
+        };
+        let data =
+            json!({"name": jobset.name(), "namespace": jobset.namespace(), "phase": jobset.phase(), "causes": causes});
+        match &mut list {
+            Some(list) => list.add(&data)?,
+            None if form.is_data() => output::print_data(&data, form)?,
+            None => output::print(format!(
+                "{} is {}.\n{}",
+                title.trim_start_matches("jobset/"),
+                jobset.phase(),
+                text(&causes)
+            ))?,
+        }
     }
-}
-
-pub(crate) async fn run(cluster: &Cluster, name: &str, form: Form) -> Result<()> {
-    let jobset = cluster.get(name).await?;
-    let causes = causes(cluster, &jobset).await?;
-    if output::print_data(&json!({"name": name, "phase": jobset.phase(), "causes": causes}), form)? {
-        return Ok(());
+    if let Some(list) = list {
+        list.finish()?;
     }
-    output::print(format!("{name} is {}.\n{}", jobset.phase(), text(&causes)))
-}
-
-pub fn text(causes: &[Cause]) -> String {
-    let mut lines = Vec::new();
-    for alike in causes.chunk_by(|a, b| a.kind == b.kind) {
-        lines.extend(alike.iter().take(SHOWN).map(|cause| safe(&format!("- {} {}", cause.object, cause.detail))));
-        lines.extend((alike.len() > SHOWN).then(|| format!("  and {} more of that kind", alike.len() - SHOWN)));
-    }
-    lines.join("\n")
+    Ok(exit)
 }
 
 pub async fn causes(cluster: &Cluster, jobset: &JobSet) -> Result<Vec<Cause>> {
     let progress = Progress::of(jobset);
     let own = |kind, detail: &str| Cause::new(kind, "jobset", jobset.name(), detail);
+    if progress.phase == Phase::Completed {
+        return Ok(vec![own(Kind::Nothing, "has completed")]);
+    }
     let children = ListParams::default().labels(&format!("{}={}", keys::JOBSET_NAME, jobset.name()));
     let is_own =
         |job: &Job| job.owner_references().iter().any(|owner| Some(&owner.uid) == jobset.metadata.uid.as_ref());
-    let jobs = cluster::list(&cluster.api(), children.clone(), |job| is_own(&job).then(|| jobs::slimmed(job))).await?;
+    let jobs = cluster.list(children.clone(), |job| if is_own(&job) { Some(jobs::slimmed(job)) } else { None }).await?;
+    let struggling: HashSet<String> =
+        jobs.iter().filter(|job| jobs::is_struggling(job)).filter_map(ResourceExt::uid).collect();
+    let mut of_pods = cluster.list(children, |pod| pods::cause(&pod, &struggling)).await?;
 
-    let mut causes = match progress.phase {
-        Phase::Completed => return Ok(vec![own(Kind::Nothing, "has completed")]),
-        Phase::Failed => failure::causes(cluster, jobset, &jobs).await?,
-        _ => of_jobset(jobset, &progress),
-    };
-    let of_pods = cluster::list(&cluster.api(), children, |pod| pods::cause(&pod)).await?;
-    causes
-        .extend(of_pods.into_iter().filter(|cause| cause.kind == Kind::Terminating || progress.phase != Phase::Failed));
-    if progress.phase != Phase::Failed {
+    let mut causes;
+    if progress.phase == Phase::Failed {
+        causes = failure::causes(cluster, jobset, &jobs).await?;
+        of_pods.retain(|cause| cause.kind == Kind::Terminating);
+    } else {
+        causes = of_jobset(jobset, &progress);
+        causes.extend(stated(jobset, &progress));
+        causes.extend(clocks::causes(jobset));
         causes.extend(jobs::causes(cluster, jobset, &progress, &jobs).await?);
     }
-    if causes.iter().all(|cause| cause.kind == Kind::Dependency) {
+    causes.extend(of_pods);
+    if causes.iter().all(|cause| cause.kind.is_background()) {
         causes.push(match (progress.phase, &progress.message) {
             (Phase::Running, _) => own(Kind::Nothing, "has nothing else in its way: its Jobs are running"),
             (_, Some(message)) => own(Kind::NotReady, &format!("reports: {message}")),
@@ -97,6 +95,21 @@ pub async fn causes(cluster: &Cluster, jobset: &JobSet) -> Result<Vec<Cause>> {
     }
     causes.sort_by_key(|cause| cause.kind);
     Ok(causes)
+}
+
+/// What only the controller can know. Its reason says what kind of cause its message is.
+fn stated(jobset: &JobSet, progress: &Progress) -> Option<Cause> {
+    let (kind, verb) = match progress.reason? {
+        Reason::QuotaExceeded => (Kind::Quota, "is refused"),
+        Reason::RequestRefused | Reason::NameTaken => (Kind::Refusal, "is refused"),
+        Reason::RequestFailing | Reason::WriteUndone | Reason::ServiceConflict => (Kind::Refusal, "is held up"),
+        Reason::InvalidSpec => (Kind::Controller, "cannot run as it is written"),
+        Reason::WaitingForGang => (Kind::Gang, "is waiting"),
+        Reason::JobFailing => (Kind::Failure, "is about to fail"),
+        Reason::InPlaceBarrier => (Kind::NotReady, "is waiting"),
+        _ => return None,
+    };
+    Some(Cause::new(kind, "jobset", jobset.name(), format!("{verb}: {}", progress.message.as_ref()?)))
 }
 
 fn of_jobset(jobset: &JobSet, progress: &Progress) -> Vec<Cause> {

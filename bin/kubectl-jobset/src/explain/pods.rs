@@ -1,12 +1,17 @@
 //! Why one pod is not running.
 
+use std::collections::HashSet;
+
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod};
 use kube::ResourceExt;
 
-use super::{Cause, Kind};
+use super::cause::{Cause, Kind};
 use crate::output;
 
-pub(super) fn containers(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
+/// The kubelet and the Job controller need a moment beyond a pod's grace period.
+const STUCK_AFTER_SECONDS: i64 = 30;
+
+pub(crate) fn containers(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
     pod.status
         .iter()
         .flat_map(|status| [&status.init_container_statuses, &status.container_statuses])
@@ -31,8 +36,10 @@ pub(super) fn describe_exit(container: &str, end: &ContainerStateTerminated) -> 
     )
 }
 
-pub(super) fn cause(pod: &Pod) -> Option<Cause> {
+/// `struggling` has the UIDs of the Jobs that lack ready pods.
+pub(super) fn cause(pod: &Pod, struggling: &HashSet<String>) -> Option<Cause> {
     let (kind, detail) = terminating(pod)
+        .or_else(|| failed(pod, struggling))
         .or_else(|| unscheduled(pod))
         .or_else(|| containers(pod).find_map(stuck))
         .or_else(|| unready(pod))?;
@@ -42,7 +49,7 @@ pub(super) fn cause(pod: &Pod) -> Option<Cause> {
 fn terminating(pod: &Pod) -> Option<(Kind, String)> {
     // This is when its grace period ends.
     let due = pod.metadata.deletion_timestamp.as_ref()?;
-    let state = if due.0 < k8s_openapi::jiff::Timestamp::now() {
+    let state = if k8s_openapi::jiff::Timestamp::now().as_second() - due.0.as_second() > STUCK_AFTER_SECONDS {
         format!("is stuck terminating, {} past its grace period", output::age(Some(due)))
     } else {
         "is terminating".to_owned()
@@ -54,6 +61,16 @@ fn terminating(pod: &Pod) -> Option<(Kind, String)> {
         _ => format!("it is held by the finalizers {}", pod.finalizers().join(", ")),
     };
     Some((Kind::Terminating, format!("{state}: {holder}")))
+}
+
+/// Its Job is within its `backoffLimit`, and keeps trying.
+fn failed(pod: &Pod, struggling: &HashSet<String>) -> Option<(Kind, String)> {
+    if phase(pod) != "Failed" || !pod.owner_references().iter().any(|owner| struggling.contains(&owner.uid)) {
+        return None;
+    }
+    let exit = containers(pod).find_map(|container| Some(describe_exit(&container.name, bad_exit(container)?)));
+    let why = exit.or_else(|| pod.status.as_ref()?.message.clone()).unwrap_or_else(|| "no reason given".to_owned());
+    Some((Kind::CrashLoop, format!("has failed, and its Job is trying again: {why}")))
 }
 
 fn unscheduled(pod: &Pod) -> Option<(Kind, String)> {

@@ -8,8 +8,8 @@ use serde_json::Value;
 
 pub fn page() -> Result<String> {
     let crd = jobset_api::crd();
-let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
-let mut page = String::new();
+    let schema = &crd["spec"]["versions"][0]["schema"]["openAPIV3Schema"];
+    let mut page = String::new();
     for part in ["spec", "status"] {
         section(&mut page, part, &schema["properties"][part])?;
     }

@@ -7,8 +7,8 @@ use k8s_openapi::Resource;
 use schemars::SchemaGenerator;
 use serde_json::{Map, Value, json};
 
-use jobset_syntax::json::{items, text};
 use crate::{JobSet, JobSetSpec, JobSetStatus};
+use jobset_syntax::json::{items, text};
 
 /// The JobSet CustomResourceDefinition, as JSON.
 ///
@@ -71,8 +71,8 @@ fn schema() -> Value {
             // With them, the CRD is too big for the annotation that `kubectl apply` keeps.
             drop_descriptions(definition);
             let short_name = name.rsplit('.').next().unwrap_or_default();
-newer::add_fields(short_name, definition);
-markers::restore(short_name, definition);
+            newer::add_fields(short_name, definition);
+            markers::restore(short_name, definition);
         }
     }
     structural(&root, &definitions)
@@ -88,8 +88,8 @@ fn children(schema: &mut Value) -> impl Iterator<Item = &mut Value> {
 
 fn drop_descriptions(schema: &mut Value) {
     if let Some(fields) = schema.as_object_mut() {
-fields.remove("description");
-}
+        fields.remove("description");
+    }
     children(schema).for_each(drop_descriptions);
 }
 

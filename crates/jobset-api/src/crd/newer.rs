@@ -34,7 +34,8 @@ fn fields_of(name: &str) -> Value {
         | "ClusterTrustBundleProjection"
         | "PodCertificateProjection" => json!({"user": int64}),
         "PersistentVolumeClaimStatus" => {
-            let condition = record(json!({"message": string, "reason": string, "status": string}), &["reason", "status"]);
+            let condition =
+                record(json!({"message": string, "reason": string, "status": string}), &["reason", "status"]);
             let time = json!({"type": "string", "format": "date-time"});
             json!({"healthStatus": record(json!({"healthConditions": list(condition), "lastTransitionTime": time}), &[])})
         }

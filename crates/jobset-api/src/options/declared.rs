@@ -70,6 +70,27 @@ pub const DECLARED: &[Declaration] = &[
         parser: Parser::JobSet(|options, text| set(&mut options.avoid_failed_nodes, at_least(1, text))),
     },
     Declaration {
+        key: keys::ON_SCALE,
+        values: "`Restart`, `InPlace`",
+        meaning: "Lets `replicas` change, and says how the Jobs follow",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set(&mut options.on_scale, word(text))),
+    },
+    Declaration {
+        key: keys::GANG_SCHEDULER,
+        values: "`Volcano`, `Coscheduling`, `KAI`, `Native`",
+        meaning: "Whose PodGroups to make",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set(&mut options.gang_scheduler, word(text))),
+    },
+    Declaration {
+        key: keys::GANG,
+        values: "`Auto` (the default), `JobSet`, `ReplicatedJob`, `Job`",
+        meaning: "Which pods are one gang",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set(&mut options.gang, word(text))),
+    },
+    Declaration {
         key: keys::MAX_RESTARTS,
         values: "0 or more",
         meaning: "The most restarts that this stage's failures may be charged, within the JobSet's budget",
@@ -82,6 +103,13 @@ pub const DECLARED: &[Declaration] = &[
         meaning: "Whether its succeeded Jobs run again after a restart",
         can_be_default: true,
         parser: Parser::Stage(|options, text| set(&mut options.on_restart, word(text))),
+    },
+    Declaration {
+        key: keys::MIN_REPLICAS,
+        values: "1 to `replicas`",
+        meaning: "How many of its Jobs are enough to run, and to carry on after a failure",
+        can_be_default: false,
+        parser: Parser::Stage(|options, text| set(&mut options.min_replicas, at_least(1, text))),
     },
 ];
 

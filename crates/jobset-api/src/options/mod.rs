@@ -25,11 +25,14 @@ use serde::Deserialize;
 
 pub use self::declared::DECLARED;
 pub use self::types::{Declaration, InvalidOption, Options, Place, StageOptions};
-pub use self::values::{Backoff, OnRestart};
-use crate::{JobSet, ReplicatedJob};
+pub use self::values::{Backoff, GangScheduler, GangScope, OnRestart, OnScale};
+use crate::{JobSet, ReplicatedJob, keys};
 
 /// What the key of every option begins with.
 pub const PREFIX: &str = "jobset-rs/";
+
+/// The status has room for this many restart counters for each ReplicatedJob.
+const MAX_REPLICAS_WITH_QUORUM: i32 = 1024;
 
 /// The options that apply where a JobSet has none of its own.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -67,9 +70,17 @@ impl Defaults {
         struct Metadata {
             annotations: Option<BTreeMap<String, String>>,
         }
+        // Most templates have no option, and are large.
+        if !stage.template.as_str().contains(PREFIX) {
+            return (self.stage.clone(), Vec::new());
+        }
         let template: Template = stage.template.read().unwrap_or_default();
         let mut read = self.clone();
-        let wrong = read.override_with(Place::Stage, template.metadata.annotations.as_ref());
+        let mut wrong = read.override_with(Place::Stage, template.metadata.annotations.as_ref());
+        if let Some(problem) = read.stage.min_replicas.and_then(|quorum| problem_of_quorum(quorum, stage.replicas)) {
+            read.stage.min_replicas = None;
+            wrong.push(InvalidOption::new(keys::MIN_REPLICAS, &problem));
+        }
         (read.stage, wrong)
     }
 
@@ -82,5 +93,15 @@ impl Defaults {
             }
         }
         wrong
+    }
+}
+
+fn problem_of_quorum(quorum: i32, replicas: i32) -> Option<String> {
+    if quorum > replicas {
+        Some(format!("the quorum of {quorum} is more than the stage's {replicas} replicas"))
+    } else if replicas > MAX_REPLICAS_WITH_QUORUM {
+        Some(format!("a stage with a quorum has at most {MAX_REPLICAS_WITH_QUORUM} replicas, and this has {replicas}"))
+    } else {
+        None
     }
 }

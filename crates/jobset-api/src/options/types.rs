@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::values::{Backoff, OnRestart};
+use super::values::{Backoff, GangScheduler, GangScope, OnRestart, OnScale};
 use crate::SuspendPolicy;
 
 /// The options of a JobSet. Each is `None` unless it is set.
@@ -19,6 +19,9 @@ pub struct Options {
     pub ready_timeout: Option<Duration>,
     pub force_delete_after: Option<Duration>,
     pub avoid_failed_nodes: Option<i32>,
+    pub on_scale: Option<OnScale>,
+    pub gang_scheduler: Option<GangScheduler>,
+    pub gang: Option<GangScope>,
 }
 
 /// The options of one ReplicatedJob. Each is `None` unless it is set.
@@ -28,6 +31,7 @@ pub struct Options {
 pub struct StageOptions {
     pub max_restarts: Option<i32>,
     pub on_restart: Option<OnRestart>,
+    pub min_replicas: Option<i32>,
 }
 
 /// Where an option is written.

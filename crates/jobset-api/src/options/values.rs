@@ -40,6 +40,46 @@ words! {
     }
 }
 
+words! {
+    /// What a change of `replicas` does.
+    OnScale, "way to scale" {
+        /// One uncharged restart, so that every Job has the new indexes and totals.
+        Restart,
+        /// Jobs of the last stage are added or deleted, and the others are not touched.
+        InPlace,
+    }
+}
+
+words! {
+    /// Whose PodGroups to make.
+    GangScheduler, "gang scheduler" {
+        /// Volcano's.
+        Volcano,
+        /// Those of the Coscheduling plugin in scheduler-plugins.
+        Coscheduling,
+        /// KAI Scheduler's.
+        KAI,
+        /// Kubernetes' own, from 1.37.
+        Native,
+    }
+}
+
+words! {
+    /// Which pods are one gang.
+    #[derive(Default)]
+    GangScope, "kind of gang" {
+        /// Those of the stages that are released together.
+        #[default]
+        Auto,
+        /// All of them.
+        JobSet,
+        /// Those of one stage.
+        ReplicatedJob,
+        /// Those of one Job.
+        Job,
+    }
+}
+
 /// The wait before the Jobs of a restart are made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]

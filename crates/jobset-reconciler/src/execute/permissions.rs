@@ -20,7 +20,7 @@ impl Permission {
     fn needed_for(action: &Action) -> Option<Self> {
         match action {
             Action::StopPods(_) => Some(Self::DeletePodsAtOnce),
-            Action::UpdateCompanion(companion) if companion.kind == Kind::Service => Some(Self::PatchServices),
+            Action::UpdateCompanion(wanted) if wanted.companion.kind == Kind::Service => Some(Self::PatchServices),
             _ => None,
         }
     }

@@ -27,6 +27,11 @@ impl Expectations {
         self.0.contains_key(name)
     }
 
+    /// Whether a write is in flight, or has yet to show. A hold is neither.
+    pub(crate) fn awaits(&self, name: &str) -> bool {
+        self.0.get(name).is_some_and(|expectation| expectation.expires.is_none() || expectation.version.is_some())
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.0.is_empty()
     }

@@ -5,11 +5,36 @@ use std::sync::Arc;
 use jobset_syntax::one_line;
 use k8s_openapi::jiff::Timestamp;
 
+use crate::model::gang::Membership;
+use crate::model::key::fingerprint;
+
 /// Which run a Job belongs to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub(crate) struct Attempt {
     pub(crate) of_jobset: i32,
     pub(crate) of_job: i32,
+}
+
+/// Where a Job stood among the others when it was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Numbering {
+    pub(crate) global_index: i32,
+    pub(crate) global_replicas: i32,
+    pub(crate) replicas: i32,
+}
+
+/// Fingerprints of the two parts of a Job's record of its template.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Stamp {
+    pub(crate) digest: u64,
+    pub(crate) pod_counts: u64,
+}
+
+impl Stamp {
+    pub(crate) fn of(record: &str) -> Self {
+        let (digest, pod_counts) = record.split_once('/').unwrap_or((record, ""));
+        Self { digest: fingerprint(digest), pod_counts: fingerprint(pod_counts) }
+    }
 }
 
 /// What the planner reads of a Job. Deserialise it from the Job's JSON.
@@ -27,9 +52,14 @@ pub struct ObservedJob {
     pub(crate) execution: Option<i32>,
     /// A fingerprint of the annotation that says what came from the template.
     pub(crate) origin: Option<u64>,
+pub(crate) stamp: Option<Stamp>,
+pub(crate) numbering: Option<Numbering>,
+pub(crate) membership: Option<Box<Membership>>,
     pub(crate) parallelism: Option<i32>,
     pub(crate) completions: Option<i32>,
     pub(crate) succeeded_pods: i32,
+/// How many of its completion indexes have failed for good.
+pub(crate) failed_indexes: i32,
     pub(crate) state: JobState,
     pub(crate) suspended: bool,
     pub(crate) started: bool,
@@ -88,6 +118,17 @@ impl ObservedJob {
         if let (JobState::Failed(now), JobState::Failed(before)) = (&mut self.state, &earlier.state) {
             now.after_deletion &= before.after_deletion;
         }
+    }
+
+    pub(crate) fn may_make_pods(&self) -> bool {
+        self.state == JobState::Unfinished && !self.suspended && !self.deleting && !self.gone
+    }
+
+    /// How many pods it can run at once from here on. Without `completions`, a success is not replaced.
+    pub(crate) fn pods_to_run(&self) -> i32 {
+        let parallelism = self.parallelism.unwrap_or(1);
+        let done = self.succeeded_pods.saturating_add(self.failed_indexes);
+        self.completions.unwrap_or(parallelism).saturating_sub(done).min(parallelism).max(0)
     }
 
     /// Whether its start time can go. A Job that has none cannot finish, so none may be about to.

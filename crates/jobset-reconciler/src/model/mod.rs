@@ -4,6 +4,7 @@
 //! |---|---|
 //! | `key` | A namespace and a name |
 //! | `job`, `pod`, `companion` | Children, reduced to what a plan reads |
+//! | `gang` | Who is placed together, and how many they are |
 //! | `shape` | What follows from a JobSet's spec and annotations alone |
 //! | `expectations` | Our writes that the cache has yet to show |
 //! | `observed` | All of that for one JobSet: the planner's input |
@@ -15,6 +16,7 @@
 pub(crate) mod companion;
 pub(crate) mod dropped;
 pub(crate) mod expectations;
+pub(crate) mod gang;
 pub(crate) mod job;
 pub(crate) mod key;
 pub(crate) mod observed;

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jobset_api::JobSetStatus;
 use k8s_openapi::jiff::Timestamp;
 
-use crate::model::companion::{Companion, Kind};
+use crate::model::companion::{Companion, Kind, Wanted};
 use crate::model::job::ObservedJob;
 use crate::model::pod::ObservedPod;
 use crate::model::update::Watch;
@@ -30,6 +30,8 @@ pub struct Plan {
     pub(crate) warnings: Vec<Warning>,
     /// The failed Jobs whose pods should be read before the status is stored.
     pub(crate) inquests: Vec<Inquest>,
+/// The tombstones whose outcomes no longer count, and whose names must be free again.
+pub(crate) void_tombstones: Vec<Arc<str>>,
 }
 
 /// One change to the cluster. `stage` is a position in `spec.replicatedJobs`.
@@ -64,7 +66,11 @@ pub enum Action {
     /// Delete the JobSet itself.
     DeleteJobSet,
     /// Bring a companion up to date, such as the Service's ports.
-    UpdateCompanion(Companion),
+    UpdateCompanion(Wanted),
+/// Create a PodGroup or a Workload.
+CreateCompanion(Wanted),
+/// Delete one.
+DeleteCompanion(Companion),
     /// Delete the pods of these Jobs, which are being deleted, ahead of the garbage collector.
     StopPods(Vec<Child>),
     /// Mark a pod that has outstayed its grace period `Failed`, and delete it with no grace.
@@ -72,18 +78,20 @@ pub enum Action {
 }
 
 impl Action {
-    pub(crate) fn create(companion: &Companion) -> Self {
-        match companion.kind {
-            Kind::Service => Self::CreateService(companion.name.to_string()),
-            Kind::Claim => Self::CreateClaim(companion.name.to_string()),
+    pub(crate) fn create(wanted: &Wanted) -> Self {
+        match wanted.companion.kind {
+            Kind::Service => Self::CreateService(wanted.companion.name.to_string()),
+            Kind::Claim => Self::CreateClaim(wanted.companion.name.to_string()),
+            _ => Self::CreateCompanion(wanted.clone()),
         }
     }
 
     /// The companion that it creates.
-    pub(crate) fn new_companion(&self) -> Option<Companion> {
+    pub(crate) fn new_companion(&self) -> Option<Wanted> {
         match self {
-            Self::CreateService(name) => Some(Companion::new(Kind::Service, name)),
-            Self::CreateClaim(name) => Some(Companion::new(Kind::Claim, name)),
+            Self::CreateService(name) => Some(Wanted::lasting(Kind::Service, name, 0)),
+            Self::CreateClaim(name) => Some(Wanted::lasting(Kind::Claim, name, 0)),
+            Self::CreateCompanion(wanted) => Some(wanted.clone()),
             _ => None,
         }
     }

@@ -20,6 +20,24 @@ pub(crate) struct ObservedPod {
     /// The agent's annotation; -1 if it is not a count.
     pub(crate) in_place_attempt: Option<i32>,
     pub(crate) placement: Option<Box<Placement>>,
+    pub(crate) scheduling: Scheduling,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub(crate) enum Scheduling {
+    #[default]
+    Placed,
+    /// With what the scheduler has said, if anything.
+    Waiting(Option<Box<str>>),
+}
+
+impl Scheduling {
+    pub(crate) fn complaint(&self) -> Option<&str> {
+        match self {
+            Self::Placed => None,
+            Self::Waiting(complaint) => complaint.as_deref(),
+        }
+    }
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]

@@ -1,29 +1,24 @@
 //! What follows from a JobSet's spec and annotations alone. It is worked out once for each change to them.
 
-use jobset_api::options::{InvalidOption, OnRestart, Options, StageOptions};
+use jobset_api::options::{OnRestart, Options, StageOptions};
 use jobset_api::{JobSetSpec, JobSetStatus, condition};
 
-use crate::model::companion::Companion;
+use crate::model::companion::Wanted;
+use crate::model::gang::GangShape;
+use crate::model::job::Stamp;
 
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Shape {
     pub(crate) options: Options,
-    /// The stored options that have no effect.
-    pub(crate) wrong_options: Vec<InvalidOption>,
+    /// What is stored and has no effect, in words.
+    pub(crate) unusable: Vec<String>,
     pub(crate) deletes_jobs_on_suspend: bool,
     pub(crate) uses_exclusive_placement: bool,
     /// The Service and the claims.
     pub(crate) companions: Vec<Wanted>,
     /// In the spec's order.
     pub(crate) stages: Vec<StageShape>,
-}
-
-/// A companion that should exist.
-#[derive(Clone, Debug, PartialEq)]
-pub(crate) struct Wanted {
-    pub(crate) companion: Companion,
-    /// What its observed `upkeep` should be.
-    pub(crate) upkeep: u64,
+pub(crate) gangs: Option<Box<GangShape>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -31,6 +26,10 @@ pub(crate) struct StageShape {
     pub(crate) options: StageOptions,
     /// What the `origin` of a Job made from this template is.
     pub(crate) origin: u64,
+pub(crate) stamp: Stamp,
+/// The annotations that those two are fingerprints of.
+pub(crate) origin_record: Box<str>,
+pub(crate) stamp_record: Box<str>,
     pub(crate) parallelism: Option<i32>,
     pub(crate) completions: Option<i32>,
     /// The Jobs' own `ttlSecondsAfterFinished`.

@@ -148,6 +148,12 @@ impl Cache {
         }
     }
 
+    pub(crate) fn note_companion_deleted(&mut self, jobset: &Key, companion: &Companion, uid: &str) {
+        let key = Key::new(jobset.namespace(), &companion.name);
+        let is_watched = self.version_of(Watch::Companions(companion.kind), &key).is_some();
+        self.companions.note_deleted(&mut self.entries, companion.kind, &key, uid, is_watched);
+    }
+
     /// Shows a JobSet the companions among these that exist, whoever owns them. Says whether there was one.
     pub(crate) fn borrow_companions(&mut self, key: &Key, missing: impl Iterator<Item = Companion>) -> bool {
         let Some(Cached { observed, .. }) = self.entries.get(key) else { return false };

@@ -54,7 +54,12 @@ impl Companions {
         }
         let companion = Companion::new(kind, seen.key.name());
         let former_homes = record.homes(&seen.key);
+        let was_deleted = record.object.deleting && record.object.uid == seen.object.uid;
         record.object = seen.object;
+        // The watch may be behind our own deletion.
+        if was_deleted {
+            Arc::make_mut(&mut record.object).deleting = true;
+        }
         let homes = record.homes(&seen.key);
         for home in former_homes.iter().filter(|home| !homes.contains(home)) {
             entries.get_or_add(home).observed.companions.remove(&companion);
@@ -63,6 +68,16 @@ impl Companions {
         for home in homes {
             entries.get_or_add(&home).observed.companions.insert(companion.clone(), Arc::clone(&record.object));
             entries.changed(&home, News::Children);
+        }
+    }
+
+    /// We have deleted it. With no watch to say when it has gone, it is taken to have.
+    pub(super) fn note_deleted(&mut self, entries: &mut Entries, kind: Kind, key: &Key, uid: &str, is_watched: bool) {
+        let Some(record) = self.0.get(&(kind, key.clone())).filter(|record| *record.object.uid == *uid) else { return };
+        let object = Arc::new(ObservedCompanion { deleting: true, ..(*record.object).clone() });
+        self.store(entries, kind, Seen { key: key.clone(), version: 0, object });
+        if !is_watched {
+            self.remove(entries, kind, key, u64::MAX);
         }
     }
 

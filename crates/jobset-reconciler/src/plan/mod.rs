@@ -28,7 +28,8 @@ const JUDGES: &[fn(&Facts<'_>) -> Verdict] = &[
     judge::healthy::judge,
     judge::failure::judge,
     judge::success::judge,
-    judge::request::judge,
+    judge::resize::judge,
+judge::request::judge,
     judge::in_place::judge,
     judge::ready_timeout::judge,
 ];
@@ -45,7 +46,9 @@ const HOLDS: &[fn(&Facts<'_>) -> Vec<Hold>] = &[
     hold::old_attempt::hold,
     hold::suspend::hold,
     hold::unrecorded::hold,
-    hold::unready::hold,
+    hold::groups::hold,
+hold::unplaced::hold,
+hold::unready::hold,
     hold::companions::hold,
     hold::dependencies::hold,
     hold::unusable::hold,
@@ -59,7 +62,8 @@ const ACTS: &[fn(&Facts<'_>, &Holds) -> Effects] = &[
     act::placement::act,
     act::suspend::act,
     act::companions::act,
-    act::scale::act,
+    act::old_groups::act,
+act::scale::act,
     act::start::act,
 ];
 
@@ -82,11 +86,12 @@ pub fn plan(jobset: &JobSet, observed: &Observed, now: Timestamp) -> Plan {
         let draft = report::transition::apply(&facts, &transition);
         let after = Facts::new(jobset, &draft.status, &shape, observed, now);
         let holds = Holds::all_of(HOLDS, &after);
-        let plan = Plan { events: draft.events, inquests: transition.inquests(), ..Plan::default() };
+        let plan = Plan { events: draft.events, inquests: transition.inquests(), void_tombstones: facts.void_tombstones(), ..Plan::default() };
         return report::status::finish(plan, &after, &holds, stored, false);
     }
     let holds = Holds::all_of(HOLDS, &facts);
     let mut effects: Effects = ACTS.iter().map(|act| act(&facts, &holds)).sum();
     effects.wake_by(judgement.due_at);
-    report::status::finish(effects.into(), &facts, &holds, stored, true)
+    let plan = Plan { void_tombstones: facts.void_tombstones(), ..effects.into() };
+report::status::finish(plan, &facts, &holds, stored, true)
 }

@@ -3,36 +3,35 @@
 use jobset_api::JobSet;
 use serde_json::{Value, json};
 
-use crate::model::companion::{Companion, Kind};
+use crate::model::companion::{Kind, Wanted};
 use crate::model::key::fingerprint;
-use crate::model::shape::Wanted;
-use crate::render::{claim, job, service};
+use crate::render::{claim, service};
 
 /// The companions that last as long as the JobSet.
 pub(super) fn lasting(jobset: &JobSet) -> Vec<Wanted> {
     let mut wanted = Vec::new();
-    if job::has_service(jobset) {
-        let companion = Companion::new(Kind::Service, jobset.subdomain());
-        wanted.push(Wanted { companion, upkeep: fingerprint(&service::ports_of(jobset)) });
+    if service::is_wanted(jobset) {
+        wanted.push(Wanted::lasting(Kind::Service, jobset.subdomain(), fingerprint(&service::ports_of(jobset))));
     }
     for volume in claim::volumes(jobset) {
-        wanted.push(Wanted { companion: Companion::new(Kind::Claim, &jobset.claim_name(&volume)), upkeep: 0 });
+        wanted.push(Wanted::lasting(Kind::Claim, &jobset.claim_name(&volume), 0));
     }
     wanted
 }
 
 /// The object to create.
-pub(crate) fn whole(jobset: &JobSet, companion: &Companion) -> Option<Value> {
-    match companion.kind {
-        Kind::Service => Some(service::render(jobset, &companion.name)),
-        Kind::Claim => claim::render(jobset, &companion.name),
+pub(crate) fn whole(jobset: &JobSet, wanted: &Wanted) -> Option<Value> {
+    match wanted.companion.kind {
+        Kind::Service => Some(service::render(jobset, &wanted.companion.name)),
+        Kind::Claim => claim::render(jobset, &wanted.companion.name),
+        _ => wanted.object.as_deref().cloned(),
     }
 }
 
 /// A merge patch of the fields that we keep up to date.
-pub(crate) fn upkeep(jobset: &JobSet, companion: &Companion) -> Option<Value> {
-    match companion.kind {
+pub(crate) fn upkeep(jobset: &JobSet, wanted: &Wanted) -> Option<Value> {
+    match wanted.companion.kind {
         Kind::Service => Some(json!({"spec": {"ports": service::ports_of(jobset)}})),
-        Kind::Claim => None,
+        _ => Some(json!({"spec": wanted.object.as_ref()?["spec"]})),
     }
 }

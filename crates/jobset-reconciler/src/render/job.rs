@@ -3,54 +3,86 @@
 use jobset_api::{JobSet, keys};
 use jobset_syntax::json::{append, object_at};
 use jobset_syntax::pod::mounts;
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
+use crate::model::gang::{Layout, Membership};
+use crate::model::shape::{Shape, StageShape};
 use crate::render::identity::Identity;
-use crate::render::{child, claim, origin};
+use crate::render::{child, claim, gang, origin, service, stamp};
 use crate::settings::Settings;
 
 /// How many of the JobSet's restarts had been charged, where that is not all of them. With the
 /// restart attempt, it lets a status that was lost be rebuilt.
 const CHARGED_RESTARTS: &str = "jobset-rs/charged-restarts";
 
-/// One Job of the ReplicatedJob at position `stage`, for the attempt in the JobSet's status.
-pub fn job(jobset: &JobSet, stage: usize, index: i32, settings: &Settings) -> Option<Value> {
-    let replicated_job = jobset.spec.replicated_jobs.get(stage)?;
-    let template = replicated_job.template.to_json();
-    let identity = Identity::of(jobset, stage, index, &template, settings);
-    let from_template = origin::record(&template["spec"]["template"]);
-
-    let mut job = child::from_template(jobset, "batch/v1", "Job", &jobset.job_name(&replicated_job.name, index), template);
-    child::set_owner(&mut job, jobset);
-    identity.mark(&mut job);
-    let annotations = object_at(&mut job, &["metadata", "annotations"]);
-    annotations.insert(origin::ANNOTATION.to_owned(), from_template.into());
-    if let Some(status) = &jobset.status
-        && status.restarts_count_towards_max != status.restarts
-    {
-        annotations.insert(CHARGED_RESTARTS.to_owned(), status.restarts_count_towards_max.to_string().into());
-    }
-    object_at(&mut job, &["spec"]).insert("suspend".to_owned(), jobset.spec.is_suspended().into());
-    object_at(&mut job, &["spec", "template", "spec"]);
-
-    let pod = &mut job["spec"]["template"];
-    identity.mark(pod);
-    if has_service(jobset) {
-        pod["spec"]["subdomain"] = jobset.subdomain().into();
-    }
-    if !identity.node_selector.is_empty() {
-        object_at(pod, &["spec", "nodeSelector"]).extend(identity.node_selector);
-        let toleration = json!({"key": keys::NO_SCHEDULE_TAINT, "operator": "Exists", "effect": "NoSchedule"});
-        append(object_at(pod, &["spec"]), "tolerations", toleration);
-    }
-    add_claims(pod, jobset);
-    avoid_failed_nodes(pod, jobset);
-    Some(job)
+/// Makes the Jobs of one stage, for the attempt in the JobSet's status.
+pub(crate) struct Maker<'a> {
+    pub(super) jobset: &'a JobSet,
+    pub(super) settings: &'a Settings,
+    /// A position in `replicatedJobs`.
+    pub(super) stage: usize,
+    pub(super) shape: &'a StageShape,
+    pub(super) layout: Option<&'a Layout>,
 }
 
-/// Only when asked for: the webhook's default does the asking.
-pub(super) fn has_service(jobset: &JobSet) -> bool {
-    jobset.spec.network.as_ref().is_some_and(|network| network.enable_dns_hostnames == Some(true))
+impl<'a> Maker<'a> {
+    pub(crate) fn of(jobset: &'a JobSet, shape: &'a Shape, stage: usize, settings: &'a Settings) -> Option<Self> {
+        let layout = shape.gangs.as_ref().map(|gangs| &gangs.layout);
+        Some(Self { jobset, settings, stage, shape: shape.stages.get(stage)?, layout })
+    }
+
+    pub(crate) fn job(&self, index: i32) -> Value {
+        let Self { jobset, stage, .. } = *self;
+        let replicated_job = &jobset.spec.replicated_jobs[stage];
+        let template = replicated_job.template.to_json();
+        let identity = Identity::of(jobset, stage, index, &template, self.settings);
+        let mut job = child::from_template(jobset, "batch/v1", "Job", &jobset.job_name(&replicated_job.name, index), template);
+        child::set_owner(&mut job, jobset);
+        identity.mark(&mut job);
+        self.add_records(object_at(&mut job, &["metadata", "annotations"]));
+        object_at(&mut job, &["spec"]).insert("suspend".to_owned(), jobset.spec.is_suspended().into());
+        object_at(&mut job, &["spec", "template", "spec"]);
+        self.mark_group(&mut job, index);
+
+        let pod = &mut job["spec"]["template"];
+        identity.mark(pod);
+        if service::is_wanted(jobset) {
+            pod["spec"]["subdomain"] = jobset.subdomain().into();
+        }
+        if !identity.node_selector.is_empty() {
+            object_at(pod, &["spec", "nodeSelector"]).extend(identity.node_selector);
+            let toleration = json!({"key": keys::NO_SCHEDULE_TAINT, "operator": "Exists", "effect": "NoSchedule"});
+            append(object_at(pod, &["spec"]), "tolerations", toleration);
+        }
+        if let Some(layout) = self.layout {
+            gang::any::choose_scheduler(pod, layout.scheduler);
+        }
+        add_claims(pod, jobset);
+        avoid_failed_nodes(pod, jobset);
+        job
+    }
+
+    /// The group that a Job made or resumed now names.
+    pub(crate) fn membership(&self, index: i32) -> Option<Membership> {
+        let run = gang::layout::run_of(self.jobset);
+        Some(gang::layout::membership(self.jobset, self.layout?, run, self.stage, index))
+    }
+
+    pub(super) fn mark_group(&self, job: &mut Value, index: i32) {
+        if let Some(layout) = self.layout {
+            gang::any::mark(job, self.jobset, layout, self.shape, self.stage, index);
+        }
+    }
+
+    fn add_records(&self, annotations: &mut Map<String, Value>) {
+        annotations.insert(origin::ANNOTATION.to_owned(), json!(self.shape.origin_record));
+        annotations.insert(stamp::ANNOTATION.to_owned(), json!(self.shape.stamp_record));
+        if let Some(status) = &self.jobset.status
+            && status.restarts_count_towards_max != status.restarts
+        {
+            annotations.insert(CHARGED_RESTARTS.to_owned(), status.restarts_count_towards_max.to_string().into());
+        }
+    }
 }
 
 fn add_claims(pod: &mut Value, jobset: &JobSet) {

@@ -3,13 +3,15 @@
 //! A resume replaces the scheduling fields that came from the template, and keeps what others have
 //! added. A Job without a record of its origin only gains fields.
 
-use jobset_api::{Feature, JobSet, keys};
+use jobset_api::{Feature, keys};
 use jobset_syntax::json::{items, text};
 use serde_json::{Map, Value, json};
 
+use crate::render::gang;
 use crate::render::identity::Identity;
+use crate::render::job::Maker;
 use crate::render::origin::{ANNOTATION, LISTS, MAPS, amounts, as_stored, containers, record};
-use crate::settings::Settings;
+
 
 /// On a Job that was resumed while it still counted ready pods. They are trusted again once the Job
 /// controller has given it a new start time.
@@ -23,8 +25,11 @@ pub(crate) struct Resume {
 }
 
 impl Resume {
-    /// `stage` must be a position in `replicatedJobs`.
-    pub(crate) fn of(job: &Value, jobset: &JobSet, stage: usize, index: i32, settings: &Settings) -> Self {
+    pub(crate) fn of(stored: &Value, maker: &Maker<'_>, index: i32) -> Self {
+        let Maker { jobset, stage, settings, .. } = *maker;
+        let mut job = stored.clone();
+        gang::any::unmark(&mut job);
+        maker.mark_group(&mut job, index);
         let template = jobset.spec.replicated_jobs[stage].template.to_json();
         let identity = Identity::of(jobset, stage, index, &template, settings);
         let current = &job["spec"]["template"];
@@ -42,7 +47,7 @@ let wanted = &template["spec"]["template"];
             if field == "annotations" {
 map.extend(execution.clone());
 }
-            resume.set_in_template(&format!("{part}/{field}"), &current[part][field], &map.into());
+            resume.set_in_template(&format!("{part}/{field}"), &stored["spec"]["template"][part][field], &map.into());
         }
         for field in LISTS {
             let list = merged_list(&current["spec"][field], &before[field], &wanted["spec"][field]);

@@ -1,14 +1,18 @@
 //! The headless Service, which gives pods their DNS names.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::HashSet;
 
 use jobset_api::{JobSet, keys};
 use jobset_syntax::json::items;
 use serde_json::{Value, json};
 
 use crate::model::companion::Port;
-use crate::render::{child, job};
-use crate::settings::Settings;
+use crate::render::child;
+
+/// Only when asked for: the webhook's default does the asking.
+pub(super) fn is_wanted(jobset: &JobSet) -> bool {
+    jobset.spec.network.as_ref().is_some_and(|network| network.enable_dns_hostnames == Some(true))
+}
 
 pub(super) fn render(jobset: &JobSet, name: &str) -> Value {
     let publish = jobset.spec.network.as_ref().and_then(|network| network.publish_not_ready_addresses).unwrap_or(true);
@@ -51,15 +55,3 @@ fn port(declared: &Value) -> Option<Port> {
     Some(Port { name, protocol: protocol.to_owned(), number, target_port: number.into() })
 }
 
-/// Whether a Service with this selector gives any of the JobSet's pods a name.
-pub(crate) fn selects_pods(selector: &BTreeMap<String, String>, jobset: &JobSet, settings: &Settings) -> bool {
-    if selector.len() == 1 && selector.get(keys::JOBSET_NAME).is_some_and(|name| name == jobset.name()) {
-        return true;
-    }
-    let selects = |job: Value| {
-        let labels = &job["spec"]["template"]["metadata"]["labels"];
-        selector.iter().all(|(key, value)| labels[key] == *value)
-    };
-    let mut first_jobs = (0..jobset.spec.replicated_jobs.len()).filter_map(|stage| job::job(jobset, stage, 0, settings));
-    !selector.is_empty() && first_jobs.any(selects)
-}

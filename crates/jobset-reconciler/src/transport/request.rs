@@ -33,19 +33,19 @@ impl From<Watch> for Resource {
 impl Resource {
     /// The collection in a namespace, or with "" in all.
     pub(crate) fn path(self, namespace: &str) -> String {
-        let (group, plural) = match self {
-            Self::JobSets => ("/apis/jobset.x-k8s.io/v1alpha2", "jobsets"),
-            Self::Jobs => ("/apis/batch/v1", "jobs"),
-            Self::Pods => ("/api/v1", "pods"),
-            Self::Companions(Kind::Service) => ("/api/v1", "services"),
-            Self::Companions(Kind::Claim) => ("/api/v1", "persistentvolumeclaims"),
-            Self::Events => ("/apis/events.k8s.io/v1", "events"),
-            Self::Nodes => ("/api/v1", "nodes"),
+        let (api_version, plural) = match self {
+            Self::JobSets => ("jobset.x-k8s.io/v1alpha2", "jobsets"),
+            Self::Jobs => ("batch/v1", "jobs"),
+            Self::Pods => ("v1", "pods"),
+            Self::Companions(kind) => (kind.spelling().api_version, kind.spelling().plural),
+            Self::Events => ("events.k8s.io/v1", "events"),
+            Self::Nodes => ("v1", "nodes"),
         };
+        let root = if api_version == "v1" { "api" } else { "apis" };
         if namespace.is_empty() {
-            format!("{group}/{plural}")
+            format!("/{root}/{api_version}/{plural}")
         } else {
-            format!("{group}/namespaces/{namespace}/{plural}")
+            format!("/{root}/{api_version}/namespaces/{namespace}/{plural}")
         }
     }
 

@@ -102,9 +102,11 @@ pub fn parse(text: &str) -> Result<Vec<Document>, Error> {
         Ok(roots) => roots,
         Err(error) => return json_stream(text).ok_or_else(|| error.into()),
     };
-    let documents = roots
-        .into_iter()
-        .map(|root| Document { value: root.value.to_value(), root: root.value, at: root.referenced.into() });
+    let documents = roots.into_iter().map(|root| Document {
+        value: root.value.to_value(),
+        root: root.value,
+        at: root.referenced.into(),
+    });
     Ok(documents.filter(|document| !document.value.is_null()).flat_map(Document::flattened).collect())
 }
 

@@ -76,7 +76,7 @@ impl Evaluator<'_> {
     fn schema_rules(&mut self, value: &Value, old: Option<&Value>, schema: &Value, path: &str) {
         for rule in items(&schema["x-kubernetes-validations"]) {
             let expression = text(&rule["rule"]);
-let message = text(&rule["message"]);
+            let message = text(&rule["message"]);
             if !expression.contains("oldSelf") {
                 self.expect(expression, &[("self", value)], path, message);
             } else if let Some(old) = old {
@@ -114,7 +114,7 @@ let message = text(&rule["message"]);
         let position = ("position", &json!(position));
         let Rule { rule, message } = FIRST_HAS_NO_DEPENDENCY;
         let may_depend = self.expect(rule, &[("self", dependencies), position], path, message);
-if !may_depend {
+        if !may_depend {
             return;
         }
         let Rule { rule, message } = DEPENDENCY_COMES_EARLIER;

@@ -2,14 +2,14 @@
 
 use std::collections::HashSet;
 
-use jobset_syntax::pod::{CONTAINER_LISTS};
 use jobset_syntax::json::{items, text};
+use jobset_syntax::pod::CONTAINER_LISTS;
 use serde_json::Value;
 
-use jobset_syntax::names::{self as syntax, MAX_LABEL_LENGTH};
 use super::names;
 use super::subject::Subject;
 use crate::Verdict;
+use jobset_syntax::names::{self as syntax, MAX_LABEL_LENGTH};
 
 /// One claim template of a spec.
 pub(crate) struct Claim<'a> {
@@ -41,9 +41,9 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     let mut seen = HashSet::new();
     for Claim { name, path, .. } in claims(subject.spec) {
         let path = format!("{path}.metadata.name");
-let claim_name = named.claim_name(name);
-let is_new = seen.insert(name);
-if !is_new {
+        let claim_name = named.claim_name(name);
+        let is_new = seen.insert(name);
+        if !is_new {
             verdict.refuse(&path, format!("{name:?} is used twice"));
         }
         if !syntax::is_subdomain(name) {

@@ -44,7 +44,8 @@ fn of_names_that_do_not_resolve(subject: &Subject<'_>, verdict: &mut Verdict) {
         let path = format!("{}.template.spec.template.spec", stage.path);
         let policy = text(&pod["dnsPolicy"]);
         if pod["hostNetwork"] == true && matches!(policy, "" | "ClusterFirst") {
-            let message = "must be ClusterFirstWithHostNet on the host's network, or the pods cannot resolve each other";
+            let message =
+                "must be ClusterFirstWithHostNet on the host's network, or the pods cannot resolve each other";
             verdict.warn(format!("{path}.dnsPolicy"), message);
         } else if policy == "Default" {
             let message = "Default means the node's resolver, so the pods cannot resolve each other; use ClusterFirst";

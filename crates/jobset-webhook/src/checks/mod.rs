@@ -3,11 +3,14 @@
 mod annotations;
 mod cel;
 pub(crate) mod claims;
+mod gangs;
 mod intent;
 mod names;
 mod options;
 mod patterns;
 mod policies;
+mod scaling;
+mod scheduling;
 mod size;
 mod subject;
 mod templates;
@@ -59,6 +62,8 @@ fn of_creation(subject: &Subject<'_>) -> Verdict {
     patterns::check(subject, &mut verdict);
     claims::check(subject, &mut verdict);
     options::check(subject, &mut verdict);
+    gangs::check(subject, &mut verdict);
+    scheduling::check(subject, &mut verdict);
     templates::warn(subject, &mut verdict);
     intent::warn(subject, &mut verdict);
     verdict

@@ -4,9 +4,9 @@ use std::collections::HashSet;
 
 use jobset_api::JobSet;
 
-use jobset_syntax::names::{self as syntax, MAX_LABEL_LENGTH};
 use super::subject::{Stage, Subject};
 use crate::Verdict;
+use jobset_syntax::names::{self as syntax, MAX_LABEL_LENGTH};
 
 /// Stands for the characters that Kubernetes appends to a generated name.
 const RANDOM_SUFFIX: &str = "xxxxx";
@@ -26,7 +26,7 @@ pub(super) fn named(jobset: &JobSet) -> JobSet {
 
 pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     let spec = &subject.jobset.spec;
-let named = named(subject.jobset);
+    let named = named(subject.jobset);
     let subdomain = spec.network.as_ref().and_then(|network| network.subdomain.as_deref());
     if let Some(subdomain) = subdomain.filter(|subdomain| !subdomain.is_empty()) {
         check_label("spec.network.subdomain", "the subdomain", subdomain, verdict);
@@ -43,12 +43,15 @@ let named = named(subject.jobset);
         check_label(&format!("{path}.groupName"), "the group name", &job.group_name, verdict);
         let path = format!("{path}.name");
         let is_new = seen.insert(&job.name);
-if !is_new {
+        if !is_new {
             verdict.refuse(&path, format!("{:?} is used twice", job.name));
         }
         let last_job = named.job_name(&job.name, job.replicas.saturating_sub(1));
         let is_valid = check_label(&path, "the Job name", &last_job, verdict);
-if is_valid && stage.is_indexed() && let Some(completions) = job_spec["completions"].as_i64() {
+        if is_valid
+            && stage.is_indexed()
+            && let Some(completions) = job_spec["completions"].as_i64()
+        {
             let last_pod = format!("{last_job}-{}-{RANDOM_SUFFIX}", completions.saturating_sub(1));
             check_label(&path, "the pod name", &last_pod, verdict);
         }

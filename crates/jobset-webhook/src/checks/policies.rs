@@ -2,14 +2,19 @@
 
 use std::collections::HashSet;
 
-
 use jobset_api::{Coordinator, FailurePolicy, Feature, RestartStrategy, keys};
 
 use super::subject::{Stage, Subject};
 use crate::Verdict;
 
-const FAILURE_REASONS: [&str; 6] =
-    ["BackoffLimitExceeded", "DeadlineExceeded", "FailedIndexes", "MaxFailedIndexesExceeded", "PodFailurePolicy", keys::READY_TIMEOUT_REASON];
+const FAILURE_REASONS: [&str; 6] = [
+    "BackoffLimitExceeded",
+    "DeadlineExceeded",
+    "FailedIndexes",
+    "MaxFailedIndexesExceeded",
+    "PodFailurePolicy",
+    keys::READY_TIMEOUT_REASON,
+];
 /// The status has room for this many restart counters for each ReplicatedJob.
 const MAX_REPLICAS_RESTARTED_ALONE: i32 = 1024;
 
@@ -21,11 +26,12 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     }
     if let Some(policy) = &spec.failure_policy {
         check_rules(subject, policy, &names, verdict);
-        
     }
     if spec.restart_strategy() == RestartStrategy::InPlaceRestart {
         subject.require(Feature::InPlaceRestart, "spec.failurePolicy.restartStrategy", verdict);
-        for stage in subject.stages() { check_in_place(&stage, verdict); }
+        for stage in subject.stages() {
+            check_in_place(&stage, verdict);
+        }
     }
     if let Some(coordinator) = &spec.coordinator {
         check_coordinator(subject, coordinator, verdict);
@@ -44,7 +50,7 @@ fn check_rules(subject: &Subject<'_>, policy: &FailurePolicy, names: &HashSet<&s
     for (index, rule) in policy.rules.iter().enumerate() {
         let path = format!("spec.failurePolicy.rules[{index}]");
         let is_new = seen.insert(&rule.name);
-if !is_rule_name(&rule.name) {
+        if !is_rule_name(&rule.name) {
             let syntax = "must be 1 to 128 letters, digits and '_,:', start with a letter and not end with ',' or ':'";
             verdict.refuse(format!("{path}.name"), format!("{syntax}, unlike {:?}", rule.name));
         } else if !is_new {
@@ -102,7 +108,7 @@ fn check_coordinator(subject: &Subject<'_>, coordinator: &Coordinator, verdict: 
         verdict.refuse("spec.coordinator.jobIndex", message);
     }
     let pods = if stage.is_indexed() { stage.job_spec["completions"].as_i64() } else { None };
-match pods {
+    match pods {
         None => {
             verdict.refuse("spec.coordinator.replicatedJob", format!("{name:?} must be Indexed and set completions"));
         }

@@ -7,8 +7,8 @@ use serde_json::{Value, json};
 
 use super::review::in_words;
 use crate::checks::claims::{Claim, claims};
-use jobset_syntax::names as syntax;
 use crate::{Verdict, meaning, schema};
+use jobset_syntax::names as syntax;
 
 /// What the API server, its admission plugins or a binding fill in when a template leaves it out.
 const FILLED_IN: [&str; 5] =
@@ -26,7 +26,10 @@ pub(super) async fn check(client: &Client, namespace: &str, jobset: &Value, verd
             Ok(None) => {}
             Ok(Some(existing)) => check_reuse(&jobset["spec"], &claim, &name, json!(existing.spec), verdict),
             Err(error) => {
-                return verdict.refuse(claim.path, format!("cannot find out whether the claim {name} exists: {}", in_words(&error)));
+                return verdict.refuse(
+                    claim.path,
+                    format!("cannot find out whether the claim {name} exists: {}", in_words(&error)),
+                );
             }
         }
     }

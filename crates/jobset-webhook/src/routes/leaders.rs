@@ -8,8 +8,8 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use jobset_api::keys;
-use jobset_syntax::pod::{COMPLETION_INDEX};
 use jobset_syntax::json::{items, text};
+use jobset_syntax::pod::COMPLETION_INDEX;
 use k8s_openapi::api::core::v1::{Node, Pod};
 use kube::api::ListParams;
 use kube::{Api, Client, ResourceExt};
@@ -37,7 +37,9 @@ impl Leaders {
         let name = leader.name_any();
         let node = leader.spec.and_then(|spec| spec.node_name).unwrap_or_default();
         if node.is_empty() {
-            return Err(format!("the leader pod {name} is not scheduled yet; the Job controller will try this follower again"));
+            return Err(format!(
+                "the leader pod {name} is not scheduled yet; the Job controller will try this follower again"
+            ));
         }
         let whose = format!("{node}, the node of the leader pod {name}");
         match Api::<Node>::all(self.client.clone()).get_metadata_opt(&node).await {
@@ -55,7 +57,9 @@ impl Leaders {
         let remembered = by_job().get(job_uid).cloned();
         if let Some(name) = remembered {
             let found = pods.get(&name).await;
-            if let Ok(leader) = found && can_lead(&leader, job_uid) {
+            if let Ok(leader) = found
+                && can_lead(&leader, job_uid)
+            {
                 return Ok(leader);
             }
         }
@@ -73,8 +77,10 @@ async fn find(pods: &Api<Pod>, job_key: &str, job_uid: &str) -> Result<Pod, Stri
     let selector = ListParams::default().labels(&format!("{}={job_key},{COMPLETION_INDEX}=0", keys::JOB_KEY));
     let candidates = pods.list(&selector).await;
     let candidates = candidates.map_err(|error| format!("cannot look for the leader pod: {}", in_words(&error)))?;
-    let leader = candidates.into_iter().filter(|pod| can_lead(pod, job_uid)).min_by_key(|pod| phase(pod) == "Succeeded");
-    leader.ok_or_else(|| "the leader pod does not exist yet; the Job controller will try this follower again".to_owned())
+    let leader =
+        candidates.into_iter().filter(|pod| can_lead(pod, job_uid)).min_by_key(|pod| phase(pod) == "Succeeded");
+    leader
+        .ok_or_else(|| "the leader pod does not exist yet; the Job controller will try this follower again".to_owned())
 }
 
 fn phase(pod: &Pod) -> &str {

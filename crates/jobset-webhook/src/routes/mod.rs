@@ -33,12 +33,12 @@ struct Admission {
 /// `client` must be allowed to get claims and nodes, and to get and list pods. The routes limit a
 /// request's size, depth and time themselves.
 pub fn routes(client: Client, gates: FeatureGates) -> Router {
- routes_with_defaults(client, gates, Defaults::default())
+    routes_with_defaults(client, gates, Defaults::default())
 }
 
 /// As [`routes`], for a reconciler that has default annotations.
 pub fn routes_with_defaults(client: Client, gates: FeatureGates, defaults: Defaults) -> Router {
-let settings = Settings { gates, defaults };
+    let settings = Settings { gates, defaults };
     Router::new()
         .route("/mutate-jobset-x-k8s-io-v1alpha2-jobset", post(mutate_jobset))
         .route("/validate-jobset-x-k8s-io-v1alpha2-jobset", post(validate_jobset))
@@ -49,11 +49,11 @@ let settings = Settings { gates, defaults };
 
 async fn mutate_jobset(State(admission): State<Arc<Admission>>, review: Review) -> Response {
     let mut object = review.object.clone();
-let mut verdict = Verdict::default();
+    let mut verdict = Verdict::default();
     match &review.old {
         None if review.is_creation => defaults::on_create(&mut object),
         None => {}
-        Some(old) => restore::on_update(&mut object, old, admission.settings.gates, &mut verdict),
+        Some(old) => restore::on_update(&mut object, old, &admission.settings, &mut verdict),
     }
     review.answer(&verdict, Some(&object))
 }
@@ -63,8 +63,8 @@ async fn validate_jobset(State(admission): State<Arc<Admission>>, review: Review
         return review.answer(&Verdict::default(), None);
     }
     let mut verdict = checks::all(&review.object, review.old.as_ref(), &admission.settings);
-let had_claims = review.old.as_ref().is_some_and(|old| checks::claims::claims(&old["spec"]).next().is_some());
-if !had_claims {
+    let had_claims = review.old.as_ref().is_some_and(|old| checks::claims::claims(&old["spec"]).next().is_some());
+    if !had_claims {
         existing_claims::check(&admission.client, &review.namespace, &review.object, &mut verdict).await;
     }
     review.answer(&verdict, None)
@@ -72,7 +72,7 @@ if !had_claims {
 
 async fn mutate_pod(State(admission): State<Arc<Admission>>, review: Review) -> Response {
     let mut pod = review.object.clone();
-let mut verdict = Verdict::default();
+    let mut verdict = Verdict::default();
     if review.is_creation {
         pods::mutate(&mut pod, &review.namespace, &admission.leaders, &mut verdict).await;
     }

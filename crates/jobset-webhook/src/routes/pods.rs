@@ -1,8 +1,8 @@
 //! Exclusive placement: a Job's leader claims a topology domain, and its followers join it there.
 
 use jobset_api::keys;
-use jobset_syntax::pod::{COMPLETION_INDEX};
 use jobset_syntax::json::{append, object_at, text};
+use jobset_syntax::pod::COMPLETION_INDEX;
 use serde_json::{Value, json};
 
 use super::leaders::Leaders;
@@ -16,7 +16,7 @@ fn is_placed_here(pod: &Value) -> bool {
 
 fn topology_key(pod: &Value) -> Option<String> {
     let key = pod["metadata"]["annotations"][keys::EXCLUSIVE_TOPOLOGY].as_str()?;
-if is_placed_here(pod) { Some(key.to_owned()) } else { None }
+    if is_placed_here(pod) { Some(key.to_owned()) } else { None }
 }
 
 fn is_leader(pod: &Value) -> bool {
@@ -24,7 +24,9 @@ fn is_leader(pod: &Value) -> bool {
 }
 
 pub(super) async fn mutate(pod: &mut Value, namespace: &str, leaders: &Leaders, verdict: &mut Verdict) {
-    if is_placed_here(pod) && let Some(priority) = pod["spec"]["priority"].as_i64() {
+    if is_placed_here(pod)
+        && let Some(priority) = pod["spec"]["priority"].as_i64()
+    {
         // A label's value cannot begin with a minus sign.
         let label = priority.to_string().replace('-', "n");
         object_at(pod, &["metadata", "labels"]).insert(keys::PRIORITY.to_owned(), label.into());
@@ -33,7 +35,9 @@ pub(super) async fn mutate(pod: &mut Value, namespace: &str, leaders: &Leaders, 
         None => {}
         Some(key) if is_leader(pod) => claim_a_domain(pod, &key),
         Some(key) => match leaders.domain_for(pod, namespace, &key).await {
-            Ok(domain) => { object_at(pod, &["spec", "nodeSelector"]).insert(key, domain.into()); }
+            Ok(domain) => {
+                object_at(pod, &["spec", "nodeSelector"]).insert(key, domain.into());
+            }
             Err(problem) => verdict.refuse(format!("spec.nodeSelector[{key}]"), problem),
         },
     }
@@ -41,7 +45,9 @@ pub(super) async fn mutate(pod: &mut Value, namespace: &str, leaders: &Leaders, 
 
 pub(super) async fn validate(pod: &Value, namespace: &str, leaders: &Leaders, verdict: &mut Verdict) {
     let Some(key) = topology_key(pod) else { return };
-if is_leader(pod) { return; }
+    if is_leader(pod) {
+        return;
+    }
     let field = format!("spec.nodeSelector[{key}]");
     match leaders.domain_for(pod, namespace, &key).await {
         Ok(domain) if pod["spec"]["nodeSelector"][&key] == domain => {}

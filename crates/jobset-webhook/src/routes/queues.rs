@@ -2,10 +2,11 @@
 
 use jobset_api::FeatureGates;
 use jobset_syntax::json::{fields, items, object_at, text};
+use jobset_syntax::queue::SCHEDULING_FIELDS;
 use serde_json::Value;
 
 use crate::defaults::list_at;
-use crate::editable::{Editable, POD, SCHEDULING};
+use crate::editable::{Editable, POD};
 use crate::verdict::Verdict;
 use crate::{meaning, schema};
 
@@ -15,11 +16,16 @@ pub(super) fn restore(spec: &mut Value, old: &Value, gates: FeatureGates, verdic
     let old_stages = items(&old["spec"]["replicatedJobs"]);
     let was_suspended = old["spec"]["suspend"] == true;
     let is_suspended = spec["suspend"] == true;
+    let flips = was_suspended != is_suspended;
+    if flips && spec["scheduling"].is_null() && old["spec"]["scheduling"].is_object() {
+        object_at(spec, &[]).insert("scheduling".to_owned(), old["spec"]["scheduling"].clone());
+        verdict.warn("spec.scheduling", "was left out of this update, and stays, because it is immutable");
+    }
     let stages = list_at(spec, "/replicatedJobs");
     if was_suspended || is_suspended {
-        restore_zero_replicas(stages, old_stages, verdict);
+        restore_zero_replicas(stages, old_stages, flips, verdict);
     }
-    if was_suspended != is_suspended {
+    if flips {
         for (index, (stage, old)) in stages.iter_mut().zip(old_stages).enumerate() {
             let fixed = Editable::of(old, true, gates).fixed_part(old);
             let path = format!("spec.replicatedJobs[{index}].template");
@@ -42,18 +48,21 @@ fn may_have_been_admitted(jobset: &Value) -> bool {
     jobset["spec"]["suspend"] == false && jobset["metadata"]["generation"].as_i64() > Some(1)
 }
 
-/// A queue written in Go drops `replicas: 0` as it edits the templates, and the schema then makes it 1.
-fn restore_zero_replicas(stages: &mut [Value], old_stages: &[Value], verdict: &mut Verdict) {
+/// A queue written in Go drops `replicas: 0` as it writes the templates back, and the schema then makes it 1.
+fn restore_zero_replicas(stages: &mut [Value], old_stages: &[Value], flips: bool, verdict: &mut Verdict) {
     let schema = schema::field(schema::replicated_job(), "template");
     let is_edited =
         |(new, old): (&Value, &Value)| meaning::of(&new["template"], schema) != meaning::of(&old["template"], schema);
-    if !stages.iter().zip(old_stages).any(is_edited) {
+    if !flips && !stages.iter().zip(old_stages).any(is_edited) {
         return;
     }
     for (index, (stage, old)) in stages.iter_mut().zip(old_stages).enumerate() {
         if old["replicas"] == 0 && stage["replicas"] == 1 {
             stage["replicas"] = 0.into();
-            verdict.warn(format!("spec.replicatedJobs[{index}].replicas"), "stays 0, because it is immutable");
+            verdict.warn(
+                format!("spec.replicatedJobs[{index}].replicas"),
+                "stays 0, because a queue drops a zero as it writes; to scale it, change nothing else",
+            );
         }
     }
 }
@@ -84,9 +93,10 @@ fn restore_omitted(value: &mut Value, fixed: &Value, schema: &Value, path: &str,
 
 /// The user's file lacks what the queue added. What the last applied file had, and this one lacks, is an edit.
 fn restore_admission(stage: &mut Value, old: &Value, applied: &Value) {
-    for (part, key) in SCHEDULING {
+    for (part, key) in SCHEDULING_FIELDS {
         let pointer = format!("{POD}/{part}/{key}");
-        let [given, stored, applied] = [&*stage, old, applied].map(|each| each.pointer(&pointer).unwrap_or(&Value::Null));
+        let given = stage.pointer(&pointer).unwrap_or(&Value::Null);
+        let [stored, applied] = [old, applied].map(|each| each.pointer(&pointer).unwrap_or(&Value::Null));
         if given != stored && is_within(given, stored) && is_within(applied, given) {
             object_at(stage, &["template", "spec", "template", part]).insert(key.to_owned(), stored.clone());
         }

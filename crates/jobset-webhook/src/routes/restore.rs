@@ -1,26 +1,38 @@
-//! Defaulting on update: giving back what the stored object has, and never adding to it.
+//! Defaulting on update: giving back what the stored object has, and adding only to what may be written anew.
 //!
 //! Applying a file again replaces whole lists with the file's text, which lacks the defaults that
 //! creation added.
 
-use jobset_api::FeatureGates;
+use jobset_api::JobSet;
 use jobset_syntax::json::items;
 use serde_json::Value;
 
 use super::queues;
 use crate::defaults::{self, Default, list_at};
+use crate::settings::Settings;
 use crate::verdict::Verdict;
-use crate::{meaning, schema};
+use crate::{editable, meaning, schema};
 
-pub(super) fn on_update(object: &mut Value, stored: &Value, gates: FeatureGates, verdict: &mut Verdict) {
+pub(super) fn on_update(object: &mut Value, stored: &Value, settings: &Settings, verdict: &mut Verdict) {
     let old = &stored["spec"];
+    let has_free_templates = has_free_templates(object, old, settings);
     let Some(spec) = object.get_mut("spec") else { return };
     if spec == old {
         return;
     }
     restore_defaults(spec, old);
     defaults::spell_quantities(spec);
-    queues::restore(spec, stored, gates, verdict);
+    queues::restore(spec, stored, settings.gates, verdict);
+    if spec["scheduling"] != old["scheduling"] {
+        defaults::of_scheduling(spec);
+    }
+    for (stage, old) in list_at(spec, "/replicatedJobs").iter_mut().zip(items(&old["replicatedJobs"])) {
+        if has_free_templates && stage["template"] != old["template"] {
+            for default in defaults::of_replicated_job() {
+                defaults::fill(stage, default);
+            }
+        }
+    }
     for (stage, old) in list_at(spec, "/replicatedJobs").iter_mut().zip(items(&old["replicatedJobs"])) {
         keep_spelling(stage, old, schema::replicated_job());
     }
@@ -29,6 +41,13 @@ pub(super) fn on_update(object: &mut Value, stored: &Value, gates: FeatureGates,
             keep_spelling(value, &old[key], schema::field(schema::spec(), key));
         }
     }
+}
+
+fn has_free_templates(object: &Value, old_spec: &Value, settings: &Settings) -> bool {
+    let mut jobset = JobSet::default();
+    jobset.metadata.annotations = serde_json::from_value(object["metadata"]["annotations"].clone()).unwrap_or_default();
+    let (options, _) = settings.defaults.options_of(&jobset);
+    editable::has_free_templates(&options, object["spec"]["suspend"] == true || old_spec["suspend"] == true)
 }
 
 fn restore_defaults(spec: &mut Value, old: &Value) {

@@ -106,8 +106,8 @@ impl Review {
             serde_json::from_slice(body).map_err(|error| format!("not an AdmissionReview: {error}"))?;
         let object = |field: &str, raw: Option<&RawValue>| {
             // serde_json refuses what is nested more than 128 deep.
-let parsed = serde_json::from_str(raw.map_or("null", RawValue::get));
-parsed.map(|Trimmed(object)| object).map_err(|error| format!("request.{field} cannot be read: {error}"))
+            let parsed = serde_json::from_str(raw.map_or("null", RawValue::get));
+            parsed.map(|Trimmed(object)| object).map_err(|error| format!("request.{field} cannot be read: {error}"))
         };
         let (object, old) = match request.operation.as_str() {
             "CREATE" => (object("object", request.object)?, None),
@@ -143,7 +143,7 @@ parsed.map(|Trimmed(object)| object).map_err(|error| format!("request.{field} ca
             .iter()
             .map(|each| json!({"reason": "FieldValueInvalid", "field": each.field, "message": each.message}));
         let kind = text(&self.kind["kind"]);
-let name = text(&self.object["metadata"]["name"]);
+        let name = text(&self.object["metadata"]["name"]);
         json!({
             "status": "Failure",
             "code": 422,

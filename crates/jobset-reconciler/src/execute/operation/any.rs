@@ -16,6 +16,8 @@ use crate::observe::entries::Cached;
 use crate::render::identity::attempt_of;
 use crate::transport::request::Request;
 
+const SCHEDULING_EVENT: &str = "SchedulingObjectsReconcileFailed";
+
 /// What an action is about.
 #[derive(Debug)]
 pub(crate) struct Subject {
@@ -54,7 +56,12 @@ impl Subject {
             Action::DeleteJob(job) => about_job("delete Job", job, "DeletionFailed"),
             Action::CreateService(name) => about("create", format!("Service {name}"), "HeadlessServiceCreationFailed"),
             Action::CreateClaim(name) => about("create", format!("claim {name}"), "PVCCreationFailed"),
-            Action::UpdateCompanion(companion) => about("update", companion.to_string(), "UpdateFailed"),
+            Action::CreateCompanion(wanted) => about("create", wanted.companion.to_string(), SCHEDULING_EVENT),
+Action::UpdateCompanion(wanted) => {
+    let event = if wanted.companion.kind.is_for_gangs() { SCHEDULING_EVENT } else { "UpdateFailed" };
+    Self { incarnation: wanted.upkeep, ..about("update", wanted.companion.to_string(), event) }
+}
+Action::DeleteCompanion(companion) => about("delete", companion.deletion(), SCHEDULING_EVENT),
             Action::ReadNode { node, label } => about("read", format!("the label {label} of node {node}"), "NodeLookupFailed"),
             Action::EvictPod(pod) | Action::ForceDeletePod(pod) => {
                 about_child("delete", format!("pod {}", pod.name).into(), pod, "DeletionFailed")
@@ -86,8 +93,9 @@ pub(crate) fn start(action: &Action, key: &Key, cached: &mut Cached) -> Option<(
         Action::ScaleJob { job, pods } => patch_job::scale(key, cached, job, *pods),
         Action::ResumeJob { job, stage, index } => resume::start(key, cached, job, *stage, *index),
         Action::DeleteJob(job) => delete_job::start(key, &mut cached.observed, job),
-        Action::CreateService(_) | Action::CreateClaim(_) => companion::create(key, cached, action.new_companion()?),
-        Action::UpdateCompanion(companion) => companion::update(key, cached, companion),
+        Action::CreateService(_) | Action::CreateClaim(_) | Action::CreateCompanion(_) => companion::create(key, cached, &action.new_companion()?),
+Action::DeleteCompanion(companion) => companion::delete(key, cached, companion),
+        Action::UpdateCompanion(wanted) => companion::update(key, cached, wanted),
         Action::ReadNode { node, label } => read_node::start(cached, node, label),
         Action::EvictPod(pod) => remove_pod::evict(key, cached, pod),
         Action::ForceDeletePod(pod) => remove_pod::force(key, cached, pod),

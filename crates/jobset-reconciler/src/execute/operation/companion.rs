@@ -1,16 +1,18 @@
-//! Creating and updating companions.
+//! Creating, updating and deleting companions.
 
 use std::sync::Arc;
 
+use serde_json::json;
+
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started};
-use crate::model::companion::{Companion, ObservedCompanion};
+use crate::model::companion::{Companion, ObservedCompanion, Wanted};
 use crate::model::key::Key;
 use crate::model::update::{Seen, Watch};
 use crate::observe::decode::metadata::Decode;
 use crate::observe::entries::Cached;
 use crate::render;
 use crate::transport::reply::{Meaning, Reply};
-use crate::transport::request::Resource;
+use crate::transport::request::{Resource, Target};
 
 #[derive(Debug)]
 struct Write {
@@ -18,20 +20,38 @@ struct Write {
     is_creation: bool,
 }
 
-pub(super) fn create(key: &Key, cached: &Cached, companion: Companion) -> Started {
+#[derive(Debug)]
+struct Delete {
+    companion: Companion,
+    uid: Arc<str>,
+}
+
+pub(super) fn create(key: &Key, cached: &Cached, wanted: &Wanted) -> Started {
+    let companion = wanted.companion.clone();
     if cached.observed.companions.contains_key(&companion) {
         return None;
     }
-    let object = render::companion::whole(cached.jobset.as_deref()?, &companion)?;
+    let object = render::companion::whole(cached.jobset.as_deref()?, wanted)?;
     let request = Resource::Companions(companion.kind).create(key.namespace(), &object).for_object();
     Some((Box::new(Write { companion, is_creation: true }), request))
 }
 
-pub(super) fn update(key: &Key, cached: &Cached, companion: &Companion) -> Started {
-    let uid = &cached.observed.companions.get(companion)?.uid;
-    let patch = render::companion::upkeep(cached.jobset.as_deref()?, companion)?;
-    let request = Resource::Companions(companion.kind).named(key.namespace(), &companion.name).merge(uid, patch);
-    Some((Box::new(Write { companion: companion.clone(), is_creation: false }), request.for_object()))
+pub(super) fn update(key: &Key, cached: &Cached, wanted: &Wanted) -> Started {
+    let companion = wanted.companion.clone();
+    let found = cached.observed.companions.get(&companion).filter(|found| found.upkeep != wanted.upkeep)?;
+    let patch = render::companion::upkeep(cached.jobset.as_deref()?, wanted)?;
+    let request = target(key, &companion).merge(&found.uid, patch).for_object();
+    Some((Box::new(Write { companion, is_creation: false }), request))
+}
+
+pub(super) fn delete(key: &Key, cached: &Cached, companion: &Companion) -> Started {
+    let uid = Arc::clone(&cached.observed.companions.get(companion).filter(|found| !found.deleting)?.uid);
+    let request = target(key, companion).delete(&json!({"uid": uid}), "Background");
+    Some((Box::new(Delete { companion: companion.clone(), uid }), request))
+}
+
+fn target(key: &Key, companion: &Companion) -> Target {
+    Resource::Companions(companion.kind).named(key.namespace(), &companion.name)
 }
 
 impl Operation for Write {
@@ -40,15 +60,30 @@ impl Operation for Write {
         let is_watched = context.cache.version_of(Watch::Companions(kind), context.key).is_some();
         match (Arc::<ObservedCompanion>::from_reply(reply), reply.meaning()) {
             (Some(seen), _) => context.cache.store_companion(kind, seen),
-            (None, Meaning::AlreadyExists) if is_watched => return Outcome::Superseded,
+            // Whose a group is matters, so only its watch can settle that.
+            (None, Meaning::AlreadyExists) if is_watched || kind.is_for_gangs() => return Outcome::Superseded,
             // With no watch to say more, this is all that can be known.
             (None, Meaning::AlreadyExists) => {
                 let key = Key::new(context.key.namespace(), &self.companion.name);
                 context.cache.store_companion(kind, Seen { key, version: 0, object: Arc::default() });
             }
             (None, Meaning::Gone) if !self.is_creation => return Outcome::Superseded,
+            (None, Meaning::Refused) if reply.code == 404 && kind.is_for_gangs() && !reply.says("namespaces") => {
+                let api = kind.spelling().api_version;
+                return Outcome::refused(format!("the cluster does not serve {api}; is the scheduler's CRD installed?"));
+            }
             (None, _) => return Outcome::Failed(reply.clone()),
         }
         Outcome::Done
+    }
+}
+
+impl Operation for Delete {
+    fn on_reply(&mut self, reply: &Reply, context: &mut Context<'_>) -> Outcome {
+        if matches!(reply.meaning(), Meaning::Done | Meaning::Gone) {
+            context.cache.note_companion_deleted(context.key, &self.companion, &self.uid);
+            return Outcome::Done;
+        }
+        Outcome::Failed(reply.clone())
     }
 }

@@ -44,8 +44,8 @@ pub(crate) enum Outcome {
 
 impl Outcome {
     /// A failure that no reply puts into words.
-    pub(super) fn refused(why: &'static str) -> Self {
-        Self::Failed(Reply { code: 400, body: why.into(), retry_after: None })
+    pub(super) fn refused(why: impl Into<String>) -> Self {
+        Self::Failed(Reply { code: 400, body: why.into().into(), retry_after: None })
     }
 }
 

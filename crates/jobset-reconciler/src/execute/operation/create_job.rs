@@ -8,7 +8,8 @@ use crate::model::job::ObservedJob;
 use crate::model::key::Key;
 use crate::observe::decode::metadata::{Decode, version_in};
 use crate::observe::entries::Cached;
-use crate::render::{self, identity::attempt_of};
+use crate::render::identity::attempt_of;
+use crate::render::job::Maker;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Resource;
 use crate::transport::retry::backoff;
@@ -36,8 +37,9 @@ pub(super) fn start(key: &Key, cached: &Cached, name: &Arc<str>, stage: usize, i
     if cached.observed.jobs.get(name).is_some_and(|job| !job.gone || job.attempt == attempt) {
         return None;
     }
-    let job = render::job::job(jobset, stage, index, &cached.observed.settings)?;
-    let ttl = cached.observed.shape.as_ref()?.stages.get(stage)?.job_ttl.map(Duration::from_secs);
+    let shape = cached.observed.shape.as_ref()?;
+let job = Maker::of(jobset, shape, stage, &cached.observed.settings)?.job(index);
+let ttl = shape.stages[stage].job_ttl.map(Duration::from_secs);
     let operation = CreateJob { name: Arc::clone(name), ttl, unclear: None, probes: 0 };
     Some((Box::new(operation), Resource::Jobs.create(key.namespace(), &job)))
 }

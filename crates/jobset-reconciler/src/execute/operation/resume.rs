@@ -15,6 +15,7 @@ use crate::model::plan::Child;
 use crate::observe::decode::metadata::version_in;
 use crate::observe::entries::Cached;
 use crate::render::identity::execution_of;
+use crate::render::job::Maker;
 use crate::render::resume::Resume;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Request;
@@ -27,6 +28,8 @@ struct ResumeJob {
     job: Child,
     stage: usize,
     index: i32,
+    /// The JobSet's, when the resume was planned.
+    generation: Option<i64>,
     /// The Job's version when it was last seen.
     version: u64,
     /// It had run, and its status may still be from before the suspension.
@@ -45,10 +48,13 @@ enum Awaits {
 }
 
 pub(super) fn start(key: &Key, cached: &mut Cached, child: &Child, stage: usize, index: i32) -> Started {
-    let origin = cached.observed.shape.as_ref()?.stages.get(stage)?.origin;
-    let execution = execution_of(cached.jobset.as_deref()?, &cached.observed.settings);
+    let jobset = cached.jobset.as_deref()?;
+let shape = cached.observed.shape.as_ref()?;
+let membership = Maker::of(jobset, shape, stage, &cached.observed.settings)?.membership(index);
+let origin = shape.stages[stage].origin;
+let execution = execution_of(jobset, &cached.observed.settings);
     let job = live_job(&mut cached.observed, child).filter(|job| job.suspended)?;
-    let is_current = job.origin == Some(origin) && (execution.is_none() || job.execution == execution);
+    let is_current = job.origin == Some(origin) && job.membership.as_deref() == membership.as_ref() && (execution.is_none() || job.execution == execution);
     if is_current && !job.started {
         return Some(patch_job::patch(job, target(key, child).set_suspend(&job.uid, false)));
     }
@@ -56,9 +62,7 @@ pub(super) fn start(key: &Key, cached: &mut Cached, child: &Child, stage: usize,
     let operation = ResumeJob {
         job: child.clone(),
         stage,
-        index,
-        version: job.version,
-        had_started: job.started,
+        index, generation: jobset.metadata.generation, version: job.version, had_started: job.started,
         awaits: Awaits::Job,
         requests: 0,
     };
@@ -107,9 +111,10 @@ impl ResumeJob {
         let object: Value = serde_json::from_slice(&reply.body).ok()?;
         let job = ObservedJob::deserialize(&object).ok()?;
         let Cached { jobset: Some(jobset), observed, .. } = context.cache.get(context.key)? else { return None };
-        let is_wanted = !jobset.spec.is_suspended() && jobset.terminal_state().is_none();
+        // The plan that asked for this saw to the Job's group, and says nothing of another spec or attempt.
+let is_wanted = jobset.metadata.generation == self.generation && job.attempt.of_jobset >= jobset.status.as_ref().map_or(0, |status| status.restarts) && jobset.terminal_state().is_none();
         let is_resumable = job.uid == self.job.uid && job.suspended && job.state == JobState::Unfinished;
-        if !is_wanted || !is_resumable || self.stage >= jobset.spec.replicated_jobs.len() {
+        if !is_wanted || !is_resumable {
             return None;
         }
         self.version = job.version;
@@ -117,7 +122,8 @@ impl ResumeJob {
         if job.started && self.requests < MAX_REQUESTS {
             return Some(self.next(Awaits::Job, clear_start_time(context.key, &self.job, job.version)));
         }
-        let mut resume = Resume::of(&object, jobset, self.stage, self.index, &observed.settings);
+        let maker = Maker::of(jobset, observed.shape.as_ref()?, self.stage, &observed.settings)?;
+let mut resume = Resume::of(&object, &maker, self.index);
         if self.had_started && object["status"]["ready"].as_i64() > Some(0) {
             resume.distrust_ready_pods();
         }

@@ -73,7 +73,13 @@ impl Runner {
             let mut plan = plan(jobset, observed, now.wall);
             let released = newly_released(jobset, &plan);
 
+            for name in &plan.void_tombstones {
+                observed.jobs.remove(name);
+            }
             self.reads_pods = plan.watches.contains(&Watch::Pods);
+            let is_of_groups = |watch: &Watch| matches!(watch, Watch::Companions(kind) if kind.is_for_gangs());
+            // A JobSet that runs nothing has no need of its scheduler yet.
+            self.reads_groups = plan.watches.iter().copied().find(|watch| self.reads_pods && is_of_groups(watch));
             let mut unlisted_until = None;
             for watch in &plan.watches {
                 let until = shared.watches.need(key, *watch, now.monotonic);
@@ -86,7 +92,8 @@ impl Runner {
                 self.plan_by(unlisted_until);
                 return None;
             }
-            let some_exist = shared.cache.borrow_companions(key, plan.actions.iter().filter_map(Action::new_companion));
+            let missing = plan.actions.iter().filter_map(Action::new_companion).map(|wanted| wanted.companion);
+let some_exist = shared.cache.borrow_companions(key, missing);
             if some_exist {
                 continue;
             }
@@ -113,10 +120,13 @@ impl Runner {
             self.plan_by(Some(until));
             return Some(obstacle);
         }
-        if !self.reads_pods {
-            return None;
-        }
-        let note = format!("cannot watch pods: {}", shared.watches.trouble(key, Watch::Pods)?);
+        let of_pods = if self.reads_pods { shared.watches.trouble(key, Watch::Pods) } else { None };
+        let of_groups = self.reads_groups.and_then(|watch| shared.watches.trouble(key, watch));
+        let note = match (of_pods, of_groups) {
+            (Some(why), _) => format!("cannot watch pods: {why}"),
+            (None, Some(why)) => format!("cannot watch PodGroups: {why}"),
+            (None, None) => return None,
+        };
         Some(Obstacle { reason: Reason::RequestFailing, note })
     }
 

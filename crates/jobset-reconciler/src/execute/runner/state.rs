@@ -14,6 +14,7 @@ use crate::execute::status_writer::StatusWriter;
 use crate::metrics::standing::Standing;
 use crate::model::key::Key;
 use crate::model::plan::Action;
+use crate::model::update::Watch;
 use crate::observe::entries::News;
 use crate::transport::request::Request;
 
@@ -43,6 +44,8 @@ pub(crate) struct Runner {
     /// At the last plan, writes were queued or had yet to show in the cache.
     pub(super) was_busy: bool,
     pub(super) reads_pods: bool,
+/// The kind of group that the last plan read.
+pub(super) reads_groups: Option<Watch>,
 }
 
 /// An action under way.

@@ -3,53 +3,76 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jobset_syntax::one_line;
 use serde::Deserialize;
+use serde_json::Value;
 
-use crate::model::companion::{Detail, ObservedCompanion, Port};
+use crate::model::companion::{Detail, ObservedCompanion, Port, sizes_in};
 use crate::model::key::{Key, fingerprint};
 use crate::model::update::Seen;
 use crate::observe::decode::metadata::{Decode, Metadata};
 
+/// The fields of every kind together. The items of a list do not say which kind they are.
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Wire<'a> {
     #[serde(borrow)]
     metadata: Metadata<'a>,
-    spec: Spec,
+    spec: Value,
+    status: Status,
 }
 
-/// The fields of every kind together. The items of a list do not say which kind they are.
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
-struct Spec {
-    /// Every stored Service has one.
-    #[serde(rename = "type")]
-    service_type: Option<String>,
-    #[serde(rename = "clusterIP")]
-    cluster_ip: Option<String>,
-    /// A claim's has another shape.
-    selector: serde_json::Value,
-    ports: Vec<Port>,
+struct Status {
+    conditions: Option<Vec<Condition>>,
+    /// KAI's.
+    scheduling_conditions: Option<Vec<Condition>>,
 }
 
-impl Spec {
-    fn upkeep_and_detail(self) -> (u64, Detail) {
-        match self.cluster_ip.as_deref() {
-            Some("None") => {
-                let selector = BTreeMap::deserialize(self.selector).unwrap_or_default();
-                (fingerprint(&self.ports), Detail::Selects(selector))
-            }
-            _ if self.service_type.is_some() => (fingerprint(&self.ports), Detail::NotHeadless),
-            _ => (0, Detail::None),
-        }
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Condition {
+    #[serde(rename = "type")]
+    type_: String,
+    status: String,
+    message: String,
+}
+
+impl Status {
+    /// The scheduler's latest word on why the group cannot be placed.
+    fn complaint(&self) -> Option<String> {
+        let is_complaint = |each: &&Condition| match each.status.as_str() {
+            "True" => each.type_.starts_with("Unschedulable"),
+            _ => each.type_.ends_with("Scheduled"),
+        };
+        let all = self.conditions.iter().chain(&self.scheduling_conditions).flatten();
+        let latest = all.filter(is_complaint).rfind(|each| !each.message.is_empty())?;
+        Some(one_line(&latest.message, 400))
+    }
+}
+
+fn upkeep_and_detail(spec: Value, status: &Status) -> (u64, Detail) {
+    let has = |field: &str| !spec[field].is_null();
+    let ports = || fingerprint(&Vec::<Port>::deserialize(&spec["ports"]).unwrap_or_default());
+    if spec["clusterIP"] == "None" {
+        (ports(), Detail::Selects(BTreeMap::deserialize(&spec["selector"]).unwrap_or_default()))
+    } else if has("type") {
+        (ports(), Detail::NotHeadless)
+    } else if has("schedulingPolicy") || has("podGroupTemplates") {
+        (sizes_in(&spec), Detail::Scheduled { complaint: status.complaint(), spec })
+    } else if has("minMember") || has("minSubGroup") {
+        (sizes_in(&spec), Detail::Scheduled { complaint: status.complaint(), spec: Value::Null })
+    } else {
+        (0, Detail::None)
     }
 }
 
 impl Decode for Arc<ObservedCompanion> {
     fn decode(json: &str) -> serde_json::Result<Seen<Self>> {
-        let Wire { metadata, spec } = serde_json::from_str(json)?;
+        let Wire { metadata, spec, status } = serde_json::from_str(json)?;
         let owner = metadata.controller_of_kind("JobSet");
-        let (upkeep, detail) = spec.upkeep_and_detail();
+        let (upkeep, detail) = upkeep_and_detail(spec, &status);
         let object = ObservedCompanion {
             uid: metadata.uid.as_ref().into(),
             version: metadata.version(),

@@ -7,7 +7,8 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
-use crate::model::job::{Attempt, Failure, JobState, ObservedJob};
+use crate::model::gang::{Membership, Scheduler};
+use crate::model::job::{Attempt, Failure, JobState, Numbering, ObservedJob, Stamp};
 use crate::model::key::{Key, fingerprint};
 use crate::model::update::Seen;
 use crate::observe::decode::metadata::{Decode, Metadata};
@@ -37,8 +38,35 @@ struct Marks<'a> {
     origin: Cow<'a, str>,
     #[serde(borrow, rename = "jobset-rs/charged-restarts")]
     charged_restarts: Cow<'a, str>,
+    #[serde(borrow, rename = "jobset-rs/template-digest")]
+    stamp: Cow<'a, str>,
+    #[serde(borrow, rename = "jobset-rs/pod-group")]
+    membership: Cow<'a, str>,
+    #[serde(rename = "scheduling.k8s.io/group-template-name")]
+    group_template: Option<String>,
+    #[serde(borrow, rename = "jobset.sigs.k8s.io/job-global-index")]
+    global_index: Cow<'a, str>,
+    #[serde(borrow, rename = "jobset.sigs.k8s.io/global-replicas")]
+    global_replicas: Cow<'a, str>,
+    #[serde(borrow, rename = "jobset.sigs.k8s.io/replicatedjob-replicas")]
+    replicas: Cow<'a, str>,
     #[serde(rename = "jobset-rs/stale-ready")]
     stale_ready: Option<IgnoredAny>,
+}
+
+impl Marks<'_> {
+    fn numbering(&self) -> Option<Numbering> {
+        Some(Numbering {
+            global_index: self.global_index.parse().ok()?,
+            global_replicas: self.global_replicas.parse().ok()?,
+            replicas: self.replicas.parse().ok()?,
+        })
+    }
+
+    fn membership(&self) -> Option<Membership> {
+        let under_workload = self.group_template.clone().map(|group| Membership { scheduler: Scheduler::Workload, group });
+        Membership::parse(&self.membership).or(under_workload)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -56,6 +84,8 @@ struct Status<'a> {
     active: i32,
     succeeded: i32,
     terminating: i32,
+#[serde(borrow)]
+failed_indexes: Cow<'a, str>,
     uncounted_terminated_pods: Uncounted,
     start_time: Option<IgnoredAny>,
     #[serde(borrow)]
@@ -124,7 +154,11 @@ impl Wire<'_> {
             charged_restarts: annotations.charged_restarts.parse().unwrap_or(of_jobset),
             execution: annotations.execution.parse().ok(),
             origin: (!annotations.origin.is_empty()).then(|| fingerprint(annotations.origin.as_ref())),
-            parallelism: spec.parallelism,
+            stamp: (!annotations.stamp.is_empty()).then(|| Stamp::of(&annotations.stamp)),
+numbering: annotations.numbering(),
+membership: annotations.membership().map(Box::new),
+failed_indexes: count_indexes(&status.failed_indexes),
+parallelism: spec.parallelism,
             completions: spec.completions,
             succeeded_pods: status.succeeded,
             state: self.state(),
@@ -138,6 +172,15 @@ impl Wire<'_> {
             ..ObservedJob::default()
         }
     }
+}
+
+/// How many indexes a text such as `0-3,7` has.
+fn count_indexes(text: &str) -> i32 {
+    let length = |part: &str| {
+        let (first, last) = part.split_once('-').unwrap_or((part, part));
+        last.parse::<i32>().ok()?.checked_sub(first.parse().ok()?)?.checked_add(1)
+    };
+    text.split(',').filter_map(length).fold(0, i32::saturating_add)
 }
 
 impl<'de> Deserialize<'de> for ObservedJob {

@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 
 use jobset_api::{JobSet, JobSetSpec, JobSetStatus, options};
+use jobset_syntax::gang;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
 use serde::Deserialize;
-use serde::de::IgnoredAny;
 
 use crate::model::key::Key;
 use crate::model::update::{Seen, StoredJobSet};
@@ -28,7 +28,7 @@ impl Decode for StoredJobSet {
 #[derive(Deserialize)]
 struct SlimJobSet<'a> {
     #[serde(borrow)]
-    metadata: Metadata<'a, IgnoredAny, BTreeMap<String, String>>,
+    metadata: Metadata<'a, BTreeMap<String, String>, BTreeMap<String, String>>,
     #[serde(default)]
     spec: JobSetSpec,
     status: Option<JobSetStatus>,
@@ -39,8 +39,8 @@ impl SlimJobSet<'_> {
         let Self { metadata, spec, status } = self;
         let key = Key::new(&metadata.namespace, &metadata.name);
 let version = metadata.version();
-        let is_ours =
-            |(key, _): &(String, String)| key.starts_with(options::PREFIX) || key.contains("jobset.sigs.k8s.io/");
+        let is_ours = |key: &str| key.starts_with(options::PREFIX) || key.contains("jobset.sigs.k8s.io/");
+let annotations = metadata.annotations.into_iter().filter(|(key, _)| is_ours(key) || gang::is_read(key));
         let mut jobset = Box::<JobSet>::default();
         jobset.metadata = ObjectMeta {
             name: Some(metadata.name.into()),
@@ -48,7 +48,8 @@ let version = metadata.version();
             uid: Some(metadata.uid.into()),
             generation: metadata.generation,
             deletion_timestamp: metadata.deletion_timestamp,
-            annotations: Some(metadata.annotations.into_iter().filter(is_ours).collect()),
+            annotations: Some(annotations.collect()),
+labels: Some(metadata.labels.into_iter().filter(|(key, _)| gang::is_read(key)).collect()),
             ..ObjectMeta::default()
         };
         jobset.spec = spec;

@@ -4,10 +4,11 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use jobset_syntax::one_line;
 use serde::Deserialize;
 
 use crate::model::key::Key;
-use crate::model::pod::{Deletion, ObservedPod, Placement};
+use crate::model::pod::{Deletion, ObservedPod, Placement, Scheduling};
 use crate::model::update::Seen;
 use crate::observe::decode::metadata::{Decode, Metadata};
 
@@ -52,6 +53,7 @@ struct Spec {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: String,
+conditions: Vec<Condition>,
     container_statuses: Vec<ContainerStatus>,
     init_container_statuses: Vec<ContainerStatus>,
 }
@@ -62,10 +64,21 @@ struct ContainerStatus {
     restart_count: i32,
 }
 
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Condition {
+    #[serde(rename = "type")]
+    type_: String,
+    message: Option<String>,
+}
+
 impl Decode for ObservedPod {
     fn decode(json: &str) -> serde_json::Result<Seen<Self>> {
         let Wire { metadata, mut spec, status } = serde_json::from_str(json)?;
         let annotations = &metadata.annotations;
+        let scheduled = status.conditions.iter().find(|each| each.type_ == "PodScheduled");
+        let complaint = scheduled.and_then(|each| each.message.as_deref()).map(|words| one_line(words, 400).into());
+        let scheduling = if spec.node_name.is_some() { Scheduling::Placed } else { Scheduling::Waiting(complaint) };
         let placement = match &annotations.topology_key {
             Some(key) if annotations.node_selector_strategy.is_none() => Some(Placement {
                 topology_key: key.as_str().into(),
@@ -92,6 +105,7 @@ impl Decode for ObservedPod {
             restart_count: containers.map(|container| container.restart_count).max().unwrap_or(0),
             in_place_attempt: annotations.in_place_attempt.as_ref().map(|text| text.parse().unwrap_or(-1)),
             placement: placement.map(Box::new),
+scheduling,
         };
         Ok(Seen { key: Key::new(&metadata.namespace, &metadata.labels.jobset), version: metadata.version(), object })
     }

@@ -11,14 +11,15 @@ pub(crate) fn act(facts: &Facts<'_>, holds: &Holds) -> Effects {
     if holds.block_everything() {
         return effects;
     }
-    for wanted in &facts.shape.companions {
+    for wanted in facts.shape.companions.iter().chain(&facts.gangs.groups) {
         effects.watch(Watch::Companions(wanted.companion.kind));
-        match facts.observed.companions.get(&wanted.companion) {
-            None => effects.actions.push(Action::create(&wanted.companion)),
-            Some(found) if found.is_owned_by(facts.uid()) && !found.deleting && found.upkeep != wanted.upkeep => {
-                effects.actions.push(Action::UpdateCompanion(wanted.companion.clone()));
-            }
-            Some(_) => {}
+        let Some(found) = facts.observed.companions.get(&wanted.companion) else {
+            effects.actions.push(Action::create(wanted));
+            continue;
+        };
+        let is_ours_to_update = found.is_owned_by(facts.uid()) && !found.deleting && !facts.has_drifted(wanted);
+        if is_ours_to_update && found.upkeep != wanted.upkeep {
+            effects.actions.push(Action::UpdateCompanion(wanted.clone()));
         }
     }
     effects

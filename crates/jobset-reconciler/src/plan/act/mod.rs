@@ -3,6 +3,7 @@
 pub(super) mod cleanup;
 pub(super) mod companions;
 pub(super) mod effects;
+pub(super) mod old_groups;
 pub(super) mod placement;
 pub(super) mod scale;
 pub(super) mod start;

@@ -13,7 +13,7 @@ pub(crate) fn act(facts: &Facts<'_>, holds: &Holds) -> Effects {
     for stage in &facts.stages {
         let may_create = holds.allow_creating(stage);
         let may_resume = holds.allow_resuming(stage) && !facts.spec.is_suspended();
-        for (index, slot) in stage.places() {
+        for (index, slot) in stage.places().take(stage.size) {
             match slot {
                 Slot::Missing if may_create && (may_replace || !has_restarted_alone(stage, index)) => {
                     effects.actions.push(Action::CreateJob { stage: stage.position, index });

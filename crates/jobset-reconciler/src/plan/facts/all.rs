@@ -1,14 +1,19 @@
 //! A JobSet, its status and its children at one moment.
 
 use std::collections::HashMap;
+use std::sync::Arc;
 
 use jobset_api::options::Options;
 use jobset_api::{Feature, JobSet, JobSetSpec, JobSetStatus, Operator, Recovery, ReplicatedJobPhase, RestartStrategy};
 use k8s_openapi::jiff::Timestamp;
 
+use crate::model::companion::{Detail, Wanted};
+use crate::model::gang::Run;
 use crate::model::job::ObservedJob;
 use crate::model::observed::Observed;
 use crate::model::shape::Shape;
+use crate::plan::facts::gangs::{self, Gangs};
+use crate::render::gang::workload;
 use crate::plan::facts::sort::{Sorted, sort};
 use crate::plan::facts::stage::{Slot, Stage};
 
@@ -26,7 +31,10 @@ pub(crate) struct Facts<'a> {
     /// In the spec's order.
     pub(crate) stages: Vec<Stage<'a>>,
     pub(crate) jobs: Sorted<'a>,
-    pub(crate) has_ended: bool,
+    /// What its groups are named for.
+pub(crate) run: Run,
+pub(crate) gangs: Gangs,
+pub(crate) has_ended: bool,
     /// See [`Shape::is_clearing`].
     pub(crate) is_clearing: bool,
 }
@@ -40,7 +48,8 @@ impl<'a> Facts<'a> {
         now: Timestamp,
     ) -> Self {
         let spec = &jobset.spec;
-        let (mut stages, jobs) = sort(jobset, status, shape, observed);
+        let run = if shape.gangs.is_some() { gangs::run(jobset, status, observed) } else { Run::default() };
+let (mut stages, jobs) = sort(jobset, status, shape, observed, run);
         let by_name: HashMap<&str, &Stage<'_>> = stages.iter().map(|stage| (stage.spec.name.as_str(), stage)).collect();
         let awaited =
             spec.awaited(|name, status| by_name.get(name).is_some_and(|stage| stage.has_reached(status, spec.is_suspended())));
@@ -48,19 +57,12 @@ impl<'a> Facts<'a> {
             stage.awaited = awaited;
             stage.phase = stage.phase_under(spec, status);
         }
-        Self {
-            jobset,
-            spec,
-            status,
-            shape,
-            options: &shape.options,
-            observed,
-            now,
-            stages,
-            jobs,
-            has_ended: status.end().is_some(),
-            is_clearing: shape.is_clearing(spec, status),
+        let mut facts = Self { jobset, spec, status, shape, options: &shape.options, observed, now, stages, jobs, run, gangs: Gangs::default(), has_ended: status.end().is_some(), is_clearing: shape.is_clearing(spec, status), };
+        if !facts.has_ended && !facts.is_clearing && !spec.is_suspended() {
+            let is_backing_off = facts.backoff_end().is_some();
+            facts.gangs = gangs::of(jobset, shape, run, &facts.stages, |stage| stage.awaited.is_empty() && !is_backing_off);
         }
+        facts
     }
 
     pub(crate) fn uid(&self) -> &'a str {
@@ -79,6 +81,46 @@ impl<'a> Facts<'a> {
     pub(crate) fn own_jobs(&self) -> impl Iterator<Item = &'a ObservedJob> {
         let uid = self.uid();
         self.observed.jobs.values().map(AsRef::as_ref).filter(move |job| *job.owner_uid == *uid)
+    }
+
+    /// When the back-off ends, while there is one.
+    pub(crate) fn backoff_end(&self) -> Option<Timestamp> {
+        let recovery = self.recovery()?;
+        let wait = self.options.restart_backoff?.wait(recovery.restarts_in_a_row);
+        let end = recovery.backoff_since.as_ref()?.0.checked_add(wait).unwrap_or(Timestamp::MAX);
+        if end > self.now && !self.has_ended { Some(end) } else { None }
+    }
+
+    /// What `status.recovery.gangEpoch` should be.
+    pub(crate) fn gang_epoch(&self) -> Option<i64> {
+        let is_in_names = self.shape.gangs.as_ref()?.layout.scheduler.can_regroup();
+        if is_in_names { Some(self.run.epoch) } else { None }
+    }
+
+    pub(crate) fn gang_epoch_is_stored(&self) -> bool {
+        self.gang_epoch().is_none_or(|epoch| self.recovery().and_then(|recovery| recovery.gang_epoch) == Some(epoch))
+    }
+
+    /// Whether our own object under a Workload differs from what is wanted in a way that no update can mend.
+    pub(crate) fn has_drifted(&self, wanted: &Wanted) -> bool {
+        let found = self.observed.companions.get(&wanted.companion).filter(|found| found.is_owned_by(self.uid()));
+        match (found.map(|found| &found.detail), &wanted.object) {
+            (Some(Detail::Scheduled { spec, .. }), Some(object)) if self.spec.scheduling.is_some() => workload::has_drifted(spec, &object["spec"]),
+            _ => false,
+        }
+    }
+
+    pub(crate) fn void_tombstones(&self) -> Vec<Arc<str>> {
+        let is_filed = |job: &&&ObservedJob| self.observed.jobs.get(&job.name).is_some_and(|filed| filed.gone);
+        self.jobs.void_tombstones.iter().filter(is_filed).map(|job| Arc::clone(&job.name)).collect()
+    }
+
+    /// Whether this attempt has, or has had, a Job.
+    pub(crate) fn has_started(&self) -> bool {
+        let ran_before = |stage: &Stage<'_>| stage.counts.succeeded > 0 && !stage.shape.keeps_succeeded();
+        self.observed.expectations.creations().any(|(_, attempt)| attempt.of_jobset >= self.status.restarts)
+            || self.own_jobs().any(|job| job.attempt.of_jobset >= self.status.restarts && !job.deleting)
+            || self.stages.iter().any(ran_before)
     }
 
     /// Whether it has, or is about to have, pods that run.

@@ -86,17 +86,9 @@ pub(crate) fn healthy_at(facts: &Facts<'_>, span: Duration) -> Option<Timestamp>
     if failed_sooner { None } else { Some(due) }
 }
 
-/// When the back-off ends, while there is one.
-pub(crate) fn backoff_end(facts: &Facts<'_>) -> Option<Timestamp> {
-    let recovery = facts.recovery()?;
-    let wait = facts.options.restart_backoff?.wait(recovery.restarts_in_a_row);
-    let end = after(recovery.backoff_since.as_ref()?.0, wait);
-    if end > facts.now && !facts.has_ended { Some(end) } else { None }
-}
-
 /// Since when a stage has been waiting for its pods, if it is.
 pub(crate) fn pending_since(facts: &Facts<'_>, stage: &Stage<'_>) -> Option<MicroTime> {
-    if stage.phase != ReplicatedJobPhase::Pending || facts.is_clearing || backoff_end(facts).is_some() {
+    if stage.phase != ReplicatedJobPhase::Pending || facts.is_clearing || facts.backoff_end().is_some() {
         return None;
     }
     Some(stage.counts.pending_since.clone().unwrap_or_else(|| to_microsecond(facts.now)))

@@ -73,7 +73,7 @@ pub(crate) fn of(facts: &Facts<'_>, cases: Vec<Case<'_>>) -> Option<Sentence> {
     let mut alone = Vec::new();
     let mut failing = None;
     for (rule, case) in ranked(facts, cases) {
-        let (action, says) = action_for(rule);
+        let (action, says) = action_for(rule, facts.stages[case.place.0].has_quorum());
         let ruling = |consequence: &str| ruling(facts, case, rule, action, consequence);
         match budget.refusal(case.place.0, action, &says) {
             Some(_) if !alone.is_empty() => break,
@@ -91,12 +91,18 @@ pub(crate) fn of(facts: &Facts<'_>, cases: Vec<Case<'_>>) -> Option<Sentence> {
     Some(failing.map_or(Sentence::RestartJobs(alone), Sentence::AboutToFail))
 }
 
-/// The action, and why in words.
-fn action_for(rule: Option<&FailurePolicyRule>) -> (FailurePolicyAction, String) {
-    match rule {
+/// The action, and why in words. While a quorum stands, only the Job is made again.
+fn action_for(rule: Option<&FailurePolicyRule>, has_quorum: bool) -> (FailurePolicyAction, String) {
+    let (action, says) = match rule {
         Some(rule) => (rule.action, format!("the rule {} says {:?}", one_line(&rule.name, 128), rule.action)),
         None => (FailurePolicyAction::RestartJobSet, "no rule matches, which means RestartJobSet".to_owned()),
-    }
+    };
+    let alone = match action {
+        FailurePolicyAction::RestartJobSet if has_quorum => FailurePolicyAction::RestartJob,
+        FailurePolicyAction::RestartJobSetAndIgnoreMaxRestarts if has_quorum => FailurePolicyAction::RestartJobAndIgnoreMaxRestarts,
+        _ => return (action, says),
+    };
+    (alone, format!("{says}, and with a quorum left that is only this Job"))
 }
 
 fn ruling(

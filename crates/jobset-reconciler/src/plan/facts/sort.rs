@@ -2,12 +2,15 @@
 
 use std::collections::HashMap;
 
-use jobset_api::{JobSet, JobSetStatus, MAX_JOBS, ReplicatedJobPhase};
+use jobset_api::{Feature, JobSet, JobSetStatus, MAX_JOBS, ReplicatedJobPhase};
 
+use crate::model::gang::Run;
 use crate::model::job::{Attempt, Failure, JobState, ObservedJob};
 use crate::model::observed::Observed;
 use crate::model::shape::Shape;
+use crate::plan::facts::fit::{self, Fit};
 use crate::plan::facts::indexes;
+use crate::render::gang::layout;
 use crate::plan::facts::stage::{Brief, Slot, Stage};
 
 /// A stage's position, and a Job's index in it.
@@ -29,14 +32,25 @@ pub(crate) struct Sorted<'a> {
     pub(crate) ahead: Vec<(&'a ObservedJob, Place)>,
     /// A Job of an earlier attempt may exist that the cache has yet to show.
     pub(crate) outdated_coming: bool,
+    /// An outdated Job has a global index that is now another Job's.
+    pub(crate) holds_an_index: bool,
+    /// A Job of this attempt was made for other `replicas`.
+    pub(crate) misnumbered: bool,
+    /// See [`Plan::void_tombstones`](crate::model::plan::Plan).
+    pub(crate) void_tombstones: Vec<&'a ObservedJob>,
     /// A stored count has successes that no Job can be matched to.
     pub(crate) lost_successes: bool,
 }
 
 struct Sorter<'a> {
     jobset: &'a JobSet,
-    restarts: i32,
-    is_clearing: bool,
+    shape: &'a Shape,
+run: Run,
+restarts: i32,
+total_jobs: i64,
+is_clearing: bool,
+resizes_jobs: bool,
+has_ended: bool,
     positions: HashMap<&'a str, usize>,
     stages: Vec<Stage<'a>>,
     sorted: Sorted<'a>,
@@ -46,12 +60,11 @@ pub(super) fn sort<'a>(
     jobset: &'a JobSet,
     status: &JobSetStatus,
     shape: &'a Shape,
-    observed: &'a Observed,
-) -> (Vec<Stage<'a>>, Sorted<'a>) {
+    observed: &'a Observed, run: Run,) -> (Vec<Stage<'a>>, Sorted<'a>) {
     let stages = empty_stages(jobset, status, shape);
     let mut sorter = Sorter {
         jobset,
-        restarts: status.restarts,
+        shape, run, restarts: status.restarts, total_jobs: jobset.spec.total_jobs(), has_ended: status.end().is_some(), resizes_jobs: observed.settings.gates.enabled(Feature::ElasticJobSet),
         is_clearing: shape.is_clearing(&jobset.spec, status),
         positions: stages.iter().map(|stage| (stage.spec.name.as_str(), stage.position)).collect(),
         stages,
@@ -63,9 +76,7 @@ pub(super) fn sort<'a>(
     for job in observed.jobs.values().flat_map(|job| std::iter::once(job).chain(&job.displaced)) {
         sorter.add_job(job);
     }
-    let Sorter { mut stages, mut sorted, is_clearing, .. } = sorter;
-
-    let has_ended = status.end().is_some();
+    let Sorter { mut stages, mut sorted, is_clearing, has_ended, .. } = sorter;
     // Upstream stores a restart beside the old attempt's counts, which then show the failure.
     let counts_are_current = has_ended || stages.iter().all(|stage| stage.counts.failed == 0);
     for stage in &mut stages {
@@ -84,12 +95,16 @@ fn empty_stages<'a>(jobset: &'a JobSet, status: &JobSetStatus, shape: &'a Shape)
     let stored: HashMap<&str, _> = status.replicated_jobs_status.iter().map(|each| (each.name.as_str(), each)).collect();
     let is_within_limit = jobset.spec.total_jobs() <= MAX_JOBS;
     let mut stages = Vec::with_capacity(shape.stages.len());
+let mut first_index = 0;
     for (position, (spec, shape)) in jobset.spec.replicated_jobs.iter().zip(&shape.stages).enumerate() {
-        let size = if is_within_limit { usize::try_from(spec.replicas).unwrap_or(0) } else { 0 };
+        let length = if is_within_limit { usize::try_from(spec.replicas).unwrap_or(0) } else { 0 };
         let mut counts = stored.get(spec.name.as_str()).copied().cloned().unwrap_or_default();
         counts.name.clone_from(&spec.name);
-        let slots = vec![Slot::Missing; size];
-        stages.push(Stage { position, spec, shape, slots, counts, up: 0, awaited: Vec::new(), phase: ReplicatedJobPhase::Pending });
+        let recorded = *counts.replicas.get_or_insert(spec.replicas);
+let size = usize::try_from(recorded).unwrap_or(0).min(length);
+let slots = vec![Slot::Missing; length];
+        stages.push(Stage { position, spec, shape, slots, size, first_index, counts, up: 0, awaited: Vec::new(), phase: ReplicatedJobPhase::Pending });
+first_index += i64::from(spec.replicas.max(0));
     }
     stages
 }
@@ -107,10 +122,49 @@ impl<'a> Sorter<'a> {
         Attempt { of_jobset: self.restarts, of_job }
     }
 
+    fn is_surplus(&self, (stage, index): Place) -> bool {
+        let Stage { spec, counts, .. } = &self.stages[stage];
+        i32::try_from(index).is_ok_and(|index| index >= spec.replicas.min(counts.replicas.unwrap_or(i32::MAX)))
+    }
+
+    fn fit(&self, job: &ObservedJob, (stage, index): Place) -> Fit {
+        let gangs = self.shape.gangs.as_deref();
+        let index = index.try_into().unwrap_or(i32::MAX);
+        let wanted = gangs.map(|gangs| layout::membership(self.jobset, &gangs.layout, self.run, stage, index));
+        fit::to_gang(job, wanted.as_ref(), gangs, stage)
+    }
+
+    /// Whether it must make way for a new Job of the same attempt. One that has succeeded stays.
+    fn must_be_replaced(&self, job: &ObservedJob, place: Place, fit: Fit) -> bool {
+        let is_edited = self.shape.deletes_jobs_on_suspend && !self.has_ended && fit::is_of_another_template(job, self.stages[place.0].shape, self.resizes_jobs);
+        let has_succeeded = matches!(job.state, JobState::Succeeding | JobState::Succeeded);
+        !has_succeeded && !self.jobset.spec.is_suspended() && (is_edited || fit == Fit::NeedsNewJob)
+    }
+
+    fn add_outdated(&mut self, job: &'a ObservedJob, place: Place) {
+        if job.gone {
+            return self.sorted.void_tombstones.push(job);
+        }
+        let stage = &self.stages[place.0];
+        let own_index = if place.1 < stage.slots.len() { global_index(stage, place.1) } else { -1 };
+        let held = job.numbering.map(|numbering| i64::from(numbering.global_index));
+        self.sorted.holds_an_index |= held.is_some_and(|held| held != own_index && held < self.total_jobs);
+        self.sorted.outdated.push(job);
+        self.put(place, Slot::Outdated);
+    }
+
+    fn is_misnumbered(&self, job: &ObservedJob, (stage, index): Place) -> bool {
+        let stage = &self.stages[stage];
+        job.numbering.is_some_and(|numbering| {
+            numbering.replicas != stage.spec.replicas
+                || i64::from(numbering.global_replicas) != self.total_jobs
+                || i64::from(numbering.global_index) != global_index(stage, index)
+        })
+    }
+
     fn is_outdated(&self, place: Place, attempt: Attempt) -> bool {
         let current = self.current_attempt(place);
-        let is_surplus = i32::try_from(place.1).is_ok_and(|index| index >= self.stages[place.0].spec.replicas);
-        is_surplus || attempt.of_jobset < current.of_jobset || attempt.of_job < current.of_job
+        self.is_surplus(place) || attempt.of_jobset < current.of_jobset || attempt.of_job < current.of_job
     }
 
     fn put(&mut self, (stage, index): Place, slot: Slot<'a>) {
@@ -139,21 +193,19 @@ impl<'a> Sorter<'a> {
 
     fn add_own_job(&mut self, job: &'a ObservedJob, place: Place) {
         let stage = &self.stages[place.0];
-        let brief = Brief::new(job, stage.shape);
+        let is_unfinished = job.state == JobState::Unfinished;
+let fit = if is_unfinished { self.fit(job, place) } else { Fit::Fits };
+let brief = Brief::new(job, stage.shape, fit);
         // One that succeeds as it is deleted was only stopped, so it is kept only if the status says so.
         let is_kept = stage.shape.keeps_succeeded()
             && job.state == JobState::Succeeded
-            && place.1 < stage.slots.len()
-            && job.attempt.of_job >= self.current_attempt(place).of_job
+            && place.1 < stage.size && job.attempt.of_job >= self.current_attempt(place).of_job
             && !job.deleting
             && !job.deleted_here;
-        if self.is_outdated(place, job.attempt) && !is_kept {
-            if !job.gone {
-                self.sorted.outdated.push(job);
-                self.put(place, Slot::Outdated);
-            }
-            return;
+        if (self.is_outdated(place, job.attempt) && !is_kept) || self.must_be_replaced(job, place, fit) {
+            return self.add_outdated(job, place);
         }
+        self.sorted.misnumbered |= job.attempt.of_jobset == self.restarts && !job.gone && self.is_misnumbered(job, place);
         let current = self.current_attempt(place);
         if !job.gone && (job.attempt.of_jobset > current.of_jobset || job.attempt.of_job > current.of_job) {
             self.sorted.ahead.push((job, place));
@@ -177,9 +229,9 @@ impl<'a> Sorter<'a> {
 
 /// A Job that succeeded and was then deleted must not run again.
 fn recall_successes(stage: &mut Stage<'_>, count_is_current: bool) {
-    let Stage { slots, counts, shape, .. } = stage;
+    let Stage { slots, counts, shape, size, .. } = stage;
     if let Some(recorded) = &counts.succeeded_indexes {
-        for index in indexes::parse(recorded, slots.len()) {
+        for index in indexes::parse(recorded, *size) {
             let is_kept = shape.keeps_succeeded() && slots[index] == Slot::Outdated;
             if is_vacant(slots[index]) || is_kept {
                 slots[index] = Slot::Succeeded;
@@ -195,6 +247,10 @@ fn recall_successes(stage: &mut Stage<'_>, count_is_current: bool) {
             *slot = Slot::Succeeded;
         }
     }
+}
+
+fn global_index(stage: &Stage<'_>, index: usize) -> i64 {
+    stage.first_index.saturating_add(index.try_into().unwrap_or(i64::MAX))
 }
 
 fn is_vacant(slot: Slot<'_>) -> bool {

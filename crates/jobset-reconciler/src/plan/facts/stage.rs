@@ -6,6 +6,7 @@ use jobset_api::{
 
 use crate::model::job::{JobState, ObservedJob};
 use crate::model::shape::StageShape;
+use crate::plan::facts::fit::Fit;
 use crate::plan::facts::indexes;
 
 /// Whether a dependency with this many `replicas` and these `counts` has reached `status`.
@@ -40,14 +41,15 @@ pub(crate) struct Brief<'a> {
     pub(crate) active: bool,
     pub(crate) suspended: bool,
     pub(crate) deleting: bool,
-    /// It runs with a template that has since been edited, because the resume overtook its suspension.
+    /// It runs with an old template or in an old group, because the resume overtook its suspension.
     pub(crate) missed_an_edit: bool,
+pub(crate) fit: Fit,
 }
 
 impl<'a> Brief<'a> {
-    pub(super) fn new(whole: &'a ObservedJob, shape: &StageShape) -> Self {
+    pub(super) fn new(whole: &'a ObservedJob, shape: &StageShape, fit: Fit) -> Self {
         let is_running = !whole.suspended && whole.state == JobState::Unfinished;
-        let missed_an_edit = is_running && whole.origin.is_some_and(|origin| origin != shape.origin);
+        let missed_an_edit = is_running && (fit == Fit::Behind || whole.origin.is_some_and(|origin| origin != shape.origin));
         let is_stopping = whole.suspended || missed_an_edit || matches!(whole.state, JobState::Failed(_));
         Self {
             whole,
@@ -56,8 +58,7 @@ impl<'a> Brief<'a> {
             active: whole.active,
             suspended: whole.suspended,
             deleting: whole.deleting,
-            missed_an_edit,
-        }
+            missed_an_edit, fit, }
     }
 }
 
@@ -83,7 +84,11 @@ pub(crate) struct Stage<'a> {
     pub(crate) shape: &'a StageShape,
     /// By index. Empty for a JobSet that is past the limit.
     pub(crate) slots: Vec<Slot<'a>>,
-    /// What the status has for it, with the counters brought up to date.
+    /// How many of those slots may hold a Job: all, unless the status has yet to record that it has grown.
+pub(crate) size: usize,
+/// The global index of its first Job.
+pub(crate) first_index: i64,
+/// What the status has for it, with the counters brought up to date.
     pub(crate) counts: ReplicatedJobStatus,
     /// How many of its Jobs are [`up`](Brief::up).
     pub(crate) up: i32,
@@ -102,13 +107,23 @@ impl<'a> Stage<'a> {
         self.up + self.counts.succeeded
     }
 
+    pub(crate) fn has_quorum(&self) -> bool {
+        self.shape.options.min_replicas.is_some_and(|quorum| self.standing() >= quorum)
+    }
+
+    /// The change of `replicas` that the status has yet to record, in words.
+    pub(crate) fn resize(&self) -> Option<String> {
+        let before = self.counts.replicas.filter(|before| *before != self.spec.replicas)?;
+        Some(format!("{} went from {before} to {} replicas", self.spec.name, self.spec.replicas))
+    }
+
     /// While suspended nothing runs, and a gate only decides which suspended Jobs are made.
     pub(crate) fn has_reached(&self, status: DependsOnStatus, is_suspended: bool) -> bool {
         let mut counts = ReplicatedJobStatus::default();
         counts.ready = if is_suspended { self.counts.ready } else { self.up };
         counts.succeeded = self.counts.succeeded;
         counts.failed = self.counts.failed;
-        dependency_reached_status(status, self.spec.replicas, &counts)
+        dependency_reached_status(status, self.spec.replicas, &counts) || (status == DependsOnStatus::DependencyReady && self.has_quorum())
     }
 
     /// A queue frees the quota when nothing is active. So under `DeleteJobs` a Job that is on its way
@@ -157,7 +172,7 @@ impl<'a> Stage<'a> {
         } else if spec.is_suspended() {
             let is_waiting = is_held && !self.slots.iter().any(is_made);
             if is_waiting { ReplicatedJobPhase::Waiting } else { ReplicatedJobPhase::Suspended }
-        } else if was_running || (replicas > 0 && self.standing() >= replicas) {
+        } else if was_running || self.has_quorum() || (replicas > 0 && self.standing() >= replicas) {
             ReplicatedJobPhase::Running
         } else if is_held && !all_started() {
             ReplicatedJobPhase::Waiting

@@ -8,7 +8,7 @@ use crate::plan::facts::stage::Slot;
 use crate::plan::hold::holds::{Blocks, Hold};
 
 pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
-    let Some(end) = clocks::backoff_end(facts) else { return Vec::new() };
+    let Some(end) = facts.backoff_end() else { return Vec::new() };
     let in_a_row = facts.recovery().map_or(0, |recovery| recovery.restarts_in_a_row);
     let others_run = facts.stages.iter().flat_map(|stage| &stage.slots).any(|slot| matches!(slot, Slot::Unfinished(_)));
     let blocks = if others_run { Blocks::Replacements } else { Blocks::Creations };

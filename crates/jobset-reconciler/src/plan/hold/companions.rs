@@ -1,11 +1,13 @@
 //! What pods need before they start: the claims and the Service.
 
-use jobset_api::Reason;
+use std::collections::BTreeMap;
+
+use jobset_api::{Reason, keys};
 
 use crate::model::companion::{Companion, Detail, ObservedCompanion};
 use crate::plan::facts::all::Facts;
 use crate::plan::hold::holds::{Blocks, Hold, Voice};
-use crate::render::service;
+use crate::render::job::Maker;
 
 pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
     let mut holds = Vec::new();
@@ -23,11 +25,24 @@ pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
 fn conflict(facts: &Facts<'_>, companion: &Companion, found: &ObservedCompanion) -> Option<Hold> {
     let flaw = match &found.detail {
         Detail::NotHeadless => "is not headless",
-        Detail::Selects(selector) if !service::selects_pods(selector, facts.jobset, &facts.observed.settings) => {
+        Detail::Selects(selector) if !selects_pods(facts, selector) => {
             "selects other pods"
         }
         _ => return None,
     };
     let note = format!("the {companion} is not this JobSet's and {flaw}, so its pods get no DNS names");
     Some(Hold::saying(Reason::ServiceConflict, note).voiced(Voice::Warning))
+}
+
+/// Whether a Service with this selector gives any of the JobSet's pods a name.
+fn selects_pods(facts: &Facts<'_>, selector: &BTreeMap<String, String>) -> bool {
+    if selector.len() == 1 && selector.get(keys::JOBSET_NAME).is_some_and(|name| name == facts.jobset.name()) {
+        return true;
+    }
+    let selects = |maker: Maker<'_>| {
+        let job = maker.job(0);
+        selector.iter().all(|(key, value)| job["spec"]["template"]["metadata"]["labels"][key] == *value)
+    };
+    let maker = |stage| Maker::of(facts.jobset, facts.shape, stage, &facts.observed.settings);
+    !selector.is_empty() && (0..facts.stages.len()).filter_map(maker).any(selects)
 }

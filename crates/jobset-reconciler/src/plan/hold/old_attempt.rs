@@ -1,5 +1,6 @@
 //! Jobs that must go before others come.
 
+use jobset_api::options::OnScale;
 use jobset_api::{Reason, RestartStrategy};
 
 use crate::plan::facts::all::Facts;
@@ -13,7 +14,9 @@ pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
         _ => false,
     };
     let lingers = !facts.jobs.outdated.is_empty() || facts.jobs.outdated_coming;
-    let is_blocking = lingers && facts.spec.restart_strategy() == RestartStrategy::BlockingRecreate;
+    // No two live Jobs may have the same global index.
+    let may_share_an_index = facts.jobs.holds_an_index || (facts.jobs.outdated_coming && facts.options.on_scale == Some(OnScale::Restart));
+    let is_blocking = may_share_an_index || (lingers && facts.spec.restart_strategy() == RestartStrategy::BlockingRecreate);
     let mut names = facts.job_names(|_, slot| is_leaving(slot));
     if names.is_none() && is_blocking {
         names = facts.jobs.outdated.first().map(|job| job.name.to_string());

@@ -10,6 +10,10 @@ pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
     if clocks::execution_attempts(facts).unwrap_or(0) != facts.status.execution_attempts.unwrap_or(0) {
         holds.push(Hold::silent(Blocks::Everything));
     }
+    // Groups are named for this one.
+    if !facts.gang_epoch_is_stored() {
+        holds.push(Hold::silent(Blocks::Everything));
+    }
     // Such a count could later be taken to account for a Job that never ran.
     if facts.jobs.lost_successes {
         holds.push(Hold::silent(Blocks::Creations));

@@ -11,8 +11,7 @@ use crate::plan::hold::holds::{Hold, Voice};
 const OPTIONS_SHOWN: usize = 3;
 
 pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
-    let wrong = facts.shape.wrong_options.iter().take(OPTIONS_SHOWN);
-    let mut notes: Vec<String> = wrong.map(|wrong| format!("{} has no effect: {}", wrong.key, wrong.problem)).collect();
+    let mut notes: Vec<String> = facts.shape.unusable.iter().take(OPTIONS_SHOWN).cloned().collect();
     if patterns(facts.spec).nth(MAX_PATTERNS).is_some() {
         notes.push(format!("only the first {MAX_PATTERNS} failure message patterns are used, and the rest match nothing"));
     }

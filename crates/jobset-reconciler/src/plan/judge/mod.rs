@@ -7,5 +7,6 @@ pub(super) mod in_place;
 pub(super) mod ready_timeout;
 pub(super) mod recount;
 pub(super) mod request;
+pub(super) mod resize;
 pub(super) mod success;
 pub(super) mod verdict;

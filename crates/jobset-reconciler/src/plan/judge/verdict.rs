@@ -19,7 +19,9 @@ pub(crate) enum Transition {
     Fail(Box<End>),
     Restart(Restart),
     RestartJobs(Vec<Ruling>),
-    /// Every charged restart is given back.
+    /// The stages at these positions take on their new `replicas`.
+Resize(Vec<usize>),
+/// Every charged restart is given back.
     Refund,
     /// The restart counters rise to what the Jobs carry.
     Recount,

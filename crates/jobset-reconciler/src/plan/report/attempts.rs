@@ -67,6 +67,13 @@ pub(super) fn cause(reason: &str) -> Cause {
     cause
 }
 
+/// A cause that someone asked for.
+pub(super) fn request(reason: &str, note: &str) -> Cause {
+    let mut cause = cause(reason);
+    cause.note = Some(one_line(note, 200));
+    cause
+}
+
 pub(super) fn blame(facts: &Facts<'_>, ruling: &Ruling) -> Cause {
     let reason = &ruling.failure.reason;
     let mut cause = cause(if reason.is_empty() { "Failed" } else { reason });

@@ -29,16 +29,12 @@ pub(super) fn note_failure(draft: &mut Draft, facts: &Facts<'_>, causes: &[Cause
 }
 
 /// A new record takes the token as it finds it, for it may have been answered already.
-fn record<'a>(draft: &'a mut Draft, facts: &Facts<'_>) -> &'a mut Recovery {
+pub(super) fn record<'a>(draft: &'a mut Draft, facts: &Facts<'_>) -> &'a mut Recovery {
     draft.status.recovery.get_or_insert_with(|| {
         let mut recovery = Box::<Recovery>::default();
         recovery.restart_token = clocks::restart_token(facts);
         recovery
     })
-}
-
-pub(super) fn note_deliberate_restart(draft: &mut Draft, facts: &Facts<'_>) {
-    record(draft, facts).backoff_since = None;
 }
 
 /// The row ends here rather than when the time is up, so that it needs no write of its own.
@@ -55,7 +51,7 @@ pub(super) fn update(draft: &mut Draft, facts: &Facts<'_>, may_take_token: bool)
     if facts.has_ended && draft.status.recovery.is_none() {
         return;
     }
-    let backoff_end = clocks::backoff_end(facts);
+    let backoff_end = facts.backoff_end();
     let is_healthy = draft.status.phase == Some(Phase::Running) && backoff_end.is_none();
     let recovery = record(draft, facts);
     if is_healthy {
@@ -68,7 +64,8 @@ pub(super) fn update(draft: &mut Draft, facts: &Facts<'_>, may_take_token: bool)
     if facts.has_ended {
         return;
     }
-    recovery.max_restarts = facts.shape.max_restarts(facts.spec);
+    recovery.gang_epoch = facts.gang_epoch();
+recovery.max_restarts = facts.shape.max_restarts(facts.spec);
     // A token that is removed stays on record, so that putting it back restarts nothing.
     if let Some(token) = clocks::restart_token(facts)
         && may_take_token

@@ -21,7 +21,8 @@ pub(crate) fn apply(facts: &Facts<'_>, transition: &Transition) -> Draft {
         Transition::Fail(end) => fail(&mut draft, facts, end),
         Transition::Restart(why) => restart(&mut draft, facts, why),
         Transition::RestartJobs(rulings) => restart_jobs(&mut draft, facts, rulings),
-        Transition::Refund => refund(&mut draft),
+        Transition::Resize(stages) => resize(&mut draft, facts, stages),
+Transition::Refund => refund(&mut draft),
         Transition::Recount => recount(&mut draft, facts),
         Transition::Barrier { previous, current } => {
             draft.status.previous_in_place_restart_attempt = *previous;
@@ -59,6 +60,7 @@ fn restart(draft: &mut Draft, facts: &Facts<'_>, why: &Restart) {
         counts.phase = None;
         counts.pending_since = None;
         counts.failed = 0;
+counts.replicas = Some(stage.spec.replicas);
         if !stage.shape.keeps_succeeded() {
             counts.succeeded = 0;
             counts.succeeded_indexes = None;
@@ -69,12 +71,13 @@ fn restart(draft: &mut Draft, facts: &Facts<'_>, why: &Restart) {
         Restart::Deliberate { reason, message } => {
             draft.set_condition_quietly(condition::RESTARTING, true, reason, message);
             draft.events.push(Event { is_warning: false, reason: format!("Restart{reason}"), note: message.clone() });
-            recovery::note_deliberate_restart(draft, facts);
-            attempts::cause(reason)
+            recovery::record(draft, facts).backoff_since = None;
+attempts::request(reason, message)
         }
     };
-    attempts::end(draft, cause);
-    attempts::begin(draft);
+    recovery::record(draft, facts).scaled_in_place = false;
+attempts::end(draft, cause);
+attempts::begin(draft);
 }
 
 fn restart_for_failure(draft: &mut Draft, facts: &Facts<'_>, ruling: &Ruling) -> Cause {
@@ -118,6 +121,18 @@ fn restart_jobs(draft: &mut Draft, facts: &Facts<'_>, rulings: &[Ruling]) {
 
 fn action_event(ruling: &Ruling) -> Event {
     Event::warning(format!("{:?}FailurePolicyAction", ruling.action), &ruling.message)
+}
+
+fn resize(draft: &mut Draft, facts: &Facts<'_>, stages: &[usize]) {
+    let mut causes = Vec::new();
+    for stage in stages.iter().map(|position| &facts.stages[*position]) {
+        let note = stage.resize().unwrap_or_default();
+        draft.status.replicated_jobs_status[stage.position].replicas = Some(stage.spec.replicas);
+        causes.push(attempts::request("Scaled", &note));
+        draft.events.push(Event { is_warning: false, reason: "Scaled".to_owned(), note });
+    }
+    attempts::note_changes(draft, causes);
+    recovery::record(draft, facts).scaled_in_place |= facts.has_started();
 }
 
 fn refund(draft: &mut Draft) {

@@ -2,6 +2,7 @@
 
 use jobset_syntax::json::{fields, items};
 use jobset_syntax::names::is_key;
+use jobset_syntax::pod::is_extended;
 use jobset_syntax::quantity::Quantity;
 use serde_json::Value;
 
@@ -33,11 +34,6 @@ pub(super) fn check(resources: &Value, pod: &Value, report: &mut Report<'_>) {
             report.item("claims", index).problem("name", "must name one of the pod's resourceClaims");
         }
     }
-}
-
-/// A device such as a GPU, which a node hands out whole.
-fn is_extended(name: &str) -> bool {
-    name.contains('/') && !name.contains("kubernetes.io/")
 }
 
 fn problem_of_amount(name: &str, amount: &Value) -> Option<&'static str> {

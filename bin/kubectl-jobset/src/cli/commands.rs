@@ -1,0 +1,219 @@
+//! Each command, and the arguments that are its own.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Subcommand};
+use jobset_api::Phase;
+
+use super::shared::{Change, Gates, Input, Targets};
+use super::{Form, values};
+
+#[derive(Debug, Subcommand)]
+pub enum Command {
+    /// Check manifests as a cluster would, without one
+    Lint {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        gates: Gates,
+    },
+    /// Print the Jobs, Service, claims and PodGroups of every stage
+    Render {
+        #[command(flatten)]
+        input: Input,
+        #[command(flatten)]
+        gates: Gates,
+    },
+    /// Draw the dependencies and gangs of a manifest, or of a live JobSet with each stage's phase
+    Graph {
+        /// A JobSet in the cluster
+        #[arg(required_unless_present = "files", conflicts_with = "files", value_parser = values::name)]
+        name: Option<String>,
+        /// A file, a folder, or - for standard input
+        #[arg(short = 'f', long = "filename", value_name = "FILE", value_delimiter = ',')]
+        files: Vec<PathBuf>,
+        /// Also read the folders within folders
+        #[arg(short = 'R', long)]
+        recursive: bool,
+    },
+    /// List JobSets
+    #[command(visible_alias = "ls")]
+    List(ListOptions),
+    /// Show where accelerators sit idle
+    Top(Scope),
+    /// Show each stage's progress
+    Status {
+        #[command(flatten)]
+        targets: Targets,
+        /// Keep showing it until the JobSets end
+        #[arg(short, long)]
+        watch: bool,
+    },
+    /// Say why JobSets are not moving, or why they failed
+    Explain(Targets),
+    /// Show each attempt and what ended it, the restarts that are left, and the goodput
+    History {
+        #[arg(value_parser = values::name)]
+        name: String,
+    },
+    /// Wait until each JobSet has reached a phase
+    Wait {
+        #[command(flatten)]
+        targets: Targets,
+        /// Pending, Running, Restarting, Suspended, Completed or Failed; several mean any of them
+        #[arg(long = "for", value_name = "PHASE", required = true, value_delimiter = ',', value_parser = values::phase)]
+        phases: Vec<Phase>,
+        /// How long to wait for them all, as in 90s or 2h; 0 looks once
+        #[arg(long, default_value = "30s", value_parser = jobset_syntax::go::duration)]
+        timeout: Duration,
+    },
+    /// Print the pods' logs, each line with its pod
+    Logs(LogOptions),
+    /// Apply manifests, follow their JobSets, and exit with the outcome
+    Run(Input),
+    /// Stop the pods of JobSets until they are resumed
+    Suspend {
+        #[command(flatten)]
+        targets: Targets,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// Start the pods of suspended JobSets
+    Resume {
+        #[command(flatten)]
+        targets: Targets,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// Restart JobSets once, without charging their budgets
+    Restart {
+        #[command(flatten)]
+        targets: Targets,
+        #[command(flatten)]
+        change: Change,
+    },
+    /// End JobSets as Failed, and keep their records
+    Terminate {
+        #[command(flatten)]
+        targets: Targets,
+        #[command(flatten)]
+        change: Change,
+        /// The text for their status
+        #[arg(long, default_value = "terminated with kubectl jobset")]
+        reason: String,
+    },
+    /// Change how many Jobs a stage has
+    Scale(ScaleOptions),
+    /// Run an ended JobSet again under a new name
+    Retry(RetryOptions),
+    /// Print a completion script for kubectl-jobset
+    Completion { shell: clap_complete::Shell },
+}
+
+impl Command {
+    pub(super) fn offers(&self, form: Form) -> bool {
+        match self {
+            _ if form == Form::Text => true,
+            Self::List(_) => form.is_data() || matches!(form, Form::Wide | Form::Name),
+            Self::Graph { .. } => form.is_data() || matches!(form, Form::Mermaid | Form::Dot),
+            Self::Lint { .. }
+            | Self::Render { .. }
+            | Self::Top(_)
+            | Self::Status { .. }
+            | Self::Explain(_)
+            | Self::History { .. }
+            | Self::Retry(_) => form.is_data(),
+            _ => false,
+        }
+    }
+}
+
+#[derive(Debug, Args)]
+pub struct Scope {
+    /// In every namespace
+    #[arg(short = 'A', long)]
+    pub all_namespaces: bool,
+    /// Only those with these labels, as in team=vision
+    #[arg(short = 'l', long)]
+    pub selector: Option<String>,
+    /// Leave out the table's heading
+    #[arg(long)]
+    pub no_headers: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct ListOptions {
+    #[command(flatten)]
+    pub scope: Scope,
+    /// Only those with these fields, as in status.phase=Running
+    #[arg(long, value_name = "SELECTOR")]
+    pub field_selector: Option<String>,
+    /// Then print each change
+    #[arg(short, long)]
+    pub watch: bool,
+}
+
+#[derive(Debug, Args)]
+pub struct LogOptions {
+    #[arg(value_parser = values::name)]
+    pub name: String,
+    /// Go on through later stages and restarts, until the JobSet ends
+    #[arg(short, long)]
+    pub follow: bool,
+    /// Only the pods of this ReplicatedJob
+    #[arg(short, long, value_name = "NAME")]
+    pub replicated_job: Option<String>,
+    /// Only the pods with these labels
+    #[arg(short = 'l', long)]
+    pub selector: Option<String>,
+    /// Only containers of this name
+    #[arg(short, long)]
+    pub container: Option<String>,
+    /// Only this many of each container's earlier lines
+    #[arg(long, value_name = "LINES")]
+    pub tail: Option<u32>,
+    /// The run before the current one, of each container that has restarted
+    #[arg(short, long, conflicts_with = "follow")]
+    pub previous: bool,
+    /// Only lines newer than this, as in 10m
+    #[arg(long, value_name = "DURATION", value_parser = jobset_syntax::go::duration)]
+    pub since: Option<Duration>,
+    /// Begin each line with its time
+    #[arg(long)]
+    pub timestamps: bool,
+    /// The most containers to follow at once
+    #[arg(long, value_name = "COUNT", default_value = "100")]
+    pub max_log_requests: NonZeroUsize,
+}
+
+#[derive(Debug, Args)]
+pub struct ScaleOptions {
+    #[arg(value_parser = values::name)]
+    pub name: String,
+    /// The ReplicatedJob
+    pub stage: String,
+    /// How many Jobs it is to have
+    #[arg(long, value_name = "COUNT", value_parser = clap::value_parser!(i32).range(0..))]
+    pub replicas: i32,
+    /// Fail unless it has this many now
+    #[arg(long, value_name = "COUNT")]
+    pub current_replicas: Option<i32>,
+    #[command(flatten)]
+    pub change: Change,
+}
+
+#[derive(Debug, Args)]
+pub struct RetryOptions {
+    #[arg(value_parser = values::name)]
+    pub name: String,
+    /// The new JobSet's name [default: the old one with -r1, -r2 and so on]
+    #[arg(long = "name", value_name = "NEW", value_parser = values::name)]
+    pub new_name: Option<String>,
+    /// Leave out the stages that had completed
+    #[arg(long)]
+    pub skip_completed: bool,
+    #[command(flatten)]
+    pub change: Change,
+}

@@ -1,0 +1,36 @@
+//! What the recovery options are doing: a back-off, a timeout that is running, the nodes that are avoided.
+
+use jobset_api::JobSet;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::jiff::Timestamp;
+
+use super::cause::{Cause, Kind};
+use crate::output::span;
+
+pub(crate) fn causes(jobset: &JobSet) -> Vec<Cause> {
+    let Some(status) = jobset.status.as_ref().filter(|status| status.end().is_none()) else { return Vec::new() };
+    let left = |until: &Time| span(until.0.as_second() - Timestamp::now().as_second());
+    let mut causes = Vec::new();
+    for stage in &status.replicated_jobs_status {
+        if let Some(deadline) = &stage.ready_deadline {
+            let detail = format!("has {} of its ready-timeout left, until {}", left(deadline), deadline.0);
+            causes.push(Cause::new(Kind::Timeout, "replicatedjob", &stage.name, detail));
+        }
+    }
+    let Some(recovery) = &status.recovery else { return causes };
+    if let Some(until) = &recovery.backoff_until {
+        let detail = format!(
+            "is in a back-off for {} more, after {} restarts in a row",
+            left(until),
+            recovery.restarts_in_a_row
+        );
+        causes.push(Cause::new(Kind::Backoff, "jobset", jobset.name(), detail));
+    }
+    let avoided: Vec<&str> =
+        recovery.failed_nodes.iter().filter(|node| node.avoided).map(|node| node.name.as_str()).collect();
+    if !avoided.is_empty() {
+        let detail = format!("avoids the nodes on which it has failed: {}", avoided.join(", "));
+        causes.push(Cause::new(Kind::AvoidedNodes, "jobset", jobset.name(), detail));
+    }
+    causes
+}

@@ -1,0 +1,127 @@
+//! `history`: each attempt, the restarts that are left, and the goodput.
+
+use anyhow::Result;
+use jobset_api::options::Defaults;
+use jobset_api::{Attempt, Cause, JobSet, SecondsSpent};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::jiff::Timestamp;
+use serde::Serialize;
+use serde_json::json;
+
+use crate::cli::Form;
+use crate::exit::Exit;
+use crate::output::{self, span};
+use crate::table::{Table, or_dash};
+
+const HEADINGS: [&str; 10] =
+    ["ATTEMPT", "AGE", "TO START", "RAN", "ENDED BY", "JOB", "POD", "NODE", "EXIT CODE", "CHARGED"];
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct History<'a> {
+    name: &'a str,
+    attempts: Vec<Timed<'a>>,
+    max_restarts: Option<i32>,
+    charged_restarts: i64,
+    restarts_left: i64,
+    seconds_spent: SecondsSpent,
+    goodput: Option<f64>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Timed<'a> {
+    #[serde(flatten)]
+    attempt: &'a Attempt,
+    seconds_to_start: Option<i64>,
+    seconds_running: Option<i64>,
+}
+
+pub(crate) fn run(jobset: &JobSet, form: Form) -> Result<Exit> {
+    if form.is_data() {
+        output::print_data(&json!(History::of(jobset)), form)?;
+    } else {
+        print(jobset)?;
+    }
+    Ok(Exit::Success)
+}
+
+pub fn print(jobset: &JobSet) -> Result<()> {
+    let history = History::of(jobset);
+    if history.attempts.is_empty() {
+        eprintln!("No attempt is on record. Either it has not run yet, or its controller or CRD keeps no history.");
+    }
+    let mut table = Table::new(&HEADINGS, true);
+    for timed in &history.attempts {
+        let Attempt { number, start_time, end_time, cause, changes, .. } = timed.attempt;
+        let times = [timed.seconds_to_start, timed.seconds_running].map(|seconds| or_dash(seconds.map(span)));
+        let mut row = [&[number.to_string(), output::age(start_time.as_ref())][..], &times, &cells(cause)].concat();
+        if end_time.is_some() && cause.reason.is_none() {
+            row[4] = jobset.phase().to_string();
+        }
+        table.add(&row)?;
+        for change in changes {
+            let start = ["└─".to_owned(), output::age(change.time.as_ref()), "-".to_owned(), "-".to_owned()];
+            table.add(&[&start[..], &cells(&change.cause)].concat())?;
+        }
+    }
+    table.flush()?;
+    output::print(history.summary())
+}
+
+fn cells(cause: &Cause) -> [String; 6] {
+    let reason = match (&cause.reason, &cause.note) {
+        (Some(reason), Some(note)) if reason == "Scaled" => format!("{reason}: {note}"),
+        (reason, _) => or_dash(reason.as_ref()),
+    };
+    let charged = cause.charged.map(|charged| if charged { "yes" } else { "no" });
+    [
+        reason,
+        or_dash(cause.job.as_ref()),
+        or_dash(cause.pod.as_ref()),
+        or_dash(cause.node.as_ref()),
+        or_dash(cause.exit_code),
+        or_dash(charged),
+    ]
+}
+
+impl<'a> History<'a> {
+    fn of(jobset: &'a JobSet) -> Self {
+        let now = Timestamp::now();
+        let status = jobset.status.as_ref();
+        let between =
+            |from: &Option<Time>, to: Option<Timestamp>| Some((to?.as_second() - from.as_ref()?.0.as_second()).max(0));
+        let timed = |attempt: &'a Attempt| Timed {
+            attempt,
+            seconds_to_start: between(&attempt.start_time, attempt.ready_time.as_ref().map(|time| time.0)),
+            seconds_running: between(&attempt.ready_time, Some(attempt.end_time.as_ref().map_or(now, |time| time.0))),
+        };
+        let in_force = status.and_then(|status| status.recovery.as_ref()?.max_restarts);
+        let of_policy = jobset.spec.failure_policy.as_ref().map(|policy| policy.max_restarts);
+        let max_restarts = in_force.or(Defaults::default().options_of(jobset).0.max_restarts).or(of_policy);
+        let charged_restarts = status.map_or(0, jobset_api::JobSetStatus::charged_restarts);
+        let seconds_spent = status.map(|status| status.seconds_spent_at(now)).unwrap_or_default();
+        Self {
+            name: jobset.name(),
+            attempts: status.iter().flat_map(|status| &status.attempts).map(timed).collect(),
+            max_restarts,
+            charged_restarts,
+            restarts_left: (i64::from(max_restarts.unwrap_or(0)) - charged_restarts).max(0),
+            seconds_spent,
+            goodput: seconds_spent.goodput(),
+        }
+    }
+
+    fn summary(&self) -> String {
+        let budget = match self.max_restarts {
+            Some(max) => format!("{} of {max}", self.restarts_left),
+            None => "none, as it has no restart budget".to_owned(),
+        };
+        let SecondsSpent { queued, starting, running, recovering, .. } = self.seconds_spent;
+        let [queued, starting, running, recovering] = [queued, starting, running, recovering].map(span);
+        format!(
+            "\nRestarts left: {budget}\nGoodput: {} (running {running}, starting {starting}, recovering {recovering}; queued {queued})",
+            or_dash(self.goodput.map(output::percent))
+        )
+    }
+}
