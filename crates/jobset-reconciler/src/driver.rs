@@ -112,6 +112,8 @@ fn updates_of(client: Client, scope: Scope, what: Watch, jobset_selector: Option
         Watch::JobSets => watch(client, collection).map(move |change| Update::JobSets(scope(), change)).boxed(),
         Watch::Jobs => watch(client, collection).map(move |change| Update::Jobs(scope(), change)).boxed(),
         Watch::Pods => watch(client, collection).map(move |change| Update::Pods(scope(), change)).boxed(),
-        Watch::Companions(kind) => watch(client, collection).map(move |change| Update::Companions(scope(), kind, change)).boxed(),
+        Watch::Companions(kind) => {
+            watch(client, collection).map(move |change| Update::Companions(scope(), kind, change)).boxed()
+        }
     }
 }

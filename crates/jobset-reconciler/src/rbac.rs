@@ -14,7 +14,7 @@ pub fn namespaced_rules() -> Vec<PolicyRule> {
         rule("batch", &["jobs/status"], &["patch"]),
         rule("", &["services", "persistentvolumeclaims"], &["list", "watch", "create"]),
         rule("", &["services"], &["patch"]),
-rule("", &["pods"], &["list", "watch", "delete", "deletecollection"]),
+        rule("", &["pods"], &["list", "watch", "delete", "deletecollection"]),
         rule("", &["pods/status"], &["patch"]),
         rule("events.k8s.io", &["events"], &["create", "patch"]),
     ]

@@ -50,7 +50,15 @@ pub enum BuildError {
 impl Reconciler {
     /// Starts from the cluster's own controller: all namespaces, and the default gates.
     pub fn builder(client: Client) -> ReconcilerBuilder {
-        ReconcilerBuilder { client, namespaces: None, label_selector: None, settings: Settings::default(), default_annotations: Vec::new(), budget: WriteBudget::default(), registry: None }
+        ReconcilerBuilder {
+            client,
+            namespaces: None,
+            label_selector: None,
+            settings: Settings::default(),
+            default_annotations: Vec::new(),
+            budget: WriteBudget::default(),
+            registry: None,
+        }
     }
 
     /// A handle that stays valid while the reconciler runs.

@@ -66,6 +66,12 @@ pub trait Edit: Sized {
         self.with_pod(&format!("/metadata/annotations/{}", key.replace('/', "~1")), value)
     }
 
+    /// For a ReplicatedJob: sets an annotation on its Job template.
+    #[must_use]
+    fn with_option(self, key: &str, value: &str) -> Self {
+        self.with(&format!("/template/metadata/annotations/{}", key.replace('/', "~1")), value)
+    }
+
     /// For a ReplicatedJob: sets parallelism and completions.
     #[must_use]
     fn pods(self, count: i32) -> Self {

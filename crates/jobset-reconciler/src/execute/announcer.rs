@@ -115,7 +115,14 @@ impl Announcer {
     }
 
     /// Records a failure as one Warning event, whose count rises while the failure goes on.
-    pub(crate) fn failing(&mut self, key: &Key, reason: &'static str, obstacle: &Obstacle, shared: &mut Shared, now: Now) {
+    pub(crate) fn failing(
+        &mut self,
+        key: &Key,
+        reason: &'static str,
+        obstacle: &Obstacle,
+        shared: &mut Shared,
+        now: Now,
+    ) {
         let Some(jobset) = shared.cache.get(key).and_then(|cached| cached.jobset.as_deref()) else { return };
         let known = self.series.iter().position(|(each, cause, _)| *each == reason && *cause == obstacle.reason);
         let position = known.unwrap_or(self.series.len());

@@ -111,7 +111,9 @@ impl Events {
         sent.tries += 1;
         match reply.meaning() {
             Meaning::Done | Meaning::AlreadyExists => false,
-            Meaning::Conflict | Meaning::Overloaded | Meaning::Throttled | Meaning::Unknown if sent.tries < MAX_TRIES => {
+            Meaning::Conflict | Meaning::Overloaded | Meaning::Throttled | Meaning::Unknown
+                if sent.tries < MAX_TRIES =>
+            {
                 self.push(queue, sent);
                 true
             }

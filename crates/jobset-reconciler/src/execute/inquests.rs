@@ -43,8 +43,8 @@ impl Inquests {
     }
 
     pub(crate) fn has_next(&self) -> bool {
-!self.to_send.is_empty()
-}
+        !self.to_send.is_empty()
+    }
 
     pub(crate) fn next(&mut self, key: &Key) -> Option<(Inquest, Request)> {
         let inquest = self.to_send.pop()?;

@@ -29,7 +29,7 @@ pub(crate) enum LaneId {
     ClearStartTime,
     CreateCompanion(Kind),
     UpdateCompanion(Kind),
-DeleteCompanion(Kind),
+    DeleteCompanion(Kind),
     ReadNode,
     Evict,
     Scale,
@@ -48,8 +48,8 @@ impl LaneId {
             Action::CreateService(_) => Self::CreateCompanion(Kind::Service),
             Action::CreateClaim(_) => Self::CreateCompanion(Kind::Claim),
             Action::CreateCompanion(wanted) => Self::CreateCompanion(wanted.companion.kind),
-Action::UpdateCompanion(wanted) => Self::UpdateCompanion(wanted.companion.kind),
-Action::DeleteCompanion(companion) => Self::DeleteCompanion(companion.kind),
+            Action::UpdateCompanion(wanted) => Self::UpdateCompanion(wanted.companion.kind),
+            Action::DeleteCompanion(companion) => Self::DeleteCompanion(companion.kind),
             Action::ReadNode { .. } => Self::ReadNode,
             Action::EvictPod(_) => Self::Evict,
             Action::ScaleJob { .. } => Self::Scale,
@@ -126,7 +126,12 @@ impl Lanes {
     }
 
     /// The next action for which `start` gives something. Those that it passes over are dropped.
-    pub(crate) fn next<T>(&mut self, now: Duration, share: usize, mut start: impl FnMut(Action) -> Option<T>) -> Option<T> {
+    pub(crate) fn next<T>(
+        &mut self,
+        now: Duration,
+        share: usize,
+        mut start: impl FnMut(Action) -> Option<T>,
+    ) -> Option<T> {
         if self.in_flight >= share {
             return None;
         }

@@ -139,7 +139,14 @@ impl StatusWriter {
         Some((Sent::Write(decision, version), request))
     }
 
-    pub(crate) fn on_reply(&mut self, key: &Key, sent: Sent, reply: &Reply, cache: &mut Cache, now: Duration) -> Settled {
+    pub(crate) fn on_reply(
+        &mut self,
+        key: &Key,
+        sent: Sent,
+        reply: &Reply,
+        cache: &mut Cache,
+        now: Duration,
+    ) -> Settled {
         match sent {
             Sent::Write(decision, version) => self.on_write(key, decision, version, reply, cache, now),
             Sent::Read(version) => self.on_read(key, version, reply, cache, now),
@@ -190,7 +197,11 @@ impl StatusWriter {
     fn on_read(&mut self, key: &Key, version: u64, reply: &Reply, cache: &mut Cache, now: Duration) -> Settled {
         let Some(seen) = StoredJobSet::from_reply(reply) else {
             // If it is gone, its watch will say so. Until then it is not taken for granted.
-            let settled = if reply.meaning() == Meaning::Gone { self.pause(reply, now) } else { self.fail(key, "read the JobSet", reply, now) };
+            let settled = if reply.meaning() == Meaning::Gone {
+                self.pause(reply, now)
+            } else {
+                self.fail(key, "read the JobSet", reply, now)
+            };
             self.freshness = Freshness::Doubtful(self.paused_until);
             return settled;
         };
@@ -224,7 +235,7 @@ impl StatusWriter {
         let mut settled = self.pause(reply, now);
         let error = reply.message();
         tracing::warn!(jobset = %key, error, "cannot {what}");
-                if reply.reason() != Reason::RequestFailing || self.failures >= FAILURES_WORTH_SHOWING {
+        if reply.reason() != Reason::RequestFailing || self.failures >= FAILURES_WORTH_SHOWING {
             settled.trouble = Some(Obstacle { reason: reply.reason(), note: format!("cannot {what}: {error}") });
         }
         settled

@@ -48,7 +48,9 @@ impl Watches {
 
     /// Whether every scope's JobSets and Jobs have been listed.
     pub(crate) fn are_synced(&self) -> bool {
-        self.running.iter().all(|((_, watch), state)| state.has_listed || !matches!(watch, Watch::JobSets | Watch::Jobs))
+        self.running
+            .iter()
+            .all(|((_, watch), state)| state.has_listed || !matches!(watch, Watch::JobSets | Watch::Jobs))
     }
 
     pub(crate) fn has_listed(&self, key: &Key, watch: Watch) -> bool {

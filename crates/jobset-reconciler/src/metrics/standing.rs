@@ -32,7 +32,9 @@ impl Standing {
         Self {
             phase,
             reason: status.and_then(|status| status.reason),
-            is_looping: is_active && phase != Phase::Running && recovery.is_some_and(|each| each.restarts_in_a_row >= LOOP_LENGTH),
+            is_looping: is_active
+                && phase != Phase::Running
+                && recovery.is_some_and(|each| each.restarts_in_a_row >= LOOP_LENGTH),
             // Four fifths are spent, or all but one.
             is_low_on_restarts: is_active && charged > 0 && (5 * charged >= 4 * max || max - charged <= 1),
         }
@@ -53,12 +55,19 @@ pub(crate) struct Standings {
 impl Standings {
     pub(super) fn new() -> prometheus::Result<Self> {
         let by_reason = Opts::new("jobset_jobsets_by_reason", "JobSets that this controller runs, by status.reason.");
-        let seconds = Opts::new("jobset_phase_seconds_total", "Seconds that unfinished JobSets have spent in each phase.");
+        let seconds =
+            Opts::new("jobset_phase_seconds_total", "Seconds that unfinished JobSets have spent in each phase.");
         Ok(Self {
             by_phase: IntGaugeVec::new(Opts::new("jobset_jobsets", "JobSets that this controller runs."), &["phase"])?,
             by_reason: IntGaugeVec::new(by_reason, &["phase", "reason"])?,
-            looping: IntGauge::new("jobset_jobsets_restart_looping", "JobSets that are down after three restarts in a row.")?,
-            low_on_restarts: IntGauge::new("jobset_jobsets_low_on_restarts", "JobSets whose restart budget is nearly spent.")?,
+            looping: IntGauge::new(
+                "jobset_jobsets_restart_looping",
+                "JobSets that are down after three restarts in a row.",
+            )?,
+            low_on_restarts: IntGauge::new(
+                "jobset_jobsets_low_on_restarts",
+                "JobSets whose restart budget is nearly spent.",
+            )?,
             phase_seconds: CounterVec::new(seconds, &["phase"])?,
             clocks: Arc::default(),
         })

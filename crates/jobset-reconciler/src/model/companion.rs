@@ -128,7 +128,8 @@ impl ObservedCompanion {
 /// The `upkeep` of a scheduler's object: every size in its spec.
 pub(crate) fn sizes_in(spec: &Value) -> u64 {
     let holders = std::iter::once(spec).chain(items(&spec["podGroupTemplates"])).chain(items(&spec["subGroups"]));
-    let sizes = holders.flat_map(|each| [&each["minMember"], &each["minSubGroup"], &each["schedulingPolicy"]["gang"]["minCount"]]);
+    let sizes = holders
+        .flat_map(|each| [&each["minMember"], &each["minSubGroup"], &each["schedulingPolicy"]["gang"]["minCount"]]);
     fingerprint(&sizes.filter_map(Value::as_i64).collect::<Vec<_>>())
 }
 

@@ -48,7 +48,7 @@ impl Expectations {
     pub(crate) fn written(&mut self, name: &str, version: u64, now: Duration) {
         if let Some(expectation) = self.0.get_mut(name) {
             expectation.version = Some(version);
-expectation.expires = Some(now + PATIENCE);
+            expectation.expires = Some(now + PATIENCE);
         }
     }
 

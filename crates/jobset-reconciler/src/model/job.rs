@@ -52,14 +52,14 @@ pub struct ObservedJob {
     pub(crate) execution: Option<i32>,
     /// A fingerprint of the annotation that says what came from the template.
     pub(crate) origin: Option<u64>,
-pub(crate) stamp: Option<Stamp>,
-pub(crate) numbering: Option<Numbering>,
-pub(crate) membership: Option<Box<Membership>>,
+    pub(crate) stamp: Option<Stamp>,
+    pub(crate) numbering: Option<Numbering>,
+    pub(crate) membership: Option<Box<Membership>>,
     pub(crate) parallelism: Option<i32>,
     pub(crate) completions: Option<i32>,
     pub(crate) succeeded_pods: i32,
-/// How many of its completion indexes have failed for good.
-pub(crate) failed_indexes: i32,
+    /// How many of its completion indexes have failed for good.
+    pub(crate) failed_indexes: i32,
     pub(crate) state: JobState,
     pub(crate) suspended: bool,
     pub(crate) started: bool,

@@ -30,8 +30,8 @@ pub struct Plan {
     pub(crate) warnings: Vec<Warning>,
     /// The failed Jobs whose pods should be read before the status is stored.
     pub(crate) inquests: Vec<Inquest>,
-/// The tombstones whose outcomes no longer count, and whose names must be free again.
-pub(crate) void_tombstones: Vec<Arc<str>>,
+    /// The tombstones whose outcomes no longer count, and whose names must be free again.
+    pub(crate) void_tombstones: Vec<Arc<str>>,
 }
 
 /// One change to the cluster. `stage` is a position in `spec.replicatedJobs`.
@@ -67,10 +67,10 @@ pub enum Action {
     DeleteJobSet,
     /// Bring a companion up to date, such as the Service's ports.
     UpdateCompanion(Wanted),
-/// Create a PodGroup or a Workload.
-CreateCompanion(Wanted),
-/// Delete one.
-DeleteCompanion(Companion),
+    /// Create a PodGroup or a Workload.
+    CreateCompanion(Wanted),
+    /// Delete one.
+    DeleteCompanion(Companion),
     /// Delete the pods of these Jobs, which are being deleted, ahead of the garbage collector.
     StopPods(Vec<Child>),
     /// Mark a pod that has outstayed its grace period `Failed`, and delete it with no grace.

@@ -18,7 +18,7 @@ pub(crate) struct Shape {
     pub(crate) companions: Vec<Wanted>,
     /// In the spec's order.
     pub(crate) stages: Vec<StageShape>,
-pub(crate) gangs: Option<Box<GangShape>>,
+    pub(crate) gangs: Option<Box<GangShape>>,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -26,10 +26,10 @@ pub(crate) struct StageShape {
     pub(crate) options: StageOptions,
     /// What the `origin` of a Job made from this template is.
     pub(crate) origin: u64,
-pub(crate) stamp: Stamp,
-/// The annotations that those two are fingerprints of.
-pub(crate) origin_record: Box<str>,
-pub(crate) stamp_record: Box<str>,
+    pub(crate) stamp: Stamp,
+    /// The annotations that those two are fingerprints of.
+    pub(crate) origin_record: Box<str>,
+    pub(crate) stamp_record: Box<str>,
     pub(crate) parallelism: Option<i32>,
     pub(crate) completions: Option<i32>,
     /// The Jobs' own `ttlSecondsAfterFinished`.

@@ -26,14 +26,21 @@ impl Record {
 }
 
 impl Companions {
-    pub(super) fn apply(&mut self, entries: &mut Entries, scope: &str, kind: Kind, change: Change<Arc<ObservedCompanion>>) {
+    pub(super) fn apply(
+        &mut self,
+        entries: &mut Entries,
+        scope: &str,
+        kind: Kind,
+        change: Change<Arc<ObservedCompanion>>,
+    ) {
         match change {
             Change::Applied(seen) => self.store(entries, kind, seen),
             Change::Deleted(seen) => self.remove(entries, kind, &seen.key, seen.version),
             Change::Listed(all, version) => {
                 let listed: HashSet<&Key> = all.iter().map(|seen| &seen.key).collect();
                 let known = self.0.keys().filter(|(each, key)| *each == kind && key.is_in(scope));
-                let mut vanished: Vec<Key> = known.map(|(_, key)| key).filter(|key| !listed.contains(key)).cloned().collect();
+                let mut vanished: Vec<Key> =
+                    known.map(|(_, key)| key).filter(|key| !listed.contains(key)).cloned().collect();
                 vanished.sort_unstable();
                 for key in vanished {
                     self.remove(entries, kind, &key, version);

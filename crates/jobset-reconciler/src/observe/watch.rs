@@ -47,12 +47,24 @@ struct Watcher<T> {
 
 enum State<T> {
     /// The pages so far, and the token of the next. A page that fails is asked for again.
-    Listing { so_far: Vec<Seen<T>>, token: Option<String> },
+    Listing {
+        so_far: Vec<Seen<T>>,
+        token: Option<String>,
+    },
     /// A watch from a version that the store has not reached stays silent, as after a restore from a
     /// backup. So one that has shown nothing, or has broken, is checked before it is renewed.
-    Doubting { version: u64 },
-    Connecting { version: u64 },
-    Watching { version: u64, lines: Lines, from: u64, started: Instant },
+    Doubting {
+        version: u64,
+    },
+    Connecting {
+        version: u64,
+    },
+    Watching {
+        version: u64,
+        lines: Lines,
+        from: u64,
+        started: Instant,
+    },
 }
 
 impl<T> State<T> {
@@ -148,7 +160,8 @@ impl<T: Decode> Watcher<T> {
         };
         let builder = kube::core::Request::new(path);
         let from = version.to_string();
-        let request = if *metadata_only { builder.watch_metadata(&params, &from) } else { builder.watch(&params, &from) };
+        let request =
+            if *metadata_only { builder.watch_metadata(&params, &from) } else { builder.watch(&params, &from) };
         let lines = Lines::new(self.open(request?).await?);
         self.state = State::Watching { version, lines, from: version, started: Instant::now() };
         Ok(None)

@@ -29,7 +29,7 @@ const JUDGES: &[fn(&Facts<'_>) -> Verdict] = &[
     judge::failure::judge,
     judge::success::judge,
     judge::resize::judge,
-judge::request::judge,
+    judge::request::judge,
     judge::in_place::judge,
     judge::ready_timeout::judge,
 ];
@@ -47,8 +47,8 @@ const HOLDS: &[fn(&Facts<'_>) -> Vec<Hold>] = &[
     hold::suspend::hold,
     hold::unrecorded::hold,
     hold::groups::hold,
-hold::unplaced::hold,
-hold::unready::hold,
+    hold::unplaced::hold,
+    hold::unready::hold,
     hold::companions::hold,
     hold::dependencies::hold,
     hold::unusable::hold,
@@ -63,7 +63,7 @@ const ACTS: &[fn(&Facts<'_>, &Holds) -> Effects] = &[
     act::suspend::act,
     act::companions::act,
     act::old_groups::act,
-act::scale::act,
+    act::scale::act,
     act::start::act,
 ];
 
@@ -86,12 +86,17 @@ pub fn plan(jobset: &JobSet, observed: &Observed, now: Timestamp) -> Plan {
         let draft = report::transition::apply(&facts, &transition);
         let after = Facts::new(jobset, &draft.status, &shape, observed, now);
         let holds = Holds::all_of(HOLDS, &after);
-        let plan = Plan { events: draft.events, inquests: transition.inquests(), void_tombstones: facts.void_tombstones(), ..Plan::default() };
+        let plan = Plan {
+            events: draft.events,
+            inquests: transition.inquests(),
+            void_tombstones: facts.void_tombstones(),
+            ..Plan::default()
+        };
         return report::status::finish(plan, &after, &holds, stored, false);
     }
     let holds = Holds::all_of(HOLDS, &facts);
     let mut effects: Effects = ACTS.iter().map(|act| act(&facts, &holds)).sum();
     effects.wake_by(judgement.due_at);
     let plan = Plan { void_tombstones: facts.void_tombstones(), ..effects.into() };
-report::status::finish(plan, &facts, &holds, stored, true)
+    report::status::finish(plan, &facts, &holds, stored, true)
 }

@@ -1,7 +1,7 @@
 //! The labels and annotations that tell a Job and its pods who they are.
 
-use jobset_syntax::json::object_at;
 use jobset_api::{Feature, JobSet, ReplicatedJob, keys};
+use jobset_syntax::json::object_at;
 use serde_json::{Map, Value};
 
 use crate::model::job::Attempt;
@@ -43,7 +43,7 @@ impl Identity {
         };
         let position = |same_group| (count(&stages[..stage], same_group) + i64::from(index)).to_string();
         let namespace = jobset.metadata.namespace.as_deref().unwrap_or_default();
-let name = jobset.job_name(&own.name, index);
+        let name = jobset.job_name(&own.name, index);
         let attempt = attempt_of(jobset, own, index);
         let always = [
             (keys::JOBSET_NAME, jobset.name().to_owned()),

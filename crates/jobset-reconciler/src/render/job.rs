@@ -36,7 +36,8 @@ impl<'a> Maker<'a> {
         let replicated_job = &jobset.spec.replicated_jobs[stage];
         let template = replicated_job.template.to_json();
         let identity = Identity::of(jobset, stage, index, &template, self.settings);
-        let mut job = child::from_template(jobset, "batch/v1", "Job", &jobset.job_name(&replicated_job.name, index), template);
+        let mut job =
+            child::from_template(jobset, "batch/v1", "Job", &jobset.job_name(&replicated_job.name, index), template);
         child::set_owner(&mut job, jobset);
         identity.mark(&mut job);
         self.add_records(object_at(&mut job, &["metadata", "annotations"]));

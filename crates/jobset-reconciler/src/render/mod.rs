@@ -42,7 +42,9 @@ pub fn children<'a>(jobset: &'a JobSet, settings: &'a Settings) -> impl Iterator
     let companions = wanted.into_iter().filter_map(|wanted| companion::whole(jobset, &wanted));
     let stages = jobset.spec.replicated_jobs.iter().enumerate();
     let places = stages.flat_map(|(stage, each)| (0..each.replicas).map(move |index| (stage, index)));
-    companions.chain(places.filter_map(move |(stage, index)| Some(job::Maker::of(jobset, &shape, stage, settings)?.job(index))))
+    companions.chain(
+        places.filter_map(move |(stage, index)| Some(job::Maker::of(jobset, &shape, stage, settings)?.job(index))),
+    )
 }
 
 /// Its gangs, each as it is when its stages are released. Empty for a JobSet that asks for none.

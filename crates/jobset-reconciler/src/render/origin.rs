@@ -13,7 +13,8 @@ use crate::model::key;
 
 pub(crate) const ANNOTATION: &str = "jobset-rs/from-template";
 
-pub(super) const MAPS: [(&str, &str); 3] = [("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector")];
+pub(super) const MAPS: [(&str, &str); 3] =
+    [("metadata", "labels"), ("metadata", "annotations"), ("spec", "nodeSelector")];
 pub(super) const LISTS: [&str; 2] = ["tolerations", "schedulingGates"];
 
 /// The annotation for a Job made from this pod template.

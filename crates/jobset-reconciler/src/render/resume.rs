@@ -12,7 +12,6 @@ use crate::render::identity::Identity;
 use crate::render::job::Maker;
 use crate::render::origin::{ANNOTATION, LISTS, MAPS, amounts, as_stored, containers, record};
 
-
 /// On a Job that was resumed while it still counted ready pods. They are trusted again once the Job
 /// controller has given it a new start time.
 const STALE_READY: &str = "jobset-rs/stale-ready";
@@ -33,7 +32,7 @@ impl Resume {
         let template = jobset.spec.replicated_jobs[stage].template.to_json();
         let identity = Identity::of(jobset, stage, index, &template, settings);
         let current = &job["spec"]["template"];
-let wanted = &template["spec"]["template"];
+        let wanted = &template["spec"]["template"];
         let before: Value = serde_json::from_str(text(&job["metadata"]["annotations"][ANNOTATION])).unwrap_or_default();
         let after = record(wanted);
         let execution =
@@ -45,8 +44,8 @@ let wanted = &template["spec"]["template"];
         {
             let mut map = merged_map(&current[part][field], &before[field], &wanted[part][field], ours);
             if field == "annotations" {
-map.extend(execution.clone());
-}
+                map.extend(execution.clone());
+            }
             resume.set_in_template(&format!("{part}/{field}"), &stored["spec"]["template"][part][field], &map.into());
         }
         for field in LISTS {
@@ -124,4 +123,3 @@ fn merged_list(current: &Value, old: &Value, wanted: &Value) -> Vec<Value> {
     }
     list
 }
-

@@ -16,8 +16,7 @@ pub(super) fn is_wanted(jobset: &JobSet) -> bool {
 
 pub(super) fn render(jobset: &JobSet, name: &str) -> Value {
     let publish = jobset.spec.network.as_ref().and_then(|network| network.publish_not_ready_addresses).unwrap_or(true);
-    let mut spec =
-        json!({"clusterIP": "None", "selector": {keys::JOBSET_NAME: jobset.name()}, "publishNotReadyAddresses": publish});
+    let mut spec = json!({"clusterIP": "None", "selector": {keys::JOBSET_NAME: jobset.name()}, "publishNotReadyAddresses": publish});
     let ports = ports_of(jobset);
     if !ports.is_empty() {
         spec["ports"] = json!(ports);
@@ -54,4 +53,3 @@ fn port(declared: &Value) -> Option<Port> {
     let name = format!("{}-{number}", protocol.to_lowercase());
     Some(Port { name, protocol: protocol.to_owned(), number, target_port: number.into() })
 }
-

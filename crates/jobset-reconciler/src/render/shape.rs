@@ -25,7 +25,8 @@ pub(crate) fn of(jobset: &JobSet, settings: &Settings) -> Shape {
         let template = stage.template.to_json();
         let (options, wrong_options) = settings.defaults.options_of_stage(stage);
         shape.unusable.extend(wrong_options.iter().map(in_words));
-        shape.uses_exclusive_placement |= names_a_topology(&template) || names_a_topology(&template["spec"]["template"]);
+        shape.uses_exclusive_placement |=
+            names_a_topology(&template) || names_a_topology(&template["spec"]["template"]);
         shape.stages.push(of_stage(&template, options));
     }
     match gang::layout::of(jobset, &shape.options, settings) {

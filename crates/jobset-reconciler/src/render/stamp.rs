@@ -20,7 +20,8 @@ pub(super) fn record(template: &Value) -> String {
         object_at(&mut rest, &["spec", "template", part]).remove(field);
     }
     for list in CONTAINER_LISTS {
-        let containers = object_at(&mut rest, &["spec", "template", "spec"]).get_mut(list).and_then(Value::as_array_mut);
+        let containers =
+            object_at(&mut rest, &["spec", "template", "spec"]).get_mut(list).and_then(Value::as_array_mut);
         for container in containers.into_iter().flatten() {
             object_at(container, &["resources"]).retain(|field, _| field != "requests" && field != "limits");
         }

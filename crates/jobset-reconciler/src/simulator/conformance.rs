@@ -5,8 +5,11 @@ use jobset_testkit::{ClusterSetup, Space};
 use serde_json::{Value, json};
 
 use super::model::Model;
-use crate::execute::driver::send;
-use crate::execute::{Reply, Request, Resource};
+use crate::model::companion::Kind;
+use crate::model::key::Key;
+use crate::transport::reply::{Meaning, Reply};
+use crate::transport::request::{Request, Resource};
+use crate::transport::send::send;
 use crate::{Settings, render};
 
 enum Server {
@@ -35,8 +38,8 @@ impl Server {
     }
 }
 
-/// Each request's name, its code, and whether it moved the object's version.
-async fn transcript(mut server: Server, jobset: Value) -> Vec<(&'static str, u16, bool)> {
+/// Each request's name, its code and meaning, and whether it moved the object's version.
+async fn transcript(mut server: Server, jobset: Value) -> Vec<(&'static str, u16, Meaning, bool)> {
     let jobset = serde_json::from_value(jobset).unwrap();
     let job = render::job(&jobset, 0, 0, &Settings::default()).unwrap();
     let service = json!({"metadata": {"name": "js"}, "spec": {"clusterIP": "None"}});
@@ -47,14 +50,15 @@ async fn transcript(mut server: Server, jobset: Value) -> Vec<(&'static str, u16
     for step in steps.split_whitespace() {
         let is_about_jobset = step.starts_with("status") || step.starts_with("ttl");
         let (resource, name) = if is_about_jobset { (Resource::JobSets, "js") } else { (Resource::Jobs, "js-a-0") };
-        let (before, target) = (server.metadata(resource, name).await, resource.named("default", name));
+        let before = server.metadata(resource, name).await;
+        let target = resource.named("default", name);
         let uid = if step.ends_with("other") { "other" } else { before["uid"].as_str().unwrap_or_default() };
         let version = if step.ends_with("stale") { json!("1") } else { before["resourceVersion"].clone() };
         let guarded = |path: &str, value: Value| json!([{"op": "add", "path": "/metadata/resourceVersion", "value": version}, {"op": "add", "path": path, "value": value}]);
         let request = match step.split('-').next().unwrap() {
             "get" => target.get(),
             "create" => Resource::Jobs.create("default", &job),
-            "service" => Resource::Services.create("default", &service),
+            "service" => Resource::Companions(Kind::Service).create("default", &service),
             "suspend" => target.set_suspend(uid, true),
             "scale" => target.merge(uid, json!({"spec": {"parallelism": 2, "completions": 2}})),
             "clear" => target.status().merge(uid, json!({"status": {"startTime": null}})),
@@ -75,10 +79,11 @@ async fn transcript(mut server: Server, jobset: Value) -> Vec<(&'static str, u16
             }
         };
         let reply = server.send(request).await;
-        assert!(!step.ends_with("other") || reply.is_superseded(), "{step}: {}", reply.message());
+        assert!(!step.ends_with("other") || reply.meaning() == Meaning::Gone, "{step}: {}", reply.message());
         lines.push((
             step,
             reply.code,
+            reply.meaning(),
             server.metadata(resource, name).await["resourceVersion"] != before["resourceVersion"],
         ));
     }
@@ -90,8 +95,8 @@ async fn the_model_answers_as_a_real_api_server_does() {
     let cluster = ClusterSetup { collects_garbage: false, ..ClusterSetup::without_pods() }.start().await.unwrap();
     let space = cluster.namespace("default").await.unwrap();
     let stored = space.create(&fixtures::jobset("js", [fixtures::stage("a", 1)])).await.unwrap();
-    let mut model = Box::<Model>::default();
-    model.version = 10;
+    let mut model = Box::new(Model::new(&std::rc::Rc::default(), Key::new("default", "js")));
+    model.store.version.set(10);
     model.store_jobset(
         serde_json::from_value(stored.clone().with("/metadata/managedFields", Value::Null)).unwrap(),
         false,

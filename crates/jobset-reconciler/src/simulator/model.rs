@@ -1,148 +1,183 @@
-//! The model cluster's objects, and the log of changes that watches read.
+//! One JobSet's corner of the model cluster.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use jobset_api::JobSet;
-use k8s_openapi::jiff::Timestamp;
+use jobset_api::{JobSet, JobSetStatus};
+use jobset_syntax::json::object_at;
+use serde_json::{Value, json};
 
 use super::invariants::Truth;
+use super::store::Store;
 use crate::ObservedJob;
-use crate::observe::{Change, Companion, Key, ObservedPod, Seen, Update};
+use crate::model::companion::{Companion, ObservedCompanion};
+use crate::model::key::Key;
+use crate::model::pod::ObservedPod;
+use crate::model::update::{Change, Seen, Update, Watch};
+use crate::observe::decode::metadata::Decode;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(super) enum Stream {
-    JobSets,
-    Jobs,
-    Services,
-    Claims,
-    Pods,
-}
-
-impl Stream {
-    pub(super) const ALL: [Self; 5] = [Self::JobSets, Self::Jobs, Self::Services, Self::Claims, Self::Pods];
-}
-
+#[derive(Clone)]
 pub(super) struct Job {
     pub(super) view: ObservedJob,
     /// As created or last patched. `view` has what has happened to it since.
     pub(super) json: Bytes,
 }
 
-/// One namespace, in which a JobSet called `js` comes and goes.
-#[derive(Default)]
+/// A JobSet that comes and goes under one name, and its children.
+#[derive(Clone)]
 pub(super) struct Model {
-    pub(super) now: Timestamp,
-    pub(super) version: u64,
+    pub(super) store: Rc<Store>,
+    pub(super) key: Key,
     pub(super) jobset: Option<JobSet>,
     pub(super) jobs: BTreeMap<Arc<str>, Job>,
-    /// With the owner's UID.
-    pub(super) companions: BTreeMap<(Companion, String), String>,
-    /// With the Job's UID.
-    pub(super) pods: BTreeMap<Arc<str>, (ObservedPod, Arc<str>)>,
-    pub(super) logs: [Vec<Update>; Stream::ALL.len()],
+    pub(super) companions: BTreeMap<Companion, Value>,
+    pub(super) pods: BTreeMap<Arc<str>, ObservedPod>,
     pub(super) drops_added_status: bool,
     pub(super) truth: Truth,
     /// The features that this run has exercised.
     pub(super) happened: BTreeSet<String>,
 }
 
-pub(super) fn key() -> Key {
-    Key::new("default", "js")
-}
-
 impl Model {
+    pub(super) fn new(store: &Rc<Store>, key: Key) -> Self {
+        Self {
+            store: Rc::clone(store),
+            key,
+            jobset: None,
+            jobs: BTreeMap::new(),
+            companions: BTreeMap::new(),
+            pods: BTreeMap::new(),
+            drops_added_status: false,
+            truth: Truth::default(),
+            happened: BTreeSet::new(),
+        }
+    }
+
     pub(super) fn note(&mut self, what: &str) {
         if !self.happened.contains(what) {
             self.happened.insert(what.to_owned());
         }
     }
 
-    pub(super) fn new_uid(&mut self) -> String {
-        self.version += 1;
-        format!("uid-{}", self.version)
+    /// It begins with the JobSet's name, so that a request by selector can be routed.
+    pub(super) fn new_uid(&self) -> String {
+        format!("{}-uid-{}", self.key.name(), self.store.next_version())
     }
 
     pub(super) fn jobset_uid(&self) -> &str {
         self.jobset.as_ref().and_then(|jobset| jobset.metadata.uid.as_deref()).unwrap_or("none")
     }
 
-    fn change<T>(&mut self, key: Key, object: T, is_deletion: bool) -> Change<T> {
-        self.version += 1;
-        let seen = Seen { key, version: self.version, object };
-        if is_deletion { Change::Deleted(seen) } else { Change::Applied(seen) }
-    }
-
     pub(super) fn store_jobset(&mut self, mut jobset: JobSet, is_deletion: bool) {
-        jobset.metadata.resource_version = Some((self.version + 1).to_string());
-        let change = self.change(key(), Ok(Box::new(jobset.clone())), is_deletion);
-        self.logs[Stream::JobSets as usize].push(Update::JobSets("".into(), change));
-        self.jobset = Some(jobset).filter(|_| !is_deletion);
+        jobset.metadata.resource_version = Some(self.store.next_version().to_string());
+        self.store
+            .log(self.key.clone(), Ok(as_decoded(&jobset)), is_deletion, |change| Update::JobSets("".into(), change));
+        self.jobset = if is_deletion { None } else { Some(jobset) };
     }
 
     /// Stores a Job that was taken out of `jobs`, or a new one.
     pub(super) fn store_job(&mut self, mut job: Job, is_deletion: bool) {
-        job.view.version = self.version + 1;
+        job.view.version = self.store.next_version();
         self.truth.observe(&job.view);
-        let change = self.change(key(), Box::new(job.view.clone()), is_deletion);
-        self.logs[Stream::Jobs as usize].push(Update::Jobs("".into(), change));
-        if !is_deletion {
+        self.store
+            .log(self.key.clone(), Box::new(job.view.clone()), is_deletion, |change| Update::Jobs("".into(), change));
+        if is_deletion {
+            self.jobs.remove(&job.view.name);
+        } else {
             self.jobs.insert(Arc::clone(&job.view.name), job);
         }
     }
 
-    /// With no owner, it is deleted.
-    pub(super) fn store_companion(&mut self, kind: Companion, name: &str, owner: Option<String>) {
-        let change = self.change(Key::new("default", name), (), owner.is_none());
-        let stream = if kind == Companion::Service { Stream::Services } else { Stream::Claims };
-        self.logs[stream as usize].push(Update::Companions("".into(), kind, change));
-        match owner {
-            Some(owner) => self.companions.insert((kind, name.to_owned()), owner),
-            None => self.companions.remove(&(kind, name.to_owned())),
-        };
+    pub(super) fn store_companion(&mut self, companion: &Companion, mut object: Value, is_deletion: bool) {
+        object["metadata"]["resourceVersion"] = self.store.next_version().to_string().into();
+        let seen = decoded(&object);
+        self.store
+            .log(seen.key, seen.object, is_deletion, |change| Update::Companions("".into(), companion.kind, change));
+        if is_deletion {
+            self.companions.remove(companion);
+        } else {
+            self.companions.insert(companion.clone(), object);
+        }
     }
 
-    /// With no Job, it is deleted.
-    pub(super) fn store_pod(&mut self, pod: ObservedPod, job_uid: Option<Arc<str>>) {
-        let change = self.change(key(), pod.clone(), job_uid.is_none());
-        self.logs[Stream::Pods as usize].push(Update::Pods(key(), change));
-        match job_uid {
-            Some(job_uid) => self.pods.insert(Arc::clone(&pod.name), (pod, job_uid)),
-            None => self.pods.remove(&pod.name),
-        };
+    pub(super) fn store_pod(&mut self, mut pod: ObservedPod, is_deletion: bool) {
+        let version = self.store.next_version();
+        if let Some(placement) = &mut pod.placement {
+            placement.since = version;
+        }
+        self.store.log(self.key.clone(), pod.clone(), is_deletion, |change| Update::Pods("".into(), change));
+        if is_deletion {
+            self.pods.remove(&pod.name);
+        } else {
+            self.pods.insert(Arc::clone(&pod.name), pod);
+        }
     }
+}
 
-    pub(super) fn list(&self, stream: Stream) -> Update {
-        fn listed<T>(version: u64, all: impl Iterator<Item = (Key, u64, T)>) -> Change<T> {
-            Change::Listed(all.map(|(key, version, object)| Seen { key, version, object }).collect(), version)
+/// The cache takes a change of metadata for a change of options, and never sees the version there.
+fn as_decoded(jobset: &JobSet) -> Box<JobSet> {
+    let mut decoded = Box::new(jobset.clone());
+    decoded.metadata.resource_version = None;
+    decoded.metadata.annotations.get_or_insert_default();
+    decoded.metadata.labels.get_or_insert_default();
+    decoded
+}
+
+fn decoded(companion: &Value) -> Seen<Arc<ObservedCompanion>> {
+    Decode::decode(&companion.to_string()).unwrap()
+}
+
+/// Everything that one watch covers.
+pub(super) fn list(models: &[Model], watch: Watch) -> Update {
+    fn of<'a, T, I: Iterator<Item = Seen<T>>>(models: &'a [Model], objects: impl Fn(&'a Model) -> I) -> Change<T> {
+        Change::Listed(models.iter().flat_map(objects).collect(), models[0].store.version.get())
+    }
+    fn seen<T>(model: &Model, version: u64, object: T) -> Seen<T> {
+        Seen { key: model.key.clone(), version, object }
+    }
+    let scope = "".into();
+    match watch {
+        Watch::JobSets => Update::JobSets(
+            scope,
+            of(models, |model| model.jobset.iter().map(|each| seen(model, version_of(each), Ok(as_decoded(each))))),
+        ),
+        Watch::Jobs => Update::Jobs(
+            scope,
+            of(models, |model| {
+                model.jobs.values().map(|job| seen(model, job.view.version, Box::new(job.view.clone())))
+            }),
+        ),
+        Watch::Pods => {
+            Update::Pods(scope, of(models, |model| model.pods.values().map(|pod| seen(model, 0, pod.clone()))))
         }
-        let companions = |kind| {
-            let names = self.companions.keys().filter(|(each, _)| *each == kind);
-            Update::Companions(
-                "".into(),
-                kind,
-                listed(self.version, names.map(|(_, name)| (Key::new("default", name), 0, ()))),
-            )
-        };
-        match stream {
-            Stream::JobSets => {
-                let all = self.jobset.iter().map(|jobset| (key(), version_of(jobset), Ok(Box::new(jobset.clone()))));
-                Update::JobSets("".into(), listed(self.version, all))
-            }
-            Stream::Jobs => {
-                let all = self.jobs.values().map(|job| (key(), job.view.version, Box::new(job.view.clone())));
-                Update::Jobs("".into(), listed(self.version, all))
-            }
-            Stream::Services => companions(Companion::Service),
-            Stream::Claims => companions(Companion::Claim),
-            Stream::Pods => {
-                Update::Pods(key(), listed(self.version, self.pods.values().map(|(pod, _)| (key(), 0, pod.clone()))))
-            }
-        }
+        Watch::Companions(kind) => Update::Companions(
+            scope,
+            kind,
+            of(models, |model| {
+                model.companions.iter().filter(move |(each, _)| each.kind == kind).map(|(_, object)| decoded(object))
+            }),
+        ),
     }
 }
 
 pub(super) fn version_of(jobset: &JobSet) -> u64 {
     jobset.metadata.resource_version.as_deref().unwrap().parse().unwrap()
+}
+
+/// What upstream's v0.12 CRD, or a client with its types, keeps of a status.
+pub(crate) fn as_upstream_stores(status: &JobSetStatus) -> JobSetStatus {
+    let of_status = "conditions restarts restartsCountTowardsMax terminalState replicatedJobsStatus \
+                     previousInPlaceRestartAttempt currentInPlaceRestartAttempt";
+    let of_stage = "name ready succeeded failed active suspended jobRestarts jobRestartsCountTowardsMax";
+    let keep = |object: &mut Value, fields: &str| {
+        object_at(object, &[]).retain(|key, _| fields.split(' ').any(|each| each == key))
+    };
+    let mut status = json!(status);
+    keep(&mut status, of_status);
+    for stage in status.get_mut("replicatedJobsStatus").and_then(Value::as_array_mut).into_iter().flatten() {
+        keep(stage, of_stage);
+    }
+    serde_json::from_value(status).unwrap()
 }

@@ -1,70 +1,92 @@
 //! One run: the virtual clock, the network between the engine and the model, and the faults on it.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::rc::Rc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use http::Method;
 use k8s_openapi::jiff::Timestamp;
 
-use super::faults::{Fault, Faults};
-use super::model::{Model, Stream};
-use super::scenario::{Edit, Fate, Scenario};
+use super::faults::{Fault, Faults, Lasting};
+use super::history;
+use super::model::{self, Model};
+use super::scenario::{Cast, Edit, Fate};
 use super::server::refusal;
+use super::store::Store;
 use crate::WriteBudget;
-use crate::execute::{Engine, Now, Reply, Request};
-use crate::metrics::Metrics;
-use crate::observe::{Change, Update};
+use crate::execute::engine::Engine;
+use crate::execute::shared::Now;
+use crate::metrics::all::Metrics;
+use crate::model::update::{Change, Update, Watch};
+use crate::transport::reply::Reply;
+use crate::transport::request::Request;
 
 const TIMEOUT: Duration = Duration::from_secs(35);
 const GIVE_UP_AT: Duration = Duration::from_mins(30);
+/// A JobSet that has been refused for this long must have said so.
+const SILENCE_LIMIT: Duration = Duration::from_mins(1);
 
 enum Happening {
     Start,
     Arrives(u64, Request),
     Returns(u64, Reply),
-    Delivers(Stream),
+    Delivers(Watch),
     Tick,
-    User(Edit),
+    /// With the JobSet's position in the cast.
+    User(usize, Edit),
+}
+
+#[derive(Default)]
+struct Reader {
+    /// How far it has read its log, once it has listed.
+    position: Option<usize>,
+    is_queued: bool,
 }
 
 pub(super) struct Run<'a> {
-    scenario: &'a Scenario,
-    pub(super) model: Model,
-    pub(super) faults: Faults,
+    cast: &'a Cast,
+    store: Rc<Store>,
+    models: Vec<Model>,
+    faults: Faults,
     rng: Rng,
     now: Duration,
     queue: BTreeMap<(Duration, u64), Happening>,
     queued: u64,
     engine: Option<Engine>,
-    /// How far each watch has read its log, once it has listed; and whether a delivery is queued.
-    watches: [(Option<usize>, bool); Stream::ALL.len()],
-    watches_pods: bool,
+    watches: BTreeMap<Watch, Reader>,
     is_ticking: bool,
+    /// When the lasting fault first met a request.
+    refused_since: Option<Duration>,
     history: Option<Vec<String>>,
 }
 
 impl<'a> Run<'a> {
-    pub(super) fn new(scenario: &'a Scenario, seed: u64, faulty: bool) -> Self {
+    pub(super) fn new(cast: &'a Cast, seed: u64, faulty: bool) -> Self {
         let mut rng = Rng::with_seed(seed);
         let mut run = Self {
-            scenario,
-            model: Model { drops_added_status: scenario.has_upstream_crd, ..Model::default() },
+            cast,
+            store: Rc::default(),
+            models: Vec::new(),
             faults: Faults::new(&mut rng, faulty),
             rng,
             now: Duration::ZERO,
             queue: BTreeMap::new(),
             queued: 0,
             engine: None,
-            watches: Default::default(),
-            watches_pods: false,
+            watches: BTreeMap::new(),
             is_ticking: false,
+            refused_since: None,
             history: None,
         };
-        run.model.create_jobset(scenario);
         run.after(Duration::ZERO, Happening::Start);
-        for (at, edit) in &scenario.edits {
-            run.after(*at, Happening::User(*edit));
+        for (position, scenario) in cast.scenarios.iter().enumerate() {
+            let mut model = Model::new(&run.store, scenario.key.clone());
+            model.drops_added_status = scenario.has_upstream_crd;
+            model.create_jobset(scenario);
+            run.models.push(model);
+            for (at, edit) in &scenario.edits {
+                run.after(*at, Happening::User(position, *edit));
+            }
         }
         run
     }
@@ -75,6 +97,17 @@ impl<'a> Run<'a> {
 
     pub(super) fn history(&self) -> &[String] {
         self.history.as_deref().unwrap_or_default()
+    }
+
+    /// The faults that fired, and the features that were exercised.
+    pub(super) fn happened(&self) -> BTreeSet<String> {
+        let mut all: BTreeSet<String> = self.faults.fired.iter().map(|fault| format!("{fault:?}")).collect();
+        all.extend(self.models.iter().flat_map(|model| model.happened.clone()));
+        all.extend(self.refused_since.and(self.faults.lasting).map(|lasting| format!("{lasting:?}")));
+        if self.models.len() > 1 {
+            all.insert("neighbours".to_owned());
+        }
+        all
     }
 
     fn record(&mut self, line: impl FnOnce() -> String) {
@@ -92,23 +125,34 @@ impl<'a> Run<'a> {
         Duration::from_millis(self.rng.u64(range))
     }
 
-    /// Runs until nothing is left to happen, and returns the outcome.
-    pub(super) fn finish(&mut self) -> Result<String, String> {
+    fn draw(&mut self, among: &[Fault]) -> Option<Fault> {
+        self.faults.draw(&mut self.rng, self.now, among)
+    }
+
+    /// Runs until nothing is left to happen, and returns the outcomes that timing cannot change.
+    pub(super) fn finish(&mut self) -> Result<Vec<String>, String> {
         self.settle()?;
-        let outcome = self.model.truth.outcome.clone().ok_or("everything has stopped, and the JobSet has not ended")?;
-        if self.model.jobs.values().any(|job| job.view.state == crate::observe::JobState::Unfinished) {
-            return Err("a Job is still running after the end".to_owned());
-        }
-        if let Some(jobset) = self.model.jobset.clone() {
-            if jobset.spec.ttl_seconds_after_finished.is_some() {
-                return Err("the TTL never fired".to_owned());
+        let mut outcomes = Vec::new();
+        for (model, scenario) in self.models.iter_mut().zip(&self.cast.scenarios) {
+            let outcome = model
+                .truth
+                .outcome
+                .clone()
+                .ok_or(format!("everything has stopped, and {} has not ended", model.key))?;
+            if scenario.has_one_outcome {
+                outcomes.push(outcome);
             }
-            self.model.store_jobset(jobset, true);
-            self.settle()?;
+            if let Some(jobset) = model.jobset.clone() {
+                if jobset.spec.ttl_seconds_after_finished.is_some() {
+                    return Err("the TTL never fired".to_owned());
+                }
+                model.store_jobset(jobset, true);
+            }
         }
+        self.settle()?;
         match self.engine.as_ref().map(Engine::size) {
-            Some(0) => Ok(outcome),
-            left => Err(format!("{left:?} things are left in memory after the JobSet is gone")),
+            Some(0) => Ok(outcomes),
+            left => Err(format!("{left:?} things are left in memory after the JobSets are gone")),
         }
     }
 
@@ -116,50 +160,56 @@ impl<'a> Run<'a> {
         self.stir();
         loop {
             let poll_at = self.engine.as_ref().and_then(Engine::next_poll);
+            if poll_at.is_none() && self.queue.values().all(|happening| matches!(happening, Happening::User(..))) {
+                self.models.iter_mut().for_each(Model::check_at_rest);
+            }
+            if let Some(model) = self.models.iter().find(|model| model.truth.violation.is_some()) {
+                return Err(format!("{}: {}", model.key, model.truth.violation.as_ref().unwrap()));
+            }
             let queued_at = self.queue.keys().next().map(|(at, _)| *at);
             let Some(at) = poll_at.into_iter().chain(queued_at).min() else { return Ok(()) };
             self.now = self.now.max(at);
-            self.model.now = Timestamp::UNIX_EPOCH + self.now;
-            if self.now > GIVE_UP_AT || self.queued > 100_000 {
+            self.store.now.set(Timestamp::UNIX_EPOCH + self.now);
+            if self.now > GIVE_UP_AT || self.queued > 200_000 {
                 return Err("the writes never stop".to_owned());
             }
-            let version = self.model.version;
+            let version = self.store.version.get();
             if queued_at == Some(at) {
                 let (_, happening) = self.queue.pop_first().unwrap();
                 self.happen(happening);
             }
             self.poll();
-            if self.model.version != version {
+            if self.store.version.get() != version {
                 self.stir();
-            }
-            if let Some(violation) = &self.model.truth.violation {
-                return Err(violation.clone());
             }
         }
     }
 
     fn clock(&self) -> Now {
-        Now { wall: self.model.now, monotonic: self.now }
+        Now { wall: self.store.now.get(), monotonic: self.now }
     }
 
     fn poll(&mut self) {
         let now = self.clock();
         let Some(engine) = &mut self.engine else { return };
-        let (requests, changes) = (engine.poll(now), engine.take_pod_watch_changes());
+        let requests = engine.poll(now);
+        let changes = engine.take_watch_changes();
+        self.models[0].truth.require(!changes.stop_all, "a restore was seen where there was none");
         for (id, request) in requests {
-            let is_slow = self.faults.draw(&mut self.rng, self.now, &[Fault::SlowRequest]).is_some();
+            let is_slow = self.draw(&[Fault::SlowRequest]).is_some();
             let delay = self.millis(1..if is_slow { 3000 } else { 20 });
             self.after(delay, Happening::Arrives(id, request));
         }
-        if let Some((_, wanted)) = changes.last() {
-            (self.watches_pods, self.watches[Stream::Pods as usize].0) = (*wanted, None);
+        if !changes.start.is_empty() {
+            self.watches.extend(changes.start.into_iter().map(|(_, watch)| (watch, Reader::default())));
             self.wake_watches();
         }
     }
 
     /// Something has changed, so the world and the watches have work.
     fn stir(&mut self) {
-        if !std::mem::replace(&mut self.is_ticking, true) {
+        if !self.is_ticking {
+            self.is_ticking = true;
             let delay = self.millis(20..300);
             self.after(delay, Happening::Tick);
         }
@@ -167,15 +217,14 @@ impl<'a> Run<'a> {
     }
 
     fn wake_watches(&mut self) {
-        for stream in Stream::ALL {
-            let (position, is_queued) = self.watches[stream as usize];
-            let is_open = self.engine.is_some() && (stream != Stream::Pods || self.watches_pods);
-            if is_open && !is_queued && position != Some(self.model.logs[stream as usize].len()) {
-                let is_late = self.faults.draw(&mut self.rng, self.now, &[Fault::LateEvents]).is_some();
-                let delay = self.millis(0..if is_late { 8000 } else { 15 });
-                self.watches[stream as usize].1 = true;
-                self.after(delay, Happening::Delivers(stream));
-            }
+        let is_behind = |(watch, reader): &(&Watch, &Reader)| {
+            !reader.is_queued && reader.position != Some(self.store.length_of(**watch))
+        };
+        for watch in self.watches.iter().filter(is_behind).map(|(watch, _)| *watch).collect::<Vec<_>>() {
+            let is_late = self.draw(&[Fault::LateEvents]).is_some();
+            let delay = self.millis(0..if is_late { 8000 } else { 15 });
+            self.watches.entry(watch).or_default().is_queued = true;
+            self.after(delay, Happening::Delivers(watch));
         }
     }
 
@@ -184,109 +233,148 @@ impl<'a> Run<'a> {
         match happening {
             Happening::Start => {
                 let metrics = Metrics::new(&prometheus::Registry::new()).unwrap();
-                let budget = WriteBudget { in_flight: self.rng.usize(1..8), ..WriteBudget::default() };
-                self.engine = Some(Engine::new(self.scenario.settings.clone(), budget, metrics, &["".into()]));
+                let in_flight =
+                    if self.faults.lasting.is_some() { WriteBudget::default().in_flight } else { self.rng.usize(1..8) };
+                let budget = WriteBudget { in_flight, ..WriteBudget::default() };
+                self.engine = Some(Engine::new(self.cast.settings.clone(), budget, metrics, vec!["".into()]));
                 self.record(|| "the controller starts".to_owned());
-                self.wake_watches();
             }
             Happening::Arrives(id, request) => self.arrive(id, &request),
             Happening::Returns(id, reply) => self.engine.as_mut().unwrap().on_reply(id, &reply, now),
-            Happening::Delivers(stream) => self.deliver(stream),
-            Happening::User(edit) => {
-                self.record(|| format!("user: {edit:?}"));
-                self.model.edit(edit, self.scenario, &mut self.rng);
+            Happening::Delivers(watch) => self.deliver(watch),
+            Happening::User(position, edit) => {
+                let scenario = &self.cast.scenarios[position];
+                self.record(|| format!("the user of {}: {edit:?}", scenario.key));
+                self.models[position].edit(edit, scenario, &mut self.rng);
             }
             Happening::Tick => {
                 self.is_ticking = false;
-                if self.model.tick(self.scenario, &mut self.rng) {
+                let mut has_more = false;
+                for (model, scenario) in self.models.iter_mut().zip(&self.cast.scenarios) {
+                    has_more |= model.tick(scenario, &mut self.rng);
+                }
+                if has_more {
                     self.stir();
                 }
             }
         }
     }
 
+    /// A request about a node is about no JobSet, and any model can answer it.
+    fn position_for(&self, request: &Request) -> usize {
+        self.models.iter().position(|model| model.is_meant_by(request)).unwrap_or(0)
+    }
+
     fn arrive(&mut self, id: u64, request: &Request) {
-        if let Some(name) = request.path.split_once("/jobs/").and_then(|(_, tail)| tail.split('/').next())
-            // There a new pod costs an in-place attempt, which rightly changes the outcome.
-            && !matches!(self.scenario.fate, Fate::CrashesFor(_))
-            && self.faults.draw(&mut self.rng, self.now, &[Fault::NameTaken]).is_some()
-        {
-            self.record(|| format!("another owner takes {name}"));
-            self.model.take_job(name, true);
+        let position = self.position_for(request);
+        if let Some((delay, reply)) = self.meet_lasting_fault(position, request) {
+            self.record(|| format!("{} -> {} for a long time", history::of_request(request), reply.code));
+            return self.after(delay, Happening::Returns(id, reply));
         }
-        let kinds = if request.method == Method::GET { &Fault::ALL[2..4] } else { &Fault::ALL[..8] };
-        // An invented "already exists" would be a lie, where any other conflict is only bad luck.
-        let fault = self.faults.draw(&mut self.rng, self.now, kinds).filter(|fault| {
-            *fault != Fault::Conflict || request.method == Method::PATCH && request.path.contains("/job")
-        });
-        let reply = match fault {
-            Some(Fault::CrashBeforeWrite | Fault::Timeout) => Reply::default(),
-            Some(Fault::Conflict) => refusal(409, "the object has been modified"),
-            Some(Fault::TooManyRequests) => refusal(429, "too many requests"),
-            Some(Fault::ServerError) => refusal(500, "internal error"),
-            _ => self.model.handle(request),
+        self.maybe_take_name(position, request);
+        let fault = self.draw(Fault::of_request(request));
+        let reply = match fault.and_then(|fault| fault.answer(&mut self.rng)) {
+            Some(reply) => reply,
+            None => self.models[position].handle(request),
         };
         if !request.path.contains("/events") || fault.is_some() {
-            self.record(|| {
-                format!(
-                    "{} -> {} {}",
-                    summary(request),
-                    reply.code,
-                    fault.map(|fault| format!("{fault:?}")).unwrap_or_default()
-                )
-            });
+            let fault = fault.map(|fault| format!("{fault:?}")).unwrap_or_default();
+            self.record(|| format!("{} -> {} {fault}", history::of_request(request), reply.code));
         }
         let (delay, reply) = match fault {
             Some(Fault::CrashBeforeWrite | Fault::CrashAfterWrite) => return self.crash(),
             Some(Fault::Timeout) => (TIMEOUT, Reply::default()),
             Some(Fault::LostReply) => (self.millis(1..2000), Reply::default()),
-            Some(Fault::ErrorAfterWrite) => (self.millis(1..20), refusal(500, "internal error")),
+            Some(Fault::ErrorAfterWrite) => (self.millis(1..20), refusal(500, "InternalError", "", "internal error")),
             _ => (self.millis(1..20), reply),
         };
-        self.model.truth.blind_spots += u32::from(matches!(fault, Some(Fault::LostReply | Fault::ErrorAfterWrite)));
+        self.models[position].truth.blind_spots +=
+            u32::from(matches!(fault, Some(Fault::LostReply | Fault::ErrorAfterWrite)));
         self.after(delay, Happening::Returns(id, reply));
+    }
+
+    /// A JobSet moves on or says why, and holds up no other namespace meanwhile.
+    fn meet_lasting_fault(&mut self, position: usize, request: &Request) -> Option<(Duration, Reply)> {
+        let lasting = self.faults.lasting?;
+        if position > 0 || self.now >= Lasting::UNTIL {
+            return None;
+        }
+        let reply = lasting.answer(request)?;
+        let since = *self.refused_since.get_or_insert(self.now);
+        if self.now >= since + SILENCE_LIMIT {
+            let victim = &mut self.models[0];
+            victim.truth.require(victim.truth.has_said_why, "it has been refused for a minute, and has not said why");
+            victim.note("said-why");
+        }
+        if self.now + Duration::from_secs(30) >= Lasting::UNTIL {
+            for neighbour in &mut self.models[1..] {
+                neighbour.truth.require(neighbour.truth.outcome.is_some(), "it is starved by another JobSet's fault");
+            }
+        }
+        Some((lasting.delay(), reply))
+    }
+
+    fn maybe_take_name(&mut self, position: usize, request: &Request) {
+        let Some(name) = request.path.split_once("/jobs/").and_then(|(_, tail)| tail.split('/').next()) else { return };
+        // There a new pod costs an in-place attempt, which rightly changes the outcome.
+        if matches!(self.cast.scenarios[position].fate, Fate::CrashesFor(_)) {
+            return;
+        }
+        let fault = self.draw(&[Fault::NameTaken]);
+        if fault.is_some() {
+            self.record(|| format!("another owner takes {name}"));
+            self.models[position].take_job(name, true);
+        }
     }
 
     /// What was already on the wire may still land, before the successor lists.
     fn crash(&mut self) {
-        (self.engine, self.watches, self.watches_pods) = (None, Default::default(), false);
+        self.engine = None;
+        self.watches.clear();
         for (at, happening) in std::mem::take(&mut self.queue) {
+            let lands = self.rng.bool();
             match happening {
-                Happening::Arrives(_, request) if self.rng.bool() => {
-                    let reply = self.model.handle(&request);
-                    self.record(|| format!("{} -> {} after the crash", summary(&request), reply.code));
+                Happening::Arrives(_, request) if lands => {
+                    let position = self.position_for(&request);
+                    let reply = self.models[position].handle(&request);
+                    self.record(|| format!("{} -> {} after the crash", history::of_request(&request), reply.code));
                 }
-                Happening::Tick | Happening::User(_) => drop(self.queue.insert(at, happening)),
+                Happening::Tick | Happening::User(..) => drop(self.queue.insert(at, happening)),
                 _ => {}
             }
         }
-        self.model.truth.blind_spots += 1;
+        self.add_blind_spot();
         let delay = self.millis(1..2000);
         self.after(delay, Happening::Start);
     }
 
-    fn deliver(&mut self, stream: Stream) {
-        let fault = self.faults.draw(&mut self.rng, self.now, &[Fault::CoalescedEvents, Fault::Relist]);
-        let (log, (position, is_queued)) = (&self.model.logs[stream as usize], &mut self.watches[stream as usize]);
-        *is_queued = false;
-        let updates: Vec<Update> = match position.filter(|_| fault != Some(Fault::Relist)) {
-            None => {
-                *position = Some(log.len());
-                self.model.truth.blind_spots += u32::from(stream == Stream::Jobs);
-                vec![self.model.list(stream)]
+    fn add_blind_spot(&mut self) {
+        for model in &mut self.models {
+            model.truth.blind_spots += 1;
+        }
+    }
+
+    fn deliver(&mut self, watch: Watch) {
+        let fault = self.draw(&[Fault::CoalescedEvents, Fault::Relist]);
+        let length = self.store.length_of(watch);
+        let (updates, position) = match self.watches[&watch].position {
+            Some(from) if fault != Some(Fault::Relist) => {
+                let to = self.rng.usize((from + 1).min(length)..=length);
+                let logs = self.store.logs.borrow();
+                let unread = &logs[&watch][from..to];
+                let is_overtaken =
+                    |at: usize| fault.is_some() && unread.get(at + 1).is_some_and(|next| overtakes(next, &unread[at]));
+                ((0..unread.len()).filter(|at| !is_overtaken(*at)).map(|at| unread[at].clone()).collect(), to)
             }
-            Some(from) => {
-                let to = self.rng.usize((from + 1).min(log.len())..=log.len());
-                *position = Some(to);
-                let is_overtaken = |at: usize| {
-                    fault.is_some() && log[at + 1..to].first().is_some_and(|next| overtakes(next, &log[at]))
-                };
-                (from..to).filter(|at| !is_overtaken(*at)).map(|at| log[at].clone()).collect()
-            }
+            _ => (vec![model::list(&self.models, watch)], length),
         };
+        if watch == Watch::Jobs && updates.iter().any(Update::is_list) {
+            self.add_blind_spot();
+        }
+        self.watches.insert(watch, Reader { position: Some(position), is_queued: false });
         let now = self.clock();
         for update in updates {
-            self.record(|| describe(&update));
+            self.record(|| history::of_update(&update));
             self.engine.as_mut().unwrap().on_update(update, now);
         }
         self.wake_watches();
@@ -298,66 +386,9 @@ fn overtakes(later: &Update, earlier: &Update) -> bool {
         (Update::Jobs(_, Change::Applied(later)), Update::Jobs(_, Change::Applied(earlier))) => {
             later.object.uid == earlier.object.uid
         }
-        (Update::JobSets(_, Change::Applied(_)), Update::JobSets(_, Change::Applied(_))) => true,
+        (Update::JobSets(_, Change::Applied(later)), Update::JobSets(_, Change::Applied(earlier))) => {
+            later.key == earlier.key
+        }
         _ => false,
     }
-}
-
-fn summary(request: &Request) -> String {
-    let body: serde_json::Value = serde_json::from_slice(&request.body).unwrap_or_default();
-    let detail = match (&body["metadata"]["name"], &body[1]["value"]) {
-        (name, _) if name.is_string() => name.to_string(),
-        (_, status) if request.path.contains("jobsets/") && !status.is_null() => {
-            format!("{} {} {}", status["phase"], status["restarts"], status["message"])
-        }
-        (_, value) => {
-            if value.is_boolean() {
-                format!("suspend={value}")
-            } else {
-                body["spec"].to_string()
-            }
-        }
-    };
-    format!("{} {} {detail}", request.method, request.path.rsplit("default/").next().unwrap_or_default())
-}
-
-fn describe(update: &Update) -> String {
-    fn line<T>(change: &Change<T>, object: impl Fn(&T) -> String) -> String {
-        match change {
-            Change::Listed(all, _) => {
-                format!("lists [{}]", all.iter().map(|seen| object(&seen.object)).collect::<Vec<_>>().join("; "))
-            }
-            Change::Applied(seen) => format!("sees {}", object(&seen.object)),
-            Change::Deleted(seen) => format!("sees the end of {}", object(&seen.object)),
-        }
-    }
-    let text = match update {
-        Update::JobSets(_, change) => line(change, |jobset| {
-            jobset
-                .as_ref()
-                .map(|each| format!("JobSet {:?} suspend={:?} {}", each.metadata.uid, each.spec.suspend, each.phase()))
-                .unwrap()
-        }),
-        Update::Jobs(_, change) => line(change, |job| {
-            let flags = [
-                ("suspended", job.suspended),
-                ("active", job.active),
-                ("ready", job.ready),
-                ("deleting", job.deleting),
-            ];
-            let flags: Vec<_> = flags.iter().filter(|(_, is_set)| *is_set).map(|(name, _)| *name).collect();
-            let state = format!("{:?}", job.state).split(", at:").next().unwrap().to_owned();
-            format!(
-                "{} {} attempt {}.{} {} {state}",
-                job.name,
-                job.uid,
-                job.attempt.of_jobset,
-                job.attempt.of_job,
-                flags.join(",")
-            )
-        }),
-        Update::Companions(_, kind, change) => line(change, |()| format!("{kind:?}")),
-        Update::Pods(_, change) => line(change, |pod| format!("pod {} {:?}", pod.name, pod.in_place_attempt)),
-    };
-    format!("    {text}")
 }

@@ -1,22 +1,31 @@
-//! A JobSet, its Jobs' fates and its user's edits, chosen so that the outcome does not depend on timing.
+//! JobSets, their Jobs' fates and their users' edits.
 
 use std::time::Duration;
 
 use fastrand::Rng;
-use jobset_api::{FeatureGates, JobSet, keys};
+use jobset_api::{Feature, FeatureGates, JobSet, keys};
 use jobset_testkit::fixtures::{self, Edit as _};
 use serde_json::{Value, json};
 
 use crate::Settings;
+use crate::model::key::Key;
+
+pub(super) const READY_TIMEOUT: Duration = Duration::from_secs(8);
+pub(super) const HEALTHY_AFTER: Duration = Duration::from_secs(1);
+pub(super) const FORCE_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Edit {
     Suspend,
     Resume,
-    /// Suspends too, as a queue does.
+    /// These three suspend too, as a queue or a user would.
     Reschedule,
     Resize,
+    ChangeImage,
+    /// Parallelism and completions.
     Scale,
+    Replicas,
+    RequestRestart,
     DeleteAJob,
     DeleteTheService,
     /// Another owner takes a Job's name for a while.
@@ -36,142 +45,228 @@ pub(super) enum Fate {
     CrashesFor(i32),
     /// Each follower first lands in the wrong domain.
     Misplaced,
+    /// Never gets ready in its first attempt.
+    StartsBadly,
+    /// Runs for long, and fails at random a few times.
+    Flaky,
+}
+
+/// The JobSets of one run, and their controller's settings. The second shares the first's namespace.
+pub(super) struct Cast {
+    pub(super) settings: Settings,
+    pub(super) scenarios: Vec<Scenario>,
 }
 
 #[derive(Debug)]
 pub(super) struct Scenario {
+    pub(super) key: Key,
     pub(super) jobset: JobSet,
-    pub(super) settings: Settings,
     /// The stage that has a fate. All other Jobs succeed.
     pub(super) culprit: usize,
     pub(super) fate: Fate,
     pub(super) jobs_expire: bool,
     pub(super) has_upstream_crd: bool,
+    /// The outcome does not depend on timing, so faults must not change it.
+    pub(super) has_one_outcome: bool,
     pub(super) edits: Vec<(Duration, Edit)>,
 }
 
-impl Scenario {
+impl Cast {
     pub(super) fn generate(number: u64) -> Self {
         let rng = &mut Rng::with_seed(number.wrapping_mul(0x9e37_79b9_7f4a_7c15));
-        let fate = match rng.u8(..12) {
+        let gates = FeatureGates::default().with_named("AllAlpha", true).unwrap();
+        let settings =
+            Settings { gates: gates.with(Feature::ExecutionAttemptsTracking, rng.bool()), ..Settings::default() };
+        let has_upstream_crd = rng.u8(..8) == 0;
+        let count = if rng.u8(..6) == 0 { 3 } else { 1 };
+        let keys = [Key::new("default", "js"), Key::new("default", "kt"), Key::new("other", "lu")];
+        Self {
+            settings,
+            scenarios: keys.into_iter().take(count).map(|key| Scenario::generate(key, rng, has_upstream_crd)).collect(),
+        }
+    }
+}
+
+impl Scenario {
+    fn generate(key: Key, rng: &mut Rng, has_upstream_crd: bool) -> Self {
+        let fate = match rng.u8(..16) {
             0 => Fate::CrashesFor(rng.i32(1..4)),
             1 => Fate::Misplaced,
             2 | 3 => Fate::Hangs,
+            4 => Fate::StartsBadly,
+            5..9 if !has_upstream_crd => Fate::Flaky,
             _ => Fate::FailsFor(rng.i32(0..3)),
         };
         let in_place = matches!(fate, Fate::CrashesFor(_));
-        let (count, in_order) = (rng.usize(1..4), !in_place && rng.u8(..5) == 0);
-        let culprit = rng.usize(..count);
-        let stages = (0..count).map(|position| {
-            let stage = fixtures::stage(&format!("s{position}"), rng.i32(i32::from(position == culprit)..3));
-            // A stage that hangs never completes, so nothing may wait for that.
-            let statuses = if fate == Fate::Hangs { ["Ready"; 2] } else { ["Ready", "Complete"] };
-            let dependencies = (0..position).filter(|_| !in_order && !in_place).filter_map(|earlier| {
-                Some(json!({"name": format!("s{earlier}"), "status": statuses.get(rng.usize(..3))?}))
-            });
-            stage.with("/dependsOn", dependencies.collect::<Value>())
-        });
-        let mut jobset = fixtures::jobset("js", stages.collect::<Vec<_>>()).with("/metadata/namespace", "default");
-        jobset = with_policies(jobset, rng, fate, &format!("s{culprit}"));
+        let count = rng.usize(1..4);
+        let mut scenario = Self {
+            key,
+            jobset: JobSet::default(),
+            culprit: rng.usize(..count),
+            fate,
+            jobs_expire: !in_place && rng.u8(..3) == 0,
+            has_upstream_crd,
+            has_one_outcome: !matches!(fate, Fate::StartsBadly | Fate::Flaky),
+            edits: Vec::new(),
+        };
+        let in_order = !in_place && rng.u8(..5) == 0;
+        let stages: Vec<Value> =
+            (0..count).map(|position| scenario.stage(position, !in_order && !in_place, rng)).collect();
+        let mut jobset =
+            fixtures::jobset(scenario.key.name(), stages).with("/metadata/namespace", scenario.key.namespace());
+        jobset = scenario.with_policies(jobset, rng);
         if in_order {
             jobset = jobset.with("/spec/startupPolicy/startupPolicyOrder", "InOrder");
         }
-
-        let mut edits = if in_place { Vec::new() } else { edits(rng) };
-        let has_upstream_crd = rng.u8(..8) == 0;
+        if !in_place {
+            jobset = scenario.with_options(jobset, rng);
+            scenario.add_edits(&jobset, rng);
+        }
         if fate == Fate::Hangs && rng.bool() && !has_upstream_crd {
             jobset = jobset.with("/spec/activeDeadlineSeconds", rng.i64(1..20));
         } else if fate == Fate::Hangs {
-            edits.push((Duration::from_millis(rng.u64(8000..9000)), Edit::Terminate));
+            scenario.edits.push((Duration::from_millis(rng.u64(8000..9000)), Edit::Terminate));
         }
+        Self { jobset: serde_json::from_value(jobset).unwrap(), ..scenario }
+    }
 
-        let jobs_expire = !in_place && rng.u8(..3) == 0;
-        for position in (0..count).filter(|_| jobs_expire) {
-            jobset = jobset.with(&format!("/spec/replicatedJobs/{position}/template/spec/ttlSecondsAfterFinished"), 0);
+    fn stage(&self, position: usize, may_depend: bool, rng: &mut Rng) -> Value {
+        let is_culprit = position == self.culprit;
+        let replicas =
+            if self.fate == Fate::Flaky && is_culprit { rng.i32(2..5) } else { rng.i32(i32::from(is_culprit)..3) };
+        let mut stage = fixtures::stage(&format!("s{position}"), replicas);
+        // A stage that hangs never completes, so nothing may wait for that.
+        let statuses = if self.fate == Fate::Hangs { ["Ready"; 2] } else { ["Ready", "Complete"] };
+        if may_depend {
+            let dependency =
+                |earlier| Some(json!({"name": format!("s{earlier}"), "status": statuses.get(rng.usize(..3))?}));
+            stage["dependsOn"] = (0..position).filter_map(dependency).collect();
         }
+        if self.jobs_expire {
+            stage = stage.with("/template/spec/ttlSecondsAfterFinished", 0);
+        }
+        if self.fate == Fate::Flaky && is_culprit && rng.u8(..3) > 0 {
+            stage = stage.with_option(keys::MIN_REPLICAS, &rng.i32(1..replicas).to_string());
+        }
+        if self.fate == Fate::Flaky && rng.u8(..4) == 0 {
+            stage = stage.with_option(keys::MAX_RESTARTS, &rng.i32(1..4).to_string());
+        }
+        if !is_culprit && may_depend && rng.u8(..3) == 0 {
+            stage = stage.with_option(keys::ON_RESTART, "KeepSucceeded");
+        }
+        stage
+    }
 
-        let mut settings =
-            Settings { gates: FeatureGates::default().with_named("AllAlpha", true).unwrap(), ..Settings::default() };
-        settings.gates = settings.gates.with(jobset_api::Feature::ExecutionAttemptsTracking, rng.bool());
-        Self {
-            jobset: serde_json::from_value(jobset).unwrap(),
-            settings,
-            culprit,
-            fate,
-            jobs_expire,
-            has_upstream_crd,
-            edits,
+    fn with_policies(&self, mut jobset: Value, rng: &mut Rng) -> Value {
+        let culprit = format!("s{}", self.culprit);
+        let actions = [
+            "FailJobSet",
+            "RestartJobSet",
+            "RestartJobSetAndIgnoreMaxRestarts",
+            "RestartJob",
+            "RestartJobAndIgnoreMaxRestarts",
+        ];
+        let rule = actions
+            .get(rng.usize(..7))
+            .map(|action| json!({"name": "rule", "action": action, "targetReplicatedJobs": [culprit]}));
+        let in_place = matches!(self.fate, Fate::CrashesFor(_));
+        let strategy = if in_place { "InPlaceRestart" } else { ["Recreate", "BlockingRecreate"][rng.usize(..2)] };
+        let policy = json!({"maxRestarts": rng.i32(0..5), "restartStrategy": strategy, "rules": Vec::from_iter(rule)});
+        let claims =
+            json!([{"templates": [{"metadata": {"name": "data"}}], "retentionPolicy": {"whenDeleted": "Delete"}}]);
+        let operator = if self.fate == Fate::FailsFor(0) && rng.bool() { "Any" } else { "All" };
+        let optional = [
+            (if in_place { 1.0 } else { 0.85 }, "/spec/failurePolicy", policy),
+            (0.3, "/spec/successPolicy", json!({"operator": operator, "targetReplicatedJobs": [culprit]})),
+            (0.5, "/spec/network/enableDNSHostnames", true.into()),
+            (0.15, "/spec/volumeClaimPolicies", claims),
+            (0.2, "/spec/ttlSecondsAfterFinished", rng.i32(0..5).into()),
+            (if in_place { 0.0 } else { 0.25 }, "/spec/suspend", true.into()),
+        ];
+        for (chance, pointer, value) in optional {
+            if rng.f32() < chance {
+                jobset = jobset.with(pointer, value);
+            }
         }
+        jobset
+    }
+
+    fn with_options(&self, mut jobset: Value, rng: &mut Rng) -> Value {
+        let only_if = |holds: bool, chance: f32| if holds { chance } else { 0.0 };
+        let seconds = |duration: Duration| format!("{}s", duration.as_secs());
+        let mut one_of = |words: &[&str]| (*rng.choice(words).unwrap()).to_owned();
+        let optional = [
+            (0.33, keys::SUSPEND_POLICY, "DeleteJobs".to_owned()),
+            (0.15, keys::MAX_RESTARTS, one_of(&["0", "2", "9"])),
+            (0.3, keys::RESTART_BACKOFF, "2s..5s".to_owned()),
+            (0.2, keys::AVOID_FAILED_NODES, "1".to_owned()),
+            (0.15, keys::FORCE_DELETE_AFTER, seconds(FORCE_AFTER)),
+            (0.3, keys::RESTART, "from the start".to_owned()),
+            (only_if(self.fate == Fate::StartsBadly, 1.0), keys::READY_TIMEOUT, seconds(READY_TIMEOUT)),
+            (only_if(self.fate == Fate::Flaky, 0.3), keys::HEALTHY_AFTER, seconds(HEALTHY_AFTER)),
+            (only_if(self.fate == Fate::Flaky, 0.8), keys::ON_SCALE, one_of(&["Restart", "InPlace"])),
+            (only_if(self.fate == Fate::Misplaced, 1.0), keys::EXCLUSIVE_TOPOLOGY, "rack".to_owned()),
+            (
+                only_if(self.fate != Fate::Misplaced, 0.3),
+                keys::GANG_SCHEDULER,
+                one_of(&["Volcano", "Coscheduling", "KAI", "Native"]),
+            ),
+            (0.4, keys::GANG, one_of(&["Auto", "ReplicatedJob", "Job"])),
+        ];
+        for (chance, key, value) in optional {
+            if rng.f32() < chance {
+                jobset = jobset.annotated(key, &value);
+            }
+        }
+        jobset
+    }
+
+    fn add_edits(&mut self, jobset: &Value, rng: &mut Rng) {
+        use Edit::{DeleteAJob, DeleteTheService, Recreate, Reschedule, Resize, Resume, Scale, Squat, Suspend};
+        let has = |key: &str| !jobset["metadata"]["annotations"][key].is_null();
+        let mut all = vec![
+            Suspend,
+            Resume,
+            Resume,
+            Resume,
+            Reschedule,
+            Resize,
+            Scale,
+            DeleteAJob,
+            DeleteTheService,
+            Squat,
+            Recreate,
+        ];
+        if has(keys::SUSPEND_POLICY) {
+            all.push(Edit::ChangeImage);
+        }
+        if has(keys::ON_SCALE) {
+            all.extend([Edit::Replicas; 12]);
+        } else {
+            all.push(Edit::EraseAddedStatus);
+        }
+        if !self.has_one_outcome {
+            all.push(Edit::RequestRestart);
+        }
+        self.edits =
+            (0..rng.u8(..8)).map(|_| (Duration::from_millis(rng.u64(..4000)), all[rng.usize(..all.len())])).collect();
+        self.edits.push((Duration::from_millis(rng.u64(4000..6000)), Resume));
+        self.edits.sort_by_key(|(at, _)| *at);
     }
 }
 
-fn with_policies(mut jobset: Value, rng: &mut Rng, fate: Fate, culprit: &str) -> Value {
-    let actions = [
-        "FailJobSet",
-        "RestartJobSet",
-        "RestartJobSetAndIgnoreMaxRestarts",
-        "RestartJob",
-        "RestartJobAndIgnoreMaxRestarts",
-    ];
-    let rules = actions
-        .get(rng.usize(..7))
-        .map(|action| json!({"name": "rule", "action": action, "targetReplicatedJobs": [culprit]}));
-    let in_place = matches!(fate, Fate::CrashesFor(_));
-    let strategy = if in_place { "InPlaceRestart" } else { ["Recreate", "BlockingRecreate"][rng.usize(..2)] };
-    let policy = json!({"maxRestarts": rng.i32(0..5), "restartStrategy": strategy, "rules": Vec::from_iter(rules)});
-    let claims = json!([{"templates": [{"metadata": {"name": "data"}}], "retentionPolicy": {"whenDeleted": "Delete"}}]);
-    let operator = if matches!(fate, Fate::FailsFor(0)) && rng.bool() { "Any" } else { "All" };
-    let optional = [
-        (if in_place { 1.0 } else { 0.85 }, "/spec/failurePolicy", policy),
-        (0.3, "/spec/successPolicy", json!({"operator": operator, "targetReplicatedJobs": [culprit]})),
-        (0.5, "/spec/network/enableDNSHostnames", true.into()),
-        (0.15, "/spec/volumeClaimPolicies", claims),
-        (0.2, "/spec/ttlSecondsAfterFinished", rng.i32(0..5).into()),
-        (if in_place { 0.0 } else { 0.25 }, "/spec/suspend", true.into()),
-    ];
-    for (chance, pointer, value) in optional {
-        if rng.f32() < chance {
-            jobset = jobset.with(pointer, value);
-        }
-    }
-    if rng.u8(..3) == 0 {
-        jobset = jobset.annotated(keys::SUSPEND_POLICY, "DeleteJobs");
-    }
-    if fate == Fate::Misplaced { jobset.annotated(keys::EXCLUSIVE_TOPOLOGY, "rack") } else { jobset }
-}
-
-fn edits(rng: &mut Rng) -> Vec<(Duration, Edit)> {
-    use Edit::{
-        DeleteAJob, DeleteTheService, EraseAddedStatus, Recreate, Reschedule, Resize, Resume, Scale, Squat, Suspend,
-    };
-    let all = [
-        Suspend,
-        Resume,
-        Resume,
-        Resume,
-        Reschedule,
-        Resize,
-        Scale,
-        DeleteAJob,
-        DeleteTheService,
-        Squat,
-        Recreate,
-        EraseAddedStatus,
-    ];
-    let mut edits: Vec<_> =
-        (0..rng.u8(..8)).map(|_| (Duration::from_millis(rng.u64(..4000)), all[rng.usize(..all.len())])).collect();
-    edits.push((Duration::from_millis(rng.u64(4000..6000)), Resume));
-    edits.sort_by_key(|(at, _)| *at);
-    edits
-}
-
-impl std::fmt::Display for Scenario {
+impl std::fmt::Display for Cast {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let mut jobset = json!(self.jobset);
-        for stage in jobset["spec"]["replicatedJobs"].as_array_mut().into_iter().flatten() {
-            stage["template"].take();
+        for Scenario { jobset, culprit, fate, jobs_expire, has_upstream_crd, .. } in &self.scenarios {
+            let mut jobset = json!(jobset);
+            for stage in jobset["spec"]["replicatedJobs"].as_array_mut().into_iter().flatten() {
+                stage["template"]["spec"].take();
+            }
+            writeln!(
+                f,
+                "{jobset}\ns{culprit}: {fate:?}; Jobs expire: {jobs_expire}; upstream's CRD: {has_upstream_crd}"
+            )?;
         }
-        let Self { culprit, fate, jobs_expire, has_upstream_crd, .. } = self;
-        write!(f, "{jobset}\ns{culprit}: {fate:?}; Jobs expire: {jobs_expire}; upstream's CRD: {has_upstream_crd}")
+        Ok(())
     }
 }

@@ -7,75 +7,162 @@ use jobset_testkit::fixtures::Edit;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::model::{Job, Model, version_of};
+use super::model::{Job, Model, as_upstream_stores, version_of};
 use crate::ObservedJob;
-use crate::execute::{Reply, Request};
-use crate::observe::Companion;
-use crate::observe::wire::Decode;
-use crate::plan::status::as_upstream_stores;
+use crate::model::companion::{Companion, Kind};
+use crate::model::job::JobState;
+use crate::observe::decode::metadata::Decode;
+use crate::transport::reply::Reply;
+use crate::transport::request::{Request, Resource};
 
-pub(super) fn refusal(code: u16, message: &str) -> Reply {
-    Reply { code, body: json!({"message": message}).to_string().into(), retry_after: None }
+const KINDS: [Kind; 6] =
+    [Kind::Service, Kind::Claim, Kind::NativeGroup, Kind::VolcanoGroup, Kind::CoschedulingGroup, Kind::KaiGroup];
+/// Every failure begins here.
+pub(super) const BAD_NODE: &str = "bad-node";
+
+/// `kind` is that of the object which the refusal is about, if it is about one.
+pub(super) fn refusal(code: u16, reason: &str, kind: &str, message: &str) -> Reply {
+    let details = json!({"kind": kind, "name": if kind.is_empty() { "" } else { "it" }});
+    Reply {
+        code,
+        body: json!({"reason": reason, "message": message, "details": details}).to_string().into(),
+        retry_after: None,
+    }
 }
 
 fn success(code: u16, body: String) -> Reply {
     Reply { code, body: body.into(), retry_after: None }
 }
 
+fn version_reply(code: u16, version: u64) -> Reply {
+    success(code, format!(r#"{{"metadata":{{"resourceVersion":"{version}"}}}}"#))
+}
+
+fn not_found() -> Reply {
+    refusal(404, "NotFound", "objects", "not found")
+}
+
+fn already_exists() -> Reply {
+    refusal(409, "AlreadyExists", "objects", "already exists")
+}
+
+fn modified() -> Reply {
+    refusal(409, "Conflict", "objects", "the object has been modified")
+}
+
+fn other_uid_to_delete() -> Reply {
+    refusal(409, "Conflict", "objects", "Precondition failed: UID in precondition")
+}
+
+fn invalid(message: &str) -> Reply {
+    refusal(422, "Invalid", "objects", message)
+}
+
+fn other_uid_to_patch() -> Reply {
+    invalid("metadata.uid: field is immutable")
+}
+
 impl Model {
+    /// Whether a request is about this JobSet or its children.
+    pub(super) fn is_meant_by(&self, request: &Request) -> bool {
+        let Some((_, tail)) = request.path.split_once(&format!("/namespaces/{}/", self.key.namespace())) else {
+            return false;
+        };
+        let name = self.key.name();
+        match tail.split_once(['/', '?']) {
+            Some((_, rest)) if rest.starts_with("labelSelector") => rest.contains(&format!("%28{name}-")),
+            Some((_, rest)) => rest.starts_with(name),
+            None => memchr::memmem::find(&request.body, format!("\"name\":\"{name}\"").as_bytes()).is_some(),
+        }
+    }
+
     pub(super) fn handle(&mut self, request: &Request) -> Reply {
-        let tail =
-            request.path.split_once("/namespaces/default/").map_or(&request.path["/api/v1/".len()..], |(_, tail)| tail);
+        let (path, selector) = request.path.split_once('?').unwrap_or((&request.path, ""));
+        let namespace = format!("/namespaces/{}/", self.key.namespace());
+        let tail = path.split_once(&namespace).map_or(&path["/api/v1/".len()..], |(_, tail)| tail);
         let body = || serde_json::from_slice::<Value>(&request.body).unwrap();
         match (&request.method, tail.split('/').collect::<Vec<_>>().as_slice()) {
-            (_, ["events", ..]) => success(201, String::new()),
+            (_, ["events", ..]) => {
+                self.truth.hear(&request.body);
+                version_reply(201, 0)
+            }
             (_, ["nodes", name]) => success(200, json!({"metadata": {"labels": {"rack": name}}}).to_string()),
-            (_, ["services"]) => self.create_companion(Companion::Service, &body()),
-            (_, ["persistentvolumeclaims"]) => self.create_companion(Companion::Claim, &body()),
             (_, ["jobs"]) => self.create_job(request),
-            (_, ["jobs", name, ..]) if !self.jobs.contains_key(*name) => refusal(404, "not found"),
+            (_, ["jobs", name, ..]) if !self.jobs.contains_key(*name) => not_found(),
             (&Method::GET, ["jobs", name]) => self.job_reply(name, true),
             (&Method::DELETE, ["jobs", name]) => self.delete_job(name, &body()),
             (_, ["jobs", name, ..]) => self.patch_job(name, &body(), request.wants_object),
-            (_, ["jobsets", ..]) if self.jobset.is_none() => refusal(404, "not found"),
+            (_, ["jobsets", ..]) if self.jobset.is_none() => not_found(),
             (&Method::GET, ["jobsets", _]) => self.jobset_reply(),
             (&Method::DELETE, ["jobsets", _]) => self.delete_jobset(&body()),
             (_, ["jobsets", _, "status"]) => self.write_status(&body()),
-            (method, ["pods", name, ..]) => self.evict(name, *method == Method::DELETE, &body()),
+            (&Method::GET, ["pods"]) => {
+                let pod = json!({"metadata": {"name": "first"}, "spec": {"nodeName": BAD_NODE}, "status": {"phase": "Failed"}});
+                success(200, json!({"items": [pod]}).to_string())
+            }
+            (_, ["pods"]) => self.stop_pods(selector),
+            (method, ["pods", name, ..]) => self.remove_pod(name, *method == Method::DELETE, &body()),
+            (method, [_, name @ ..]) => {
+                let is_its_path =
+                    |kind: &Kind| path.starts_with(&Resource::Companions(*kind).path(self.key.namespace()));
+                let kind = KINDS.into_iter().find(is_its_path).unwrap_or_else(|| panic!("the model has no {path}"));
+                self.write_companion(kind, method, name.first().copied(), body())
+            }
             other => panic!("the model has no {other:?}"),
         }
     }
 
-    fn version_reply(code: u16, version: u64) -> Reply {
-        success(code, format!(r#"{{"metadata":{{"resourceVersion":"{version}"}}}}"#))
-    }
-
-    fn create_companion(&mut self, kind: Companion, object: &Value) -> Reply {
-        let name = text(&object["metadata"]["name"]);
-        if self.companions.contains_key(&(kind, name.to_owned())) {
-            return refusal(409, "already exists");
-        }
-        self.store_companion(kind, name, Some(text(&object["metadata"]["ownerReferences"][0]["uid"]).to_owned()));
-        Self::version_reply(201, self.version)
+    fn write_companion(&mut self, kind: Kind, method: &Method, name: Option<&str>, body: Value) -> Reply {
+        let companion = Companion::new(kind, name.unwrap_or(text(&body["metadata"]["name"])));
+        let object = match (method, self.companions.get(&companion).cloned()) {
+            (&Method::POST, Some(_)) => return already_exists(),
+            (&Method::POST, None) => body.with("/metadata/uid", self.new_uid()),
+            (_, None) => return not_found(),
+            (&Method::DELETE, Some(stored)) if stored["metadata"]["uid"] != body["preconditions"]["uid"] => {
+                return other_uid_to_delete();
+            }
+            (&Method::DELETE, Some(stored)) => {
+                self.check_group_deletion(&companion);
+                self.store_companion(&companion, stored, true);
+                return version_reply(200, self.store.version.get());
+            }
+            (_, Some(stored)) if stored["metadata"]["uid"] != body["metadata"]["uid"] => return other_uid_to_patch(),
+            (_, Some(mut stored)) => {
+                json_patch::merge(&mut stored, &body);
+                stored
+            }
+        };
+        self.truth.has_had_a_service |= kind == Kind::Service;
+        self.store_companion(&companion, object, false);
+        success(if method == Method::POST { 201 } else { 200 }, self.companions[&companion].to_string())
     }
 
     fn create_job(&mut self, request: &Request) -> Reply {
-        let mut view = *Box::<ObservedJob>::decode(std::str::from_utf8(&request.body).unwrap()).unwrap().object;
-        self.check_creation(&view);
-        if self.jobs.contains_key(&view.name) {
-            return refusal(409, "already exists");
+        let view = *Box::<ObservedJob>::decode(std::str::from_utf8(&request.body).unwrap()).unwrap().object;
+        let mut job = Job { view, json: request.body.clone() };
+        job.view.uid = self.new_uid().into();
+        job.view.created = Some(self.store.now.get());
+        self.check_creation(&job);
+        if self.jobs.contains_key(&job.view.name) {
+            return already_exists();
         }
-        (view.uid, view.created) = (self.new_uid().into(), Some(self.now));
-        self.store_job(Job { view, json: request.body.clone() }, false);
-        Self::version_reply(201, self.version)
+        self.store_job(job, false);
+        version_reply(201, self.store.version.get())
     }
 
     fn job_json(&self, name: &str) -> Value {
         let Job { view, json } = &self.jobs[name];
+        let condition = match &view.state {
+            JobState::Unfinished => None,
+            JobState::Succeeding | JobState::Succeeded => Some(json!({"type": "Complete", "status": "True"})),
+            JobState::Failed(_) => Some(json!({"type": "Failed", "status": "True"})),
+        };
+        let status = json!({"active": i32::from(view.active), "ready": i32::from(view.ready), "conditions": Vec::from_iter(condition)});
         (serde_json::from_slice::<Value>(json).unwrap())
             .with("/metadata/uid", &*view.uid)
             .with("/metadata/resourceVersion", view.version.to_string())
             .with("/spec/suspend", view.suspended)
+            .with("/status", status)
             .with("/status/startTime", view.started.then_some("2026-01-01T00:00:00Z"))
     }
 
@@ -83,17 +170,18 @@ impl Model {
         if whole {
             success(200, self.job_json(name).to_string())
         } else {
-            Self::version_reply(200, self.jobs[name].view.version)
+            version_reply(200, self.jobs[name].view.version)
         }
     }
 
     fn delete_job(&mut self, name: &str, options: &Value) -> Reply {
-        if options["preconditions"]["uid"].as_str().is_some_and(|uid| *uid != *self.jobs[name].view.uid) {
-            return refusal(409, "the precondition failed");
+        let mut job = self.jobs[name].clone();
+        if options["preconditions"]["uid"].as_str().is_some_and(|uid| *uid != *job.view.uid) {
+            return other_uid_to_delete();
         }
-        self.check_touch(name, true);
-        if !self.jobs[name].view.deleting {
-            let mut job = self.jobs.remove(name).unwrap();
+        self.check_touch(&job.view);
+        if !job.view.deleting {
+            self.check_deletion(&job);
             job.view.deleting = true;
             self.store_job(job, false);
         }
@@ -102,40 +190,59 @@ impl Model {
 
     fn patch_job(&mut self, name: &str, patch: &Value, whole: bool) -> Reply {
         let before = self.jobs[name].view.clone();
-        let (mut view, mut json) = (before.clone(), self.jobs[name].json.clone());
+        let mut job = self.jobs[name].clone();
+        let version = patch["metadata"]["resourceVersion"].as_str();
         if patch.is_array() {
-            let (old, mut new) = (self.job_json(name), self.job_json(name));
-            json_patch::patch(&mut new, &json_patch::Patch::deserialize(patch).unwrap()).unwrap();
-            let resources = |job: &Value| job["spec"]["template"]["spec"]["containers"][0]["resources"].clone();
-            if new["metadata"]["resourceVersion"] != old["metadata"]["resourceVersion"] {
-                return refusal(409, "the object has been modified");
-            } else if new["metadata"]["uid"] != old["metadata"]["uid"] {
-                return refusal(422, "metadata.uid: field is immutable");
-            } else if new["spec"]["template"] != old["spec"]["template"] {
-                if view.started || !view.suspended || resources(&new) != resources(&old) {
-                    self.truth.too_old_to_resize |= resources(&new) != resources(&old);
-                    return refusal(422, "spec.template: field is immutable");
-                }
-                self.note("resume-with-changes");
+            if let Err(refusal) = self.apply_operations(&mut job, patch) {
+                return refusal;
             }
-            let patched = ObservedJob::deserialize(&new).unwrap();
-            (view.suspended, view.origin, view.execution) = (patched.suspended, patched.origin, patched.execution);
-            json = new.to_string().into();
-        } else if patch["metadata"]["uid"].as_str().is_some_and(|uid| *uid != *view.uid) {
-            return refusal(422, "metadata.uid: field is immutable");
+        } else if version.is_some_and(|version| version != before.version.to_string()) {
+            return modified();
+        } else if patch["metadata"]["uid"].as_str().is_some_and(|uid| *uid != *before.uid) {
+            return other_uid_to_patch();
         } else if let Some(pods) = patch["spec"]["parallelism"].as_i64() {
-            (view.parallelism, view.completions) = (pods.try_into().ok(), pods.try_into().ok());
+            job.view.parallelism = pods.try_into().ok();
+            job.view.completions = job.view.parallelism;
             self.note("scale");
-        } else if view.started && !view.suspended {
-            return refusal(422, "status.startTime: cannot be removed for an unsuspended Job");
+        } else if before.started && !before.suspended {
+            return invalid("status.startTime: cannot be removed for an unsuspended Job");
         } else {
-            view.started = false;
+            job.view.started = false;
         }
-        self.check_touch(name, false);
-        if view != before {
-            self.store_job(Job { view, json }, false);
+        self.check_touch(&before);
+        if before.suspended && !job.view.suspended {
+            self.check_group_exists(&job);
+        }
+        if job.view != before {
+            self.store_job(job, false);
         }
         self.job_reply(name, whole)
+    }
+
+    fn apply_operations(&mut self, job: &mut Job, operations: &Value) -> Result<(), Reply> {
+        let old = self.job_json(&job.view.name);
+        let mut new = old.clone();
+        json_patch::patch(&mut new, &json_patch::Patch::deserialize(operations).unwrap()).unwrap();
+        let resources = |job: &Value| job["spec"]["template"]["spec"]["containers"][0]["resources"].clone();
+        if new["metadata"]["resourceVersion"] != old["metadata"]["resourceVersion"] {
+            return Err(modified());
+        } else if new["metadata"]["uid"] != old["metadata"]["uid"] {
+            return Err(other_uid_to_patch());
+        } else if new["spec"]["template"] != old["spec"]["template"] {
+            if job.view.started || !job.view.suspended || resources(&new) != resources(&old) {
+                self.truth.too_old_to_resize |= resources(&new) != resources(&old);
+                return Err(invalid("spec.template: field is immutable"));
+            }
+            self.note("resume-with-changes");
+        }
+        let patched = ObservedJob::deserialize(&new).unwrap();
+        if patched.membership != job.view.membership {
+            self.note("regrouped");
+        }
+        let ObservedJob { suspended, origin, execution, membership, ready_is_stale, .. } = patched;
+        job.view = ObservedJob { suspended, origin, execution, membership, ready_is_stale, ..job.view.clone() };
+        job.json = new.to_string().into();
+        Ok(())
     }
 
     fn jobset_reply(&self) -> Reply {
@@ -149,12 +256,12 @@ impl Model {
         };
         if value_at("/metadata/resourceVersion").is_some_and(|version| text(version).parse() != Ok(version_of(&jobset)))
         {
-            return refusal(409, "the object has been modified");
+            return modified();
         }
-        let status = JobSetStatus::deserialize(value_at("/status").unwrap()).unwrap();
-        let status = if self.drops_added_status { as_upstream_stores(&status) } else { status };
+        let sent = JobSetStatus::deserialize(value_at("/status").unwrap()).unwrap();
+        let status = if self.drops_added_status { as_upstream_stores(&sent) } else { sent };
         if jobset.status.as_ref() != Some(&status) {
-            self.check_status(&status);
+            self.check_status(&jobset, &status);
             jobset.status = Some(status);
             self.store_jobset(jobset, false);
         }
@@ -162,32 +269,39 @@ impl Model {
     }
 
     fn delete_jobset(&mut self, options: &Value) -> Reply {
-        let (jobset, wanted) = (self.jobset.clone().unwrap(), &options["preconditions"]);
+        let jobset = self.jobset.clone().unwrap();
+        let wanted = &options["preconditions"];
         let is_other = |field: &str, actual: &Option<String>| {
             !wanted[field].is_null() && wanted[field].as_str() != actual.as_deref()
         };
-        if is_other("uid", &jobset.metadata.uid) || is_other("resourceVersion", &jobset.metadata.resource_version) {
-            return refusal(409, "the precondition failed");
+        if is_other("uid", &jobset.metadata.uid) {
+            return other_uid_to_delete();
+        } else if is_other("resourceVersion", &jobset.metadata.resource_version) {
+            return modified();
         }
         self.truth.require(jobset.terminal_state().is_some(), "a JobSet that had not ended was deleted");
         self.note("ttl");
         self.store_jobset(jobset, true);
-        Self::version_reply(200, self.version)
+        version_reply(200, self.store.version.get())
     }
 
-    fn evict(&mut self, name: &str, is_deletion: bool, body: &Value) -> Reply {
+    fn stop_pods(&mut self, selector: &str) -> Reply {
+        let (_, selector) = form_urlencoded::parse(selector.as_bytes()).next().unwrap();
+        let uids: Vec<&str> = selector.split(['(', ',', ')']).collect();
+        let hits_a_live_job = self.jobs.values().any(|job| !job.view.deleting && uids.contains(&&*job.view.uid));
+        self.truth.require(!hits_a_live_job, "the pods of a Job that is not being deleted were stopped");
+        self.note("pods-stopped");
+        version_reply(200, 0)
+    }
+
+    fn remove_pod(&mut self, name: &str, is_deletion: bool, body: &Value) -> Reply {
         let uid = body["preconditions"]["uid"].as_str().or(body["metadata"]["uid"].as_str());
-        let Some((pod, _)) = self.pods.get(name).filter(|(pod, _)| uid.is_none_or(|uid| *uid == *pod.uid)).cloned()
-        else {
-            return refusal(404, "not found");
+        let Some(mut pod) = self.pods.get(name).filter(|pod| uid.is_none_or(|uid| *uid == *pod.uid)).cloned() else {
+            return not_found();
         };
-        let is_misplaced =
-            pod.placement.as_ref().is_some_and(|placement| placement.selected.as_deref() == Some("wrong"));
-        self.truth.require(is_misplaced, "a pod in the right place was evicted");
-        if is_deletion {
-            self.note("eviction");
-            self.store_pod(pod, None);
-        }
-        Self::version_reply(200, self.version)
+        self.check_pod_removal(&pod, is_deletion);
+        pod.failed |= body["status"]["phase"] == "Failed";
+        self.store_pod(pod, is_deletion);
+        version_reply(200, self.store.version.get())
     }
 }

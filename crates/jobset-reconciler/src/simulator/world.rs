@@ -1,22 +1,23 @@
-//! Everyone but the controller: the Job controller, the garbage collector, agents and the user.
+//! The Job controller, the garbage collector, the nodes and the agents.
 
 use std::sync::Arc;
 
 use fastrand::Rng;
-use jobset_api::{JobTemplate, keys};
-use jobset_testkit::fixtures::Edit as _;
-use serde_json::json;
+use jobset_api::keys;
 
-use super::model::{Job, Model};
-use super::scenario::{Edit, Fate, Scenario};
+use super::model::Model;
+use super::scenario::{Fate, Scenario};
 use crate::ObservedJob;
-use crate::observe::{Companion, Failure, JobState, ObservedPod, Placement};
-use crate::plan::status::as_upstream_stores;
+use crate::model::job::{Failure, JobState};
+use crate::model::pod::{Deletion, ObservedPod, Placement};
 
 pub(super) const STRANGER: &str = "stranger";
+const RANDOM_FAILURES: usize = 4;
 
 enum Move {
     Stay,
+    /// It could have changed, and will later.
+    Dawdle,
     Change,
     Vanish,
 }
@@ -24,191 +25,160 @@ enum Move {
 impl Model {
     /// Lets each object take a step, or not. Says whether any could have.
     pub(super) fn tick(&mut self, scenario: &Scenario, rng: &mut Rng) -> bool {
-        let (before, mut held_back) = (self.version, false);
-        for name in self.jobs.keys().cloned().collect::<Vec<_>>() {
-            let mut job = self.jobs.remove(&name).unwrap();
-            let mut next = job.view.clone();
-            match self.advance(&mut next, scenario, rng) {
+        let before = self.store.version.get();
+        let mut held_back = false;
+        for mut job in self.jobs.values().cloned().collect::<Vec<_>>() {
+            match self.advance(&mut job.view, scenario, rng) {
+                Move::Stay => {}
                 step @ (Move::Change | Move::Vanish) if rng.u8(..3) > 0 => {
-                    job.view = next;
-                    self.store_job(job, matches!(step, Move::Vanish));
+                    self.store_job(job, matches!(step, Move::Vanish))
                 }
-                step => {
-                    held_back |= !matches!(step, Move::Stay);
-                    self.jobs.insert(name, job);
-                }
+                _ => held_back = true,
             }
         }
-        for ((kind, name), _) in
-            self.companions.clone().into_iter().filter(|(_, owner)| owner != self.jobset_uid()).collect::<Vec<_>>()
+        let orphans = self
+            .companions
+            .iter()
+            .filter(|(_, object)| object["metadata"]["ownerReferences"][0]["uid"] != self.jobset_uid());
+        for (companion, object) in
+            orphans.map(|(companion, object)| (companion.clone(), object.clone())).collect::<Vec<_>>()
         {
-            self.store_companion(kind, &name, None);
+            self.store_companion(&companion, object, true);
         }
-        let is_orphan =
-            |job_uid: &Arc<str>| !self.jobs.values().any(|job| job.view.uid == *job_uid && !job.view.suspended);
-        for (pod, _) in self.pods.values().filter(|(_, job_uid)| is_orphan(job_uid)).cloned().collect::<Vec<_>>() {
-            self.store_pod(pod, None);
-        }
-        for (pod, job_uid) in self.pods.values().filter(|(pod, _)| !pod.succeeded).cloned().collect::<Vec<_>>() {
-            if self.jobs.values().any(|job| job.view.uid == job_uid && job.view.state == JobState::Succeeded) {
-                self.store_pod(ObservedPod { succeeded: true, ..pod }, Some(job_uid));
+        for pod in self.pods.values().cloned().collect::<Vec<_>>() {
+            match self.jobs.values().map(|job| &job.view).find(|job| job.uid == pod.job_uid) {
+                None => self.store_pod(pod, true),
+                Some(job) if job.suspended && pod.deletion.is_none() => self.store_pod(pod, true),
+                Some(job) if job.state == JobState::Succeeded && !pod.succeeded => {
+                    self.store_pod(ObservedPod { succeeded: true, ..pod }, false);
+                }
+                Some(_) => {}
             }
         }
-        held_back || self.version != before
+        held_back || self.store.version.get() != before
+    }
+
+    fn failure(&self, after_deletion: bool) -> JobState {
+        JobState::Failed(Box::new(Failure { after_deletion, at: Some(self.store.now.get()), ..Failure::default() }))
     }
 
     fn advance(&mut self, job: &mut ObservedJob, scenario: &Scenario, rng: &mut Rng) -> Move {
-        let failure = |after_deletion| {
-            JobState::Failed(Box::new(Failure { after_deletion, at: Some(self.now), ..Failure::default() }))
-        };
-        let is_culprit = job.name.starts_with(&format!("js-s{}-", scenario.culprit));
-        let fate = Some(scenario.fate).filter(|_| is_culprit);
+        let is_own = *job.owner_uid == *self.jobset_uid();
+        let is_unfinished = job.state == JobState::Unfinished;
+        if &*job.owner_uid == STRANGER && rng.u8(..8) > 0 {
+            return Move::Change;
+        } else if is_unfinished && job.deleting && job.active && rng.u8(..4) == 0 {
+            job.state = self.failure(true);
+            return Move::Change;
+        } else if is_own && job.deleting && self.has_pod_on_a_lost_node(job, scenario) {
+            return Move::Stay;
+        } else if job.deleting || !is_own {
+            return Move::Vanish;
+        }
         match &mut job.state {
-            _ if &*job.owner_uid == STRANGER && rng.u8(..8) > 0 => {}
-            JobState::Unfinished if job.deleting && job.active && rng.u8(..4) == 0 => job.state = failure(true),
-            _ if job.deleting || *job.owner_uid != *self.jobset_uid() => return Move::Vanish,
             JobState::Failed(failure) if !failure.is_final => {
-                (failure.is_final, job.active, job.ready) = (true, false, false);
+                failure.is_final = true;
+                job.active = false;
+                job.ready = false;
             }
             JobState::Succeeded | JobState::Failed(_) if scenario.jobs_expire => job.deleting = true,
-            JobState::Unfinished if job.suspended && job.active => (job.active, job.ready) = (false, false),
-            JobState::Unfinished if job.suspended => return Move::Stay,
-            JobState::Unfinished if !job.active => (job.active, job.started) = (true, true),
-            JobState::Unfinished => {
-                let fails = matches!(fate, Some(Fate::FailsFor(attempts)) if job.attempt.of_jobset + job.attempt.of_job < attempts);
-                let failed = failure(false);
-                match () {
-                    () if !self.pods_are_working(job, scenario.fate, is_culprit) => return Move::Stay,
-                    () if !job.ready => job.ready = true,
-                    () if fate == Some(Fate::Hangs) => return Move::Stay,
-                    () if fails => job.state = failed,
-                    () => (job.state, job.active) = (JobState::Succeeded, false),
-                }
+            JobState::Unfinished if job.suspended && job.active => {
+                job.active = false;
+                job.ready = false;
             }
+            JobState::Unfinished if job.suspended => return Move::Stay,
+            JobState::Unfinished if !job.active || !job.started => {
+                job.active = true;
+                job.started = true;
+                job.ready &= !job.ready_is_stale;
+                job.ready_is_stale = false;
+            }
+            JobState::Unfinished => return self.run(job, scenario, rng),
             _ => return Move::Stay,
         }
         Move::Change
     }
 
-    /// Moves a running Job's pods on, where the scenario has any.
-    fn pods_are_working(&mut self, job: &ObservedJob, fate: Fate, is_culprit: bool) -> bool {
-        let name = |role: &str| -> Arc<str> { format!("{}-{role}", job.uid).into() };
-        let put = |model: &mut Self, role: &str, pod: ObservedPod| {
-            let uid = model.new_uid().into();
-            model.store_pod(ObservedPod { name: name(role), uid, ..pod }, Some(Arc::clone(&job.uid)));
-        };
+    fn run(&mut self, job: &mut ObservedJob, scenario: &Scenario, rng: &mut Rng) -> Move {
+        let is_culprit = job.name.starts_with(&format!("{}-s{}-", self.key.name(), scenario.culprit));
+        let attempts = job.attempt.of_jobset + job.attempt.of_job;
+        let are_working = self.move_pods(job, scenario.fate, is_culprit);
+        match if is_culprit { scenario.fate } else { Fate::FailsFor(0) } {
+            _ if !are_working => return Move::Stay,
+            Fate::StartsBadly if attempts == 0 => return Move::Stay,
+            _ if !job.ready => job.ready = true,
+            Fate::Hangs => return Move::Stay,
+            Fate::FailsFor(limit) if attempts < limit => job.state = self.failure(false),
+            Fate::Flaky if self.truth.failed_uids.len() < RANDOM_FAILURES && rng.u8(..12) == 0 => {
+                job.state = self.failure(false)
+            }
+            Fate::Flaky if rng.u8(..12) > 0 => return Move::Dawdle,
+            _ => {
+                job.state = JobState::Succeeded;
+                job.active = false;
+            }
+        }
+        Move::Change
+    }
+
+    /// Where the JobSet can cope with it, the first running Job to be deleted leaves a pod that never stops.
+    fn has_pod_on_a_lost_node(&mut self, job: &ObservedJob, scenario: &Scenario) -> bool {
+        if scenario.jobset.annotation(keys::FORCE_DELETE_AFTER).is_some()
+            && job.active
+            && !self.happened.contains("lost-node")
+        {
+            self.note("lost-node");
+            let deletion = Some(Deletion { due: Some(self.store.now.get()), is_forced: false });
+            self.put_pod(job, "lost", ObservedPod { deletion, ..ObservedPod::default() });
+        }
+        self.pods.contains_key(&pod_name(job, "lost"))
+    }
+
+    fn put_pod(&mut self, job: &ObservedJob, role: &str, pod: ObservedPod) {
+        let pod =
+            ObservedPod { name: pod_name(job, role), uid: self.new_uid().into(), job_uid: Arc::clone(&job.uid), ..pod };
+        self.store_pod(pod, false);
+    }
+
+    /// Moves a running Job's pods on, where the scenario has any. Says whether they are working.
+    fn move_pods(&mut self, job: &ObservedJob, fate: Fate, is_culprit: bool) -> bool {
         match fate {
             Fate::CrashesFor(attempts) => {
-                let status = self.jobset.as_ref().and_then(|jobset| jobset.status.clone()).unwrap_or_default();
-                let (current, previous) =
-                    (status.current_in_place_restart_attempt, status.previous_in_place_restart_attempt);
-                let own = self.pods.get(&name("worker")).and_then(|(pod, _)| pod.in_place_attempt);
+                let status = self.jobset.as_ref().and_then(|jobset| jobset.status.as_ref());
+                let current = status.and_then(|status| status.current_in_place_restart_attempt);
+                let previous = status.and_then(|status| status.previous_in_place_restart_attempt);
+                let own = self.pods.get(&pod_name(job, "worker")).and_then(|pod| pod.in_place_attempt);
                 if own.is_none() || own <= previous || (is_culprit && own == current && own < Some(attempts)) {
-                    put(
-                        self,
-                        "worker",
-                        ObservedPod { in_place_attempt: Some(current.map_or(0, |n| n + 1)), ..ObservedPod::default() },
-                    );
+                    let in_place_attempt = Some(current.map_or(0, |attempt| attempt + 1));
+                    self.put_pod(job, "worker", ObservedPod { in_place_attempt, ..ObservedPod::default() });
                 }
                 // The others may finish before the culprit's last crash.
                 own == current && own > previous && (!is_culprit || own >= Some(attempts))
             }
             Fate::Misplaced => {
-                let placed = |is_leader, selected: &str| {
-                    let (job_uid, topology_key, node) = ((*job.uid).into(), "rack".into(), Some("right".into()));
-                    let placement =
-                        Placement { job_uid, topology_key, is_leader, node, selected: Some(selected.to_owned()) };
-                    ObservedPod { placement: Some(Box::new(placement)), ..ObservedPod::default() }
-                };
-                if !self.pods.contains_key(&name("leader")) {
-                    for (role, pod) in [
-                        ("leader", placed(true, "")),
-                        ("follower", placed(false, "right")),
-                        ("stray", placed(false, "wrong")),
-                    ] {
-                        put(self, role, pod);
+                if !self.pods.contains_key(&pod_name(job, "leader")) {
+                    for (role, selected) in [("leader", ""), ("follower", "right"), ("stray", "wrong")] {
+                        let placement = Placement {
+                            topology_key: "rack".into(),
+                            is_leader: role == "leader",
+                            node: Some("right".into()),
+                            selected: Some(selected.to_owned()),
+                            since: 0,
+                        };
+                        self.put_pod(
+                            job,
+                            role,
+                            ObservedPod { placement: Some(Box::new(placement)), ..ObservedPod::default() },
+                        );
                     }
                 }
-                !self.pods.contains_key(&name("stray"))
+                !self.pods.contains_key(&pod_name(job, "stray"))
             }
             _ => true,
         }
     }
+}
 
-    pub(super) fn create_jobset(&mut self, scenario: &Scenario) {
-        let mut jobset = scenario.jobset.clone();
-        (jobset.metadata.uid, jobset.metadata.generation) = (Some(self.new_uid()), Some(1));
-        self.truth.outcome = None;
-        self.store_jobset(jobset, false);
-    }
-
-    pub(super) fn edit(&mut self, edit: Edit, scenario: &Scenario, rng: &mut Rng) {
-        let Some(mut jobset) = self.jobset.clone() else { return };
-        let mut edit_templates = |pointer: &str, value: serde_json::Value| {
-            for stage in &mut jobset.spec.replicated_jobs {
-                stage.template = JobTemplate::from_json(&stage.template.to_json().with(pointer, value.clone()));
-            }
-        };
-        match edit {
-            Edit::Reschedule => {
-                edit_templates("/spec/template/spec/nodeSelector", json!({format!("pool-{}", rng.u8(..3)): "yes"}));
-            }
-            Edit::Resize => edit_templates(
-                "/spec/template/spec/containers/0/resources/requests/cpu",
-                rng.u8(1..4).to_string().into(),
-            ),
-            Edit::Scale => {
-                let pods = rng.u8(1..4);
-                edit_templates("/spec/parallelism", pods.into());
-                edit_templates("/spec/completions", pods.into());
-            }
-            Edit::Suspend | Edit::Resume => {}
-            Edit::Terminate => drop(
-                jobset
-                    .metadata
-                    .annotations
-                    .get_or_insert_default()
-                    .insert(keys::TERMINATE.to_owned(), "enough".to_owned()),
-            ),
-            Edit::EraseAddedStatus => {
-                self.note("erased");
-                self.truth.erase_records();
-                jobset.status = jobset.status.as_ref().map(as_upstream_stores);
-            }
-            Edit::DeleteAJob | Edit::Squat => {
-                let Some(name) = rng.choice(self.jobs.keys()).cloned() else { return };
-                return self.take_job(&name, edit == Edit::Squat);
-            }
-            Edit::DeleteTheService if self.companions.contains_key(&(Companion::Service, "js".to_owned())) => {
-                return self.store_companion(Companion::Service, "js", None);
-            }
-            Edit::DeleteTheService => return,
-            Edit::Recreate => {
-                self.note("recreated");
-                self.store_jobset(jobset, true);
-                return self.create_jobset(scenario);
-            }
-        }
-        if matches!(edit, Edit::Suspend | Edit::Resume | Edit::Reschedule | Edit::Resize) {
-            jobset.spec.suspend = Some(edit != Edit::Resume);
-        }
-        if self.jobset.as_ref().is_some_and(|before| before.spec != jobset.spec) {
-            jobset.metadata.generation = jobset.metadata.generation.map(|generation| generation + 1);
-        }
-        self.store_jobset(jobset, false);
-    }
-
-    pub(super) fn take_job(&mut self, name: &str, squat: bool) {
-        let Some((name, job)) = self.jobs.remove_entry(name) else { return };
-        let json = serde_json::from_slice::<serde_json::Value>(&job.json)
-            .unwrap()
-            .with("/metadata/ownerReferences/0/uid", STRANGER);
-        self.store_job(job, true);
-        if squat {
-            self.note("squatted");
-            let view =
-                ObservedJob { name, uid: self.new_uid().into(), owner_uid: STRANGER.into(), ..ObservedJob::default() };
-            self.store_job(Job { view, json: json.to_string().into() }, false);
-        }
-    }
+fn pod_name(job: &ObservedJob, role: &str) -> Arc<str> {
+    format!("{}-{role}", job.uid).into()
 }

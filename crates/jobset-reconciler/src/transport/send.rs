@@ -21,7 +21,11 @@ pub(crate) async fn send(client: &Client, request: Request) -> Reply {
 pub(crate) async fn reply_of(response: http::Response<Body>) -> kube::Result<Reply> {
     let (head, body) = response.into_parts();
     let seconds = head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    Ok(Reply { code: head.status.as_u16(), body: body.collect_bytes().await?, retry_after: seconds.map(Duration::from_secs) })
+    Ok(Reply {
+        code: head.status.as_u16(),
+        body: body.collect_bytes().await?,
+        retry_after: seconds.map(Duration::from_secs),
+    })
 }
 
 /// An error and its causes, on one line.

@@ -57,12 +57,14 @@ impl Subject {
             Action::CreateService(name) => about("create", format!("Service {name}"), "HeadlessServiceCreationFailed"),
             Action::CreateClaim(name) => about("create", format!("claim {name}"), "PVCCreationFailed"),
             Action::CreateCompanion(wanted) => about("create", wanted.companion.to_string(), SCHEDULING_EVENT),
-Action::UpdateCompanion(wanted) => {
-    let event = if wanted.companion.kind.is_for_gangs() { SCHEDULING_EVENT } else { "UpdateFailed" };
-    Self { incarnation: wanted.upkeep, ..about("update", wanted.companion.to_string(), event) }
-}
-Action::DeleteCompanion(companion) => about("delete", companion.deletion(), SCHEDULING_EVENT),
-            Action::ReadNode { node, label } => about("read", format!("the label {label} of node {node}"), "NodeLookupFailed"),
+            Action::UpdateCompanion(wanted) => {
+                let event = if wanted.companion.kind.is_for_gangs() { SCHEDULING_EVENT } else { "UpdateFailed" };
+                Self { incarnation: wanted.upkeep, ..about("update", wanted.companion.to_string(), event) }
+            }
+            Action::DeleteCompanion(companion) => about("delete", companion.deletion(), SCHEDULING_EVENT),
+            Action::ReadNode { node, label } => {
+                about("read", format!("the label {label} of node {node}"), "NodeLookupFailed")
+            }
             Action::EvictPod(pod) | Action::ForceDeletePod(pod) => {
                 about_child("delete", format!("pod {}", pod.name).into(), pod, "DeletionFailed")
             }
@@ -93,8 +95,10 @@ pub(crate) fn start(action: &Action, key: &Key, cached: &mut Cached) -> Option<(
         Action::ScaleJob { job, pods } => patch_job::scale(key, cached, job, *pods),
         Action::ResumeJob { job, stage, index } => resume::start(key, cached, job, *stage, *index),
         Action::DeleteJob(job) => delete_job::start(key, &mut cached.observed, job),
-        Action::CreateService(_) | Action::CreateClaim(_) | Action::CreateCompanion(_) => companion::create(key, cached, &action.new_companion()?),
-Action::DeleteCompanion(companion) => companion::delete(key, cached, companion),
+        Action::CreateService(_) | Action::CreateClaim(_) | Action::CreateCompanion(_) => {
+            companion::create(key, cached, &action.new_companion()?)
+        }
+        Action::DeleteCompanion(companion) => companion::delete(key, cached, companion),
         Action::UpdateCompanion(wanted) => companion::update(key, cached, wanted),
         Action::ReadNode { node, label } => read_node::start(cached, node, label),
         Action::EvictPod(pod) => remove_pod::evict(key, cached, pod),

@@ -12,7 +12,11 @@ use crate::observe::decode::metadata::Decode;
 use crate::observe::entries::Cached;
 use crate::render;
 use crate::transport::reply::{Meaning, Reply};
-use crate::transport::request::{Resource, Target};
+use crate::transport::request::{Request, Resource, Target};
+use crate::transport::retry::backoff;
+
+/// How often a deletion that may have taken effect is sent again before it is reported.
+const MAX_TRIES: u32 = 8;
 
 #[derive(Debug)]
 struct Write {
@@ -24,6 +28,7 @@ struct Write {
 struct Delete {
     companion: Companion,
     uid: Arc<str>,
+    tries: u32,
 }
 
 pub(super) fn create(key: &Key, cached: &Cached, wanted: &Wanted) -> Started {
@@ -46,8 +51,12 @@ pub(super) fn update(key: &Key, cached: &Cached, wanted: &Wanted) -> Started {
 
 pub(super) fn delete(key: &Key, cached: &Cached, companion: &Companion) -> Started {
     let uid = Arc::clone(&cached.observed.companions.get(companion).filter(|found| !found.deleting)?.uid);
-    let request = target(key, companion).delete(&json!({"uid": uid}), "Background");
-    Some((Box::new(Delete { companion: companion.clone(), uid }), request))
+    let request = deletion(key, companion, &uid);
+    Some((Box::new(Delete { companion: companion.clone(), uid, tries: 0 }), request))
+}
+
+fn deletion(key: &Key, companion: &Companion, uid: &str) -> Request {
+    target(key, companion).delete(&json!({"uid": uid}), "Background")
 }
 
 fn target(key: &Key, companion: &Companion) -> Target {
@@ -70,7 +79,9 @@ impl Operation for Write {
             (None, Meaning::Gone) if !self.is_creation => return Outcome::Superseded,
             (None, Meaning::Refused) if reply.code == 404 && kind.is_for_gangs() && !reply.says("namespaces") => {
                 let api = kind.spelling().api_version;
-                return Outcome::refused(format!("the cluster does not serve {api}; is the scheduler's CRD installed?"));
+                return Outcome::refused(format!(
+                    "the cluster does not serve {api}; is the scheduler's CRD installed?"
+                ));
             }
             (None, _) => return Outcome::Failed(reply.clone()),
         }
@@ -83,6 +94,11 @@ impl Operation for Delete {
         if matches!(reply.meaning(), Meaning::Done | Meaning::Gone) {
             context.cache.note_companion_deleted(context.key, &self.companion, &self.uid);
             return Outcome::Done;
+        }
+        // While it may have gone, no Job may be started on the strength of it.
+        if (reply.meaning() == Meaning::Unknown || self.tries > 0) && self.tries < MAX_TRIES {
+            self.tries += 1;
+            return Outcome::Next(deletion(context.key, &self.companion, &self.uid), backoff(self.tries));
         }
         Outcome::Failed(reply.clone())
     }

@@ -38,8 +38,8 @@ pub(super) fn start(key: &Key, cached: &Cached, name: &Arc<str>, stage: usize, i
         return None;
     }
     let shape = cached.observed.shape.as_ref()?;
-let job = Maker::of(jobset, shape, stage, &cached.observed.settings)?.job(index);
-let ttl = shape.stages[stage].job_ttl.map(Duration::from_secs);
+    let job = Maker::of(jobset, shape, stage, &cached.observed.settings)?.job(index);
+    let ttl = shape.stages[stage].job_ttl.map(Duration::from_secs);
     let operation = CreateJob { name: Arc::clone(name), ttl, unclear: None, probes: 0 };
     Some((Box::new(operation), Resource::Jobs.create(key.namespace(), &job)))
 }

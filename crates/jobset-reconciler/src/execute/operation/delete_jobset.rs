@@ -13,7 +13,8 @@ struct DeleteJobSet;
 
 pub(super) fn start(key: &Key, cached: &Cached) -> Started {
     // With the version, in case the TTL has just been raised.
-    let preconditions = json!({"uid": cached.jobset.as_ref()?.metadata.uid, "resourceVersion": cached.version.to_string()});
+    let preconditions =
+        json!({"uid": cached.jobset.as_ref()?.metadata.uid, "resourceVersion": cached.version.to_string()});
     let request = Resource::JobSets.named(key.namespace(), key.name()).delete(&preconditions, "Foreground");
     Some((Box::new(DeleteJobSet), request))
 }

@@ -1,5 +1,8 @@
 //! Changing a Job with one patch.
 
+use std::sync::Arc;
+use std::time::Duration;
+
 use serde_json::json;
 
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started, live_job};
@@ -10,11 +13,25 @@ use crate::observe::decode::metadata::version_in;
 use crate::observe::entries::Cached;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::{Request, Resource, Target};
+use crate::transport::retry::backoff;
+
+/// After this many reads without an answer, the failure is reported and the watch is left to tell.
+const MAX_PROBES: u32 = 8;
 
 #[derive(Debug)]
 pub(super) struct PatchJob {
-    /// The Job's cached version when the patch was made.
-    pub(super) version: u64,
+    name: Arc<str>,
+    /// The Job's version when the patch was made.
+    version: u64,
+    /// The reply to the patch, once reads are finding out whether it took effect.
+    unclear: Option<Reply>,
+    probes: u32,
+}
+
+impl PatchJob {
+    pub(super) fn new(name: &Arc<str>, version: u64) -> Self {
+        Self { name: Arc::clone(name), version, unclear: None, probes: 0 }
+    }
 }
 
 pub(super) fn suspend(key: &Key, cached: &mut Cached, child: &Child) -> Started {
@@ -42,16 +59,26 @@ pub(super) fn target(key: &Key, job: &Child) -> Target {
 }
 
 pub(super) fn patch(job: &ObservedJob, request: Request) -> (Box<dyn Operation>, Request) {
-    (Box::new(PatchJob { version: job.version }), request)
+    (Box::new(PatchJob::new(&job.name, job.version)), request)
 }
 
 impl Operation for PatchJob {
-    fn on_reply(&mut self, reply: &Reply, _: &mut Context<'_>) -> Outcome {
-        match reply.meaning() {
+    fn on_reply(&mut self, reply: &Reply, context: &mut Context<'_>) -> Outcome {
+        let probe = || Resource::Jobs.named(context.key.namespace(), &self.name).get();
+        match (reply.meaning(), &self.unclear) {
+            (Meaning::Done, _) if version_in(reply) != self.version => Outcome::Written(version_in(reply)),
+            (Meaning::Done, Some(unclear)) => Outcome::Failed(unclear.clone()),
             // Sending it again would go on for ever.
-            Meaning::Done if version_in(reply) == self.version => Outcome::refused("an admission webhook undoes the change"),
-            Meaning::Done => Outcome::Written(version_in(reply)),
-            Meaning::Gone => Outcome::Superseded,
+            (Meaning::Done, None) => Outcome::refused("an admission webhook undoes the change"),
+            (Meaning::Gone, _) => Outcome::Superseded,
+            (Meaning::Unknown, None) => {
+                self.unclear = Some(reply.clone());
+                Outcome::Next(probe(), Duration::ZERO)
+            }
+            (_, Some(_)) if self.probes < MAX_PROBES => {
+                self.probes += 1;
+                Outcome::Next(probe(), backoff(self.probes).max(reply.pause()))
+            }
             _ => Outcome::Failed(reply.clone()),
         }
     }

@@ -32,7 +32,9 @@ impl Operation for ReadNode {
         let node: Value = reply.json().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         let value = node["metadata"]["labels"][&*self.label].as_str().map(str::to_owned);
         if let Some(observed) = context.observed() {
-            observed.domains.insert((Arc::clone(&self.node), Arc::clone(&self.label)), Domain { value, as_of: self.as_of });
+            observed
+                .domains
+                .insert((Arc::clone(&self.node), Arc::clone(&self.label)), Domain { value, as_of: self.as_of });
         }
         Outcome::Done
     }

@@ -44,17 +44,20 @@ enum Awaits {
     Job,
     /// The patch. `needs_new_job` is about the fields that only newer clusters can change.
     Patch { needs_new_job: bool, has_pods: bool },
-    Deletion(Box<dyn Operation>),
+    /// Another operation has taken over.
+    Other(Box<dyn Operation>),
 }
 
 pub(super) fn start(key: &Key, cached: &mut Cached, child: &Child, stage: usize, index: i32) -> Started {
     let jobset = cached.jobset.as_deref()?;
-let shape = cached.observed.shape.as_ref()?;
-let membership = Maker::of(jobset, shape, stage, &cached.observed.settings)?.membership(index);
-let origin = shape.stages[stage].origin;
-let execution = execution_of(jobset, &cached.observed.settings);
+    let shape = cached.observed.shape.as_ref()?;
+    let membership = Maker::of(jobset, shape, stage, &cached.observed.settings)?.membership(index);
+    let origin = shape.stages[stage].origin;
+    let execution = execution_of(jobset, &cached.observed.settings);
     let job = live_job(&mut cached.observed, child).filter(|job| job.suspended)?;
-    let is_current = job.origin == Some(origin) && job.membership.as_deref() == membership.as_ref() && (execution.is_none() || job.execution == execution);
+    let is_current = job.origin == Some(origin)
+        && job.membership.as_deref() == membership.as_ref()
+        && (execution.is_none() || job.execution == execution);
     if is_current && !job.started {
         return Some(patch_job::patch(job, target(key, child).set_suspend(&job.uid, false)));
     }
@@ -62,7 +65,10 @@ let execution = execution_of(jobset, &cached.observed.settings);
     let operation = ResumeJob {
         job: child.clone(),
         stage,
-        index, generation: jobset.metadata.generation, version: job.version, had_started: job.started,
+        index,
+        generation: jobset.metadata.generation,
+        version: job.version,
+        had_started: job.started,
         awaits: Awaits::Job,
         requests: 0,
     };
@@ -84,18 +90,25 @@ impl Operation for ResumeJob {
         self.requests += 1;
         let is_immutable = reply.code == 422 && reply.says("immutable");
         match (&mut self.awaits, reply.meaning()) {
-            (Awaits::Deletion(deletion), _) => deletion.on_reply(reply, context),
-            (_, Meaning::Conflict) if self.requests < MAX_REQUESTS => self.next(Awaits::Job, read(context.key, &self.job)),
+            (Awaits::Other(operation), _) => operation.on_reply(reply, context),
+            (_, Meaning::Conflict) if self.requests < MAX_REQUESTS => {
+                self.next(Awaits::Job, read(context.key, &self.job))
+            }
             (Awaits::Job, Meaning::Done) => self.on_job(reply, context).unwrap_or(Outcome::Written(version_in(reply))),
             // Even a cluster that can resize a Job does so only once its pods have gone.
-            (Awaits::Patch { needs_new_job: true, has_pods: true }, Meaning::Refused) if is_immutable => Outcome::Superseded,
+            (Awaits::Patch { needs_new_job: true, has_pods: true }, Meaning::Refused) if is_immutable => {
+                Outcome::Superseded
+            }
             // The next plan makes a new Job, with no restart charged.
             (Awaits::Patch { needs_new_job: true, .. }, Meaning::Refused) if is_immutable => {
                 let key = context.key;
                 let deletion = context.observed().and_then(|observed| delete_job::start(key, observed, &self.job));
-                deletion.map_or(Outcome::Done, |(deletion, request)| self.next(Awaits::Deletion(deletion), request))
+                deletion.map_or(Outcome::Done, |(deletion, request)| self.next(Awaits::Other(deletion), request))
             }
-            _ => PatchJob { version: self.version }.on_reply(reply, context),
+            _ => {
+                self.awaits = Awaits::Other(Box::new(PatchJob::new(&self.job.name, self.version)));
+                self.on_reply(reply, context)
+            }
         }
     }
 }
@@ -112,7 +125,9 @@ impl ResumeJob {
         let job = ObservedJob::deserialize(&object).ok()?;
         let Cached { jobset: Some(jobset), observed, .. } = context.cache.get(context.key)? else { return None };
         // The plan that asked for this saw to the Job's group, and says nothing of another spec or attempt.
-let is_wanted = jobset.metadata.generation == self.generation && job.attempt.of_jobset >= jobset.status.as_ref().map_or(0, |status| status.restarts) && jobset.terminal_state().is_none();
+        let is_wanted = jobset.metadata.generation == self.generation
+            && job.attempt.of_jobset >= jobset.status.as_ref().map_or(0, |status| status.restarts)
+            && jobset.terminal_state().is_none();
         let is_resumable = job.uid == self.job.uid && job.suspended && job.state == JobState::Unfinished;
         if !is_wanted || !is_resumable {
             return None;
@@ -123,7 +138,7 @@ let is_wanted = jobset.metadata.generation == self.generation && job.attempt.of_
             return Some(self.next(Awaits::Job, clear_start_time(context.key, &self.job, job.version)));
         }
         let maker = Maker::of(jobset, observed.shape.as_ref()?, self.stage, &observed.settings)?;
-let mut resume = Resume::of(&object, &maker, self.index);
+        let mut resume = Resume::of(&object, &maker, self.index);
         if self.had_started && object["status"]["ready"].as_i64() > Some(0) {
             resume.distrust_ready_pods();
         }

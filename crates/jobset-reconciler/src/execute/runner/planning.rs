@@ -57,9 +57,16 @@ impl Runner {
             Ok(Some(plan)) => self.take(plan, key, shared, now),
             Ok(None) => {}
             Err(_) => {
-                let note = "the controller failed while planning, and leaves the JobSet alone until it changes".to_owned();
+                let note =
+                    "the controller failed while planning, and leaves the JobSet alone until it changes".to_owned();
                 tracing::error!(jobset = %key, "{note}");
-                self.announcer.failing(key, "PlanningFailed", &Obstacle { reason: Reason::RequestFailing, note }, shared, now);
+                self.announcer.failing(
+                    key,
+                    "PlanningFailed",
+                    &Obstacle { reason: Reason::RequestFailing, note },
+                    shared,
+                    now,
+                );
             }
         }
     }
@@ -93,7 +100,7 @@ impl Runner {
                 return None;
             }
             let missing = plan.actions.iter().filter_map(Action::new_companion).map(|wanted| wanted.companion);
-let some_exist = shared.cache.borrow_companions(key, missing);
+            let some_exist = shared.cache.borrow_companions(key, missing);
             if some_exist {
                 continue;
             }
@@ -137,7 +144,8 @@ let some_exist = shared.cache.borrow_companions(key, missing);
         if let Some(repeats) = self.repeats.as_ref().filter(|repeats| repeats.any_must_wait())
             && let Some(jobset) = jobset
         {
-            let wait = |action: &Action| repeats.wait_for(Subject::of(action, jobset)?.fingerprint(LaneId::of(action)), now);
+            let wait =
+                |action: &Action| repeats.wait_for(Subject::of(action, jobset)?.fingerprint(LaneId::of(action)), now);
             let next = actions.iter().filter_map(wait).min();
             actions.retain(|action| wait(action).is_none());
             self.plan_by(next);
@@ -155,7 +163,8 @@ let some_exist = shared.cache.borrow_companions(key, missing);
         }
         let Some(Cached { jobset: Some(jobset), observed, .. }) = shared.cache.entries.get(key) else { return };
         let pods = if self.reads_pods { observed.pods.len() } else { 0 };
-        let objects = (observed.jobs.len() + pods).max(usize::try_from(jobset.spec.total_jobs().min(MAX_JOBS)).unwrap_or(0));
+        let objects =
+            (observed.jobs.len() + pods).max(usize::try_from(jobset.spec.total_jobs().min(MAX_JOBS)).unwrap_or(0));
         let rest = REST_PER_OBJECT * u32::try_from(objects).unwrap_or(u32::MAX);
         // A timer is no finer than a millisecond, and a small plan is not worth that wait.
         self.rested_at = now.monotonic + if rest < Duration::from_millis(1) { Duration::ZERO } else { rest };

@@ -42,7 +42,13 @@ impl Runner {
     }
 
     /// `share` is the most actions that it may have in flight.
-    pub(crate) fn next_action(&mut self, key: &Key, shared: &mut Shared, share: usize, now: Duration) -> Option<(Purpose, Request)> {
+    pub(crate) fn next_action(
+        &mut self,
+        key: &Key,
+        shared: &mut Shared,
+        share: usize,
+        now: Duration,
+    ) -> Option<(Purpose, Request)> {
         if let Some(position) = self.continuations.iter().position(|(due, ..)| *due <= now) {
             let (_, step, request) = self.continuations.swap_remove(position);
             return Some((Purpose::Step(step), request));
@@ -57,7 +63,12 @@ impl Runner {
         })
     }
 
-    pub(crate) fn next_status_request(&mut self, key: &Key, shared: &mut Shared, now: Duration) -> Option<(Purpose, Request)> {
+    pub(crate) fn next_status_request(
+        &mut self,
+        key: &Key,
+        shared: &mut Shared,
+        now: Duration,
+    ) -> Option<(Purpose, Request)> {
         if let Some((inquest, request)) = self.inquests.next(key) {
             return Some((Purpose::Inquest(inquest), request));
         }
@@ -174,7 +185,9 @@ impl Runner {
             pause: why.pause(),
         };
         self.plan_soon(now.monotonic);
-        let Some(setback) = self.lanes.failed(LaneId::of(action), &subject.name, &failure, now.monotonic) else { return };
+        let Some(setback) = self.lanes.failed(LaneId::of(action), &subject.name, &failure, now.monotonic) else {
+            return;
+        };
         if let Some(cached) = shared.cache.get(key) {
             cached.observed.expectations.hold(Arc::clone(&subject.name), setback.hold_until.max(now.monotonic + hold));
         }

@@ -44,8 +44,8 @@ pub(crate) struct Runner {
     /// At the last plan, writes were queued or had yet to show in the cache.
     pub(super) was_busy: bool,
     pub(super) reads_pods: bool,
-/// The kind of group that the last plan read.
-pub(super) reads_groups: Option<Watch>,
+    /// The kind of group that the last plan read.
+    pub(super) reads_groups: Option<Watch>,
 }
 
 /// An action under way.

@@ -154,14 +154,17 @@ mod tests {
 
     fn pod(description: &str) -> Value {
         let (name, traits) = description.split_once(':').unwrap();
-        let mut pod = json!({"metadata": {"name": name}, "spec": {"nodeName": "n"}, "status": {"containerStatuses": [{}]}});
+        let mut pod =
+            json!({"metadata": {"name": name}, "spec": {"nodeName": "n"}, "status": {"containerStatuses": [{}]}});
         for (what, second) in traits.split(',').filter_map(|each| each.split_once('@')) {
             let at = |offset| Timestamp::from_second(second.parse::<i64>().unwrap() + offset).unwrap().to_string();
             let exit = json!({"exitCode": 9, "finishedAt": at(0)});
             pod = match what {
                 "exit" => pod.with("/status/containerStatuses/0/state/terminated", exit),
                 "looped" => pod.with("/status/containerStatuses/0/lastState/terminated", exit),
-                "deleted" => pod.with("/metadata/deletionTimestamp", at(30)).with("/metadata/deletionGracePeriodSeconds", 30),
+                "deleted" => {
+                    pod.with("/metadata/deletionTimestamp", at(30)).with("/metadata/deletionGracePeriodSeconds", 30)
+                }
                 type_ => pod.with("/status/conditions", json!([{"type": type_, "status": "True"}])),
             };
         }

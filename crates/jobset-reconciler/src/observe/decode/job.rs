@@ -64,7 +64,8 @@ impl Marks<'_> {
     }
 
     fn membership(&self) -> Option<Membership> {
-        let under_workload = self.group_template.clone().map(|group| Membership { scheduler: Scheduler::Workload, group });
+        let under_workload =
+            self.group_template.clone().map(|group| Membership { scheduler: Scheduler::Workload, group });
         Membership::parse(&self.membership).or(under_workload)
     }
 }
@@ -84,8 +85,8 @@ struct Status<'a> {
     active: i32,
     succeeded: i32,
     terminating: i32,
-#[serde(borrow)]
-failed_indexes: Cow<'a, str>,
+    #[serde(borrow)]
+    failed_indexes: Cow<'a, str>,
     uncounted_terminated_pods: Uncounted,
     start_time: Option<IgnoredAny>,
     #[serde(borrow)]
@@ -147,18 +148,15 @@ impl Wire<'_> {
             version: metadata.version(),
             owner_uid: metadata.controller().map(|owner| owner.uid.as_ref().into()).unwrap_or_default(),
             created: metadata.creation_timestamp.as_ref().map(|time| time.0),
-            attempt: Attempt {
-                of_jobset,
-                of_job: number(&labels.job_restart, &annotations.job_restart).unwrap_or(0),
-            },
+            attempt: Attempt { of_jobset, of_job: number(&labels.job_restart, &annotations.job_restart).unwrap_or(0) },
             charged_restarts: annotations.charged_restarts.parse().unwrap_or(of_jobset),
             execution: annotations.execution.parse().ok(),
             origin: (!annotations.origin.is_empty()).then(|| fingerprint(annotations.origin.as_ref())),
             stamp: (!annotations.stamp.is_empty()).then(|| Stamp::of(&annotations.stamp)),
-numbering: annotations.numbering(),
-membership: annotations.membership().map(Box::new),
-failed_indexes: count_indexes(&status.failed_indexes),
-parallelism: spec.parallelism,
+            numbering: annotations.numbering(),
+            membership: annotations.membership().map(Box::new),
+            failed_indexes: count_indexes(&status.failed_indexes),
+            parallelism: spec.parallelism,
             completions: spec.completions,
             succeeded_pods: status.succeeded,
             state: self.state(),

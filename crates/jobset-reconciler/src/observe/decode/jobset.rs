@@ -38,9 +38,9 @@ impl SlimJobSet<'_> {
     fn seen(self) -> Seen<StoredJobSet> {
         let Self { metadata, spec, status } = self;
         let key = Key::new(&metadata.namespace, &metadata.name);
-let version = metadata.version();
+        let version = metadata.version();
         let is_ours = |key: &str| key.starts_with(options::PREFIX) || key.contains("jobset.sigs.k8s.io/");
-let annotations = metadata.annotations.into_iter().filter(|(key, _)| is_ours(key) || gang::is_read(key));
+        let annotations = metadata.annotations.into_iter().filter(|(key, _)| is_ours(key) || gang::is_read(key));
         let mut jobset = Box::<JobSet>::default();
         jobset.metadata = ObjectMeta {
             name: Some(metadata.name.into()),
@@ -49,15 +49,15 @@ let annotations = metadata.annotations.into_iter().filter(|(key, _)| is_ours(key
             generation: metadata.generation,
             deletion_timestamp: metadata.deletion_timestamp,
             annotations: Some(annotations.collect()),
-labels: Some(metadata.labels.into_iter().filter(|(key, _)| gang::is_read(key)).collect()),
+            labels: Some(metadata.labels.into_iter().filter(|(key, _)| gang::is_read(key)).collect()),
             ..ObjectMeta::default()
         };
         jobset.spec = spec;
-jobset.status = status;
+        jobset.status = status;
         jobset.spec.replicated_jobs.shrink_to_fit();
         if let Some(status) = &mut jobset.status {
             status.conditions.shrink_to_fit();
-status.attempts.shrink_to_fit();
+            status.attempts.shrink_to_fit();
             status.replicated_jobs_status.shrink_to_fit();
         }
         Seen { key, version, object: Ok(jobset) }

@@ -83,7 +83,6 @@ impl Decode for () {
     }
 }
 
-
 /// The version of the object in a reply; 0 if it has none.
 pub(crate) fn version_in(reply: &Reply) -> u64 {
     <()>::from_reply(reply).map_or(0, |seen| seen.version)

@@ -53,7 +53,7 @@ struct Spec {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     phase: String,
-conditions: Vec<Condition>,
+    conditions: Vec<Condition>,
     container_statuses: Vec<ContainerStatus>,
     init_container_statuses: Vec<ContainerStatus>,
 }
@@ -89,10 +89,10 @@ impl Decode for ObservedPod {
             }),
             _ => None,
         };
-        let deletion = metadata.deletion_timestamp.as_ref().map(|due| Deletion {
-            due: Some(due.0),
-            is_forced: metadata.deletion_grace_period_seconds == Some(0),
-        });
+        let deletion = metadata
+            .deletion_timestamp
+            .as_ref()
+            .map(|due| Deletion { due: Some(due.0), is_forced: metadata.deletion_grace_period_seconds == Some(0) });
         let containers = status.container_statuses.iter().chain(&status.init_container_statuses);
         let object = Self {
             name: metadata.name.as_ref().into(),
@@ -105,7 +105,7 @@ impl Decode for ObservedPod {
             restart_count: containers.map(|container| container.restart_count).max().unwrap_or(0),
             in_place_attempt: annotations.in_place_attempt.as_ref().map(|text| text.parse().unwrap_or(-1)),
             placement: placement.map(Box::new),
-scheduling,
+            scheduling,
         };
         Ok(Seen { key: Key::new(&metadata.namespace, &metadata.labels.jobset), version: metadata.version(), object })
     }

@@ -33,8 +33,11 @@ pub(crate) fn act(facts: &Facts<'_>, _: &Holds) -> Effects {
     let unwanted: Vec<&Companion> = live.into_iter().filter(|each| has_drifted || !wanted.contains(each)).collect();
     if !unwanted.is_empty() && !is_starting_a_job(facts) {
         let named = if has_drifted { HashSet::new() } else { named_by_jobs(facts) };
-        let is_named = |each: &Companion| named.contains(&*each.name) || (each.kind == Kind::Workload && !named.is_empty());
-        effects.actions.extend(unwanted.into_iter().filter(|each| !is_named(each)).cloned().map(Action::DeleteCompanion));
+        let is_named =
+            |each: &Companion| named.contains(&*each.name) || (each.kind == Kind::Workload && !named.is_empty());
+        effects
+            .actions
+            .extend(unwanted.into_iter().filter(|each| !is_named(each)).cloned().map(Action::DeleteCompanion));
     }
     effects
 }
@@ -42,7 +45,8 @@ pub(crate) fn act(facts: &Facts<'_>, _: &Holds) -> Effects {
 /// A creation or a resume that the cache has yet to show may name any group.
 fn is_starting_a_job(facts: &Facts<'_>) -> bool {
     let expectations = &facts.observed.expectations;
-    expectations.creations().next().is_some() || facts.own_jobs().any(|job| job.suspended && expectations.awaits(&job.name))
+    expectations.creations().next().is_some()
+        || facts.own_jobs().any(|job| job.suspended && expectations.awaits(&job.name))
 }
 
 fn named_by_jobs(facts: &Facts<'_>) -> HashSet<String> {

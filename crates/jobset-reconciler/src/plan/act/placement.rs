@@ -22,8 +22,11 @@ pub(crate) fn act(facts: &Facts<'_>, _: &Holds) -> Effects {
     let own = facts.observed.pods.values().filter(|pod| jobs.contains(&*pod.job_uid));
     let live = own.filter(|pod| pod.deletion.is_none() && !pod.has_ended());
     let placed = live.filter_map(|pod| Some((pod, pod.placement.as_deref()?)));
-    let leaders: HashMap<&str, &Placement> =
-        placed.clone().filter(|(_, placement)| placement.is_leader).map(|(pod, leader)| (&*pod.job_uid, leader)).collect();
+    let leaders: HashMap<&str, &Placement> = placed
+        .clone()
+        .filter(|(_, placement)| placement.is_leader)
+        .map(|(pod, leader)| (&*pod.job_uid, leader))
+        .collect();
 
     let mut to_read = BTreeSet::new();
     for (pod, follower) in placed.filter(|(_, placement)| !placement.is_leader) {

@@ -20,7 +20,7 @@ pub(crate) fn act(facts: &Facts<'_>, _: &Holds) -> Effects {
 fn suspend_all(facts: &Facts<'_>) -> Effects {
     // A resume is counted, and its groups are named, from the stored suspension, so Jobs must not stop before there is one.
     let awaits_count = facts.observed.settings.tracks_executions() && !clocks::suspension_is_stored(facts);
-let awaits_status = awaits_count || !facts.gang_epoch_is_stored();
+    let awaits_status = awaits_count || !facts.gang_epoch_is_stored();
     let mut effects = Effects::default();
     if facts.shape.deletes_jobs_on_suspend || awaits_status {
         return effects;

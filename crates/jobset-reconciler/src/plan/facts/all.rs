@@ -13,9 +13,9 @@ use crate::model::job::ObservedJob;
 use crate::model::observed::Observed;
 use crate::model::shape::Shape;
 use crate::plan::facts::gangs::{self, Gangs};
-use crate::render::gang::workload;
 use crate::plan::facts::sort::{Sorted, sort};
 use crate::plan::facts::stage::{Slot, Stage};
+use crate::render::gang::workload;
 
 const NAMES_SHOWN: usize = 3;
 
@@ -32,9 +32,9 @@ pub(crate) struct Facts<'a> {
     pub(crate) stages: Vec<Stage<'a>>,
     pub(crate) jobs: Sorted<'a>,
     /// What its groups are named for.
-pub(crate) run: Run,
-pub(crate) gangs: Gangs,
-pub(crate) has_ended: bool,
+    pub(crate) run: Run,
+    pub(crate) gangs: Gangs,
+    pub(crate) has_ended: bool,
     /// See [`Shape::is_clearing`].
     pub(crate) is_clearing: bool,
 }
@@ -49,18 +49,34 @@ impl<'a> Facts<'a> {
     ) -> Self {
         let spec = &jobset.spec;
         let run = if shape.gangs.is_some() { gangs::run(jobset, status, observed) } else { Run::default() };
-let (mut stages, jobs) = sort(jobset, status, shape, observed, run);
+        let (mut stages, jobs) = sort(jobset, status, shape, observed, run);
         let by_name: HashMap<&str, &Stage<'_>> = stages.iter().map(|stage| (stage.spec.name.as_str(), stage)).collect();
-        let awaited =
-            spec.awaited(|name, status| by_name.get(name).is_some_and(|stage| stage.has_reached(status, spec.is_suspended())));
+        let awaited = spec.awaited(|name, status| {
+            by_name.get(name).is_some_and(|stage| stage.has_reached(status, spec.is_suspended()))
+        });
         for (stage, awaited) in stages.iter_mut().zip(awaited) {
             stage.awaited = awaited;
             stage.phase = stage.phase_under(spec, status);
         }
-        let mut facts = Self { jobset, spec, status, shape, options: &shape.options, observed, now, stages, jobs, run, gangs: Gangs::default(), has_ended: status.end().is_some(), is_clearing: shape.is_clearing(spec, status), };
+        let mut facts = Self {
+            jobset,
+            spec,
+            status,
+            shape,
+            options: &shape.options,
+            observed,
+            now,
+            stages,
+            jobs,
+            run,
+            gangs: Gangs::default(),
+            has_ended: status.end().is_some(),
+            is_clearing: shape.is_clearing(spec, status),
+        };
         if !facts.has_ended && !facts.is_clearing && !spec.is_suspended() {
             let is_backing_off = facts.backoff_end().is_some();
-            facts.gangs = gangs::of(jobset, shape, run, &facts.stages, |stage| stage.awaited.is_empty() && !is_backing_off);
+            facts.gangs =
+                gangs::of(jobset, shape, run, &facts.stages, |stage| stage.awaited.is_empty() && !is_backing_off);
         }
         facts
     }
@@ -105,7 +121,9 @@ let (mut stages, jobs) = sort(jobset, status, shape, observed, run);
     pub(crate) fn has_drifted(&self, wanted: &Wanted) -> bool {
         let found = self.observed.companions.get(&wanted.companion).filter(|found| found.is_owned_by(self.uid()));
         match (found.map(|found| &found.detail), &wanted.object) {
-            (Some(Detail::Scheduled { spec, .. }), Some(object)) if self.spec.scheduling.is_some() => workload::has_drifted(spec, &object["spec"]),
+            (Some(Detail::Scheduled { spec, .. }), Some(object)) if self.spec.scheduling.is_some() => {
+                workload::has_drifted(spec, &object["spec"])
+            }
             _ => false,
         }
     }

@@ -21,7 +21,11 @@ pub(crate) enum Barrier {
     Uncountable,
     /// Every pod has reached this attempt.
     Met(i32),
-    Awaiting { attempt: i32, arrived: i64, expected: i64 },
+    Awaiting {
+        attempt: i32,
+        arrived: i64,
+        expected: i64,
+    },
 }
 
 /// The pods of the Jobs that are running. Others may carry the JobSet's label, and have no say.

@@ -74,7 +74,8 @@ pub(crate) fn execution_attempts(facts: &Facts<'_>) -> Option<i32> {
 /// The stored number, or where it was erased or never written, what the Jobs and restarts show.
 pub(crate) fn executions_so_far(facts: &Facts<'_>) -> Option<i32> {
     facts.status.execution_attempts.or_else(|| {
-        let carried = facts.own_jobs().filter_map(|job| job.execution.filter(|execution| job.started || *execution > 0));
+        let carried =
+            facts.own_jobs().filter_map(|job| job.execution.filter(|execution| job.started || *execution > 0));
         carried.chain(Some(facts.status.restarts).filter(|restarts| *restarts > 0)).max()
     })
 }

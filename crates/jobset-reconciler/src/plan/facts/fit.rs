@@ -25,11 +25,17 @@ pub(super) fn to_gang(job: &ObservedJob, wanted: Option<&Membership>, shape: Opt
     let schedulers = [has, wanted].map(|each| each.map(|each| each.scheduler));
     if job.suspended {
         let can_regroup = schedulers.into_iter().flatten().all(Scheduler::can_regroup);
-        let keeps_its_scheduler = schedulers[0] == schedulers[1] || shape.is_some_and(|all| all.needs[stage].names_its_scheduler);
+        let keeps_its_scheduler =
+            schedulers[0] == schedulers[1] || shape.is_some_and(|all| all.needs[stage].names_its_scheduler);
         return if can_regroup && keeps_its_scheduler { Fit::Fits } else { Fit::NeedsNewJob };
     }
-    let missed_a_suspension = schedulers[0] == schedulers[1] && has.map(Membership::epoch) != wanted.map(Membership::epoch);
-    if missed_a_suspension || shape.is_some_and(|shape| shape.layout.is_own_choice) { Fit::Behind } else { Fit::Outside }
+    let missed_a_suspension =
+        schedulers[0] == schedulers[1] && has.map(Membership::epoch) != wanted.map(Membership::epoch);
+    if missed_a_suspension || shape.is_some_and(|shape| shape.layout.is_own_choice) {
+        Fit::Behind
+    } else {
+        Fit::Outside
+    }
 }
 
 /// Whether a Job was made from another template. `resizes` says that its pod counts can be changed in place.

@@ -5,7 +5,7 @@ use std::fmt::Write;
 /// The positions that are true; `None` if there is none.
 pub(crate) fn format(members: impl Iterator<Item = bool>) -> Option<String> {
     let mut text = String::new();
-let mut run_start = None;
+    let mut run_start = None;
     for (index, member) in members.chain([false]).enumerate() {
         if member {
             run_start.get_or_insert(index);

@@ -78,7 +78,9 @@ pub(crate) fn of(facts: &Facts<'_>, cases: Vec<Case<'_>>) -> Option<Sentence> {
         match budget.refusal(case.place.0, action, &says) {
             Some(_) if !alone.is_empty() => break,
             Some((reason, why)) if case.is_final => return Some(Sentence::Fail(reason, ruling(&why))),
-            Some((_, why)) if failing.is_none() => failing = Some(ruling(&format!("{why}; waiting for its pods to stop"))),
+            Some((_, why)) if failing.is_none() => {
+                failing = Some(ruling(&format!("{why}; waiting for its pods to stop")))
+            }
             _ if failing.is_some() => {}
             _ if action.restarts_one_job() => {
                 budget.charge(case.place.0, action);
@@ -99,7 +101,9 @@ fn action_for(rule: Option<&FailurePolicyRule>, has_quorum: bool) -> (FailurePol
     };
     let alone = match action {
         FailurePolicyAction::RestartJobSet if has_quorum => FailurePolicyAction::RestartJob,
-        FailurePolicyAction::RestartJobSetAndIgnoreMaxRestarts if has_quorum => FailurePolicyAction::RestartJobAndIgnoreMaxRestarts,
+        FailurePolicyAction::RestartJobSetAndIgnoreMaxRestarts if has_quorum => {
+            FailurePolicyAction::RestartJobAndIgnoreMaxRestarts
+        }
         _ => return (action, says),
     };
     (alone, format!("{says}, and with a quorum left that is only this Job"))
@@ -143,7 +147,8 @@ fn ranked<'a, 'c>(facts: &Facts<'a>, cases: Vec<Case<'c>>) -> Vec<(Option<&'a Fa
         let applies = |(position, rule): &(usize, &FailurePolicyRule)| {
             allows(&rule.on_job_failure_reasons, reason)
                 && allows(&rule.target_replicated_jobs, stage)
-                && (rule.on_job_failure_message_patterns.is_empty() || matched.is_some_and(|all| all.contains(position)))
+                && (rule.on_job_failure_message_patterns.is_empty()
+                    || matched.is_some_and(|all| all.contains(position)))
         };
         let first_rule = || rules.iter().enumerate().find(applies).map_or(rules.len(), |(position, _)| position);
         ranked.push((*first_rules.entry((stage, reason, matched)).or_insert_with(first_rule), case));

@@ -10,8 +10,8 @@ use crate::model::observed::Observed;
 use crate::model::shape::Shape;
 use crate::plan::facts::fit::{self, Fit};
 use crate::plan::facts::indexes;
-use crate::render::gang::layout;
 use crate::plan::facts::stage::{Brief, Slot, Stage};
+use crate::render::gang::layout;
 
 /// A stage's position, and a Job's index in it.
 pub(crate) type Place = (usize, usize);
@@ -45,12 +45,12 @@ pub(crate) struct Sorted<'a> {
 struct Sorter<'a> {
     jobset: &'a JobSet,
     shape: &'a Shape,
-run: Run,
-restarts: i32,
-total_jobs: i64,
-is_clearing: bool,
-resizes_jobs: bool,
-has_ended: bool,
+    run: Run,
+    restarts: i32,
+    total_jobs: i64,
+    is_clearing: bool,
+    resizes_jobs: bool,
+    has_ended: bool,
     positions: HashMap<&'a str, usize>,
     stages: Vec<Stage<'a>>,
     sorted: Sorted<'a>,
@@ -60,11 +60,18 @@ pub(super) fn sort<'a>(
     jobset: &'a JobSet,
     status: &JobSetStatus,
     shape: &'a Shape,
-    observed: &'a Observed, run: Run,) -> (Vec<Stage<'a>>, Sorted<'a>) {
+    observed: &'a Observed,
+    run: Run,
+) -> (Vec<Stage<'a>>, Sorted<'a>) {
     let stages = empty_stages(jobset, status, shape);
     let mut sorter = Sorter {
         jobset,
-        shape, run, restarts: status.restarts, total_jobs: jobset.spec.total_jobs(), has_ended: status.end().is_some(), resizes_jobs: observed.settings.gates.enabled(Feature::ElasticJobSet),
+        shape,
+        run,
+        restarts: status.restarts,
+        total_jobs: jobset.spec.total_jobs(),
+        has_ended: status.end().is_some(),
+        resizes_jobs: observed.settings.gates.enabled(Feature::ElasticJobSet),
         is_clearing: shape.is_clearing(&jobset.spec, status),
         positions: stages.iter().map(|stage| (stage.spec.name.as_str(), stage.position)).collect(),
         stages,
@@ -92,19 +99,31 @@ pub(super) fn sort<'a>(
 }
 
 fn empty_stages<'a>(jobset: &'a JobSet, status: &JobSetStatus, shape: &'a Shape) -> Vec<Stage<'a>> {
-    let stored: HashMap<&str, _> = status.replicated_jobs_status.iter().map(|each| (each.name.as_str(), each)).collect();
+    let stored: HashMap<&str, _> =
+        status.replicated_jobs_status.iter().map(|each| (each.name.as_str(), each)).collect();
     let is_within_limit = jobset.spec.total_jobs() <= MAX_JOBS;
     let mut stages = Vec::with_capacity(shape.stages.len());
-let mut first_index = 0;
+    let mut first_index = 0;
     for (position, (spec, shape)) in jobset.spec.replicated_jobs.iter().zip(&shape.stages).enumerate() {
         let length = if is_within_limit { usize::try_from(spec.replicas).unwrap_or(0) } else { 0 };
         let mut counts = stored.get(spec.name.as_str()).copied().cloned().unwrap_or_default();
         counts.name.clone_from(&spec.name);
         let recorded = *counts.replicas.get_or_insert(spec.replicas);
-let size = usize::try_from(recorded).unwrap_or(0).min(length);
-let slots = vec![Slot::Missing; length];
-        stages.push(Stage { position, spec, shape, slots, size, first_index, counts, up: 0, awaited: Vec::new(), phase: ReplicatedJobPhase::Pending });
-first_index += i64::from(spec.replicas.max(0));
+        let size = usize::try_from(recorded).unwrap_or(0).min(length);
+        let slots = vec![Slot::Missing; length];
+        stages.push(Stage {
+            position,
+            spec,
+            shape,
+            slots,
+            size,
+            first_index,
+            counts,
+            up: 0,
+            awaited: Vec::new(),
+            phase: ReplicatedJobPhase::Pending,
+        });
+        first_index += i64::from(spec.replicas.max(0));
     }
     stages
 }
@@ -136,7 +155,9 @@ impl<'a> Sorter<'a> {
 
     /// Whether it must make way for a new Job of the same attempt. One that has succeeded stays.
     fn must_be_replaced(&self, job: &ObservedJob, place: Place, fit: Fit) -> bool {
-        let is_edited = self.shape.deletes_jobs_on_suspend && !self.has_ended && fit::is_of_another_template(job, self.stages[place.0].shape, self.resizes_jobs);
+        let is_edited = self.shape.deletes_jobs_on_suspend
+            && !self.has_ended
+            && fit::is_of_another_template(job, self.stages[place.0].shape, self.resizes_jobs);
         let has_succeeded = matches!(job.state, JobState::Succeeding | JobState::Succeeded);
         !has_succeeded && !self.jobset.spec.is_suspended() && (is_edited || fit == Fit::NeedsNewJob)
     }
@@ -194,18 +215,20 @@ impl<'a> Sorter<'a> {
     fn add_own_job(&mut self, job: &'a ObservedJob, place: Place) {
         let stage = &self.stages[place.0];
         let is_unfinished = job.state == JobState::Unfinished;
-let fit = if is_unfinished { self.fit(job, place) } else { Fit::Fits };
-let brief = Brief::new(job, stage.shape, fit);
+        let fit = if is_unfinished { self.fit(job, place) } else { Fit::Fits };
+        let brief = Brief::new(job, stage.shape, fit);
         // One that succeeds as it is deleted was only stopped, so it is kept only if the status says so.
         let is_kept = stage.shape.keeps_succeeded()
             && job.state == JobState::Succeeded
-            && place.1 < stage.size && job.attempt.of_job >= self.current_attempt(place).of_job
+            && place.1 < stage.size
+            && job.attempt.of_job >= self.current_attempt(place).of_job
             && !job.deleting
             && !job.deleted_here;
         if (self.is_outdated(place, job.attempt) && !is_kept) || self.must_be_replaced(job, place, fit) {
             return self.add_outdated(job, place);
         }
-        self.sorted.misnumbered |= job.attempt.of_jobset == self.restarts && !job.gone && self.is_misnumbered(job, place);
+        self.sorted.misnumbered |=
+            job.attempt.of_jobset == self.restarts && !job.gone && self.is_misnumbered(job, place);
         let current = self.current_attempt(place);
         if !job.gone && (job.attempt.of_jobset > current.of_jobset || job.attempt.of_job > current.of_job) {
             self.sorted.ahead.push((job, place));

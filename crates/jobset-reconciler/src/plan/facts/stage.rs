@@ -43,13 +43,14 @@ pub(crate) struct Brief<'a> {
     pub(crate) deleting: bool,
     /// It runs with an old template or in an old group, because the resume overtook its suspension.
     pub(crate) missed_an_edit: bool,
-pub(crate) fit: Fit,
+    pub(crate) fit: Fit,
 }
 
 impl<'a> Brief<'a> {
     pub(super) fn new(whole: &'a ObservedJob, shape: &StageShape, fit: Fit) -> Self {
         let is_running = !whole.suspended && whole.state == JobState::Unfinished;
-        let missed_an_edit = is_running && (fit == Fit::Behind || whole.origin.is_some_and(|origin| origin != shape.origin));
+        let missed_an_edit =
+            is_running && (fit == Fit::Behind || whole.origin.is_some_and(|origin| origin != shape.origin));
         let is_stopping = whole.suspended || missed_an_edit || matches!(whole.state, JobState::Failed(_));
         Self {
             whole,
@@ -58,7 +59,9 @@ impl<'a> Brief<'a> {
             active: whole.active,
             suspended: whole.suspended,
             deleting: whole.deleting,
-            missed_an_edit, fit, }
+            missed_an_edit,
+            fit,
+        }
     }
 }
 
@@ -85,10 +88,10 @@ pub(crate) struct Stage<'a> {
     /// By index. Empty for a JobSet that is past the limit.
     pub(crate) slots: Vec<Slot<'a>>,
     /// How many of those slots may hold a Job: all, unless the status has yet to record that it has grown.
-pub(crate) size: usize,
-/// The global index of its first Job.
-pub(crate) first_index: i64,
-/// What the status has for it, with the counters brought up to date.
+    pub(crate) size: usize,
+    /// The global index of its first Job.
+    pub(crate) first_index: i64,
+    /// What the status has for it, with the counters brought up to date.
     pub(crate) counts: ReplicatedJobStatus,
     /// How many of its Jobs are [`up`](Brief::up).
     pub(crate) up: i32,
@@ -123,7 +126,8 @@ impl<'a> Stage<'a> {
         counts.ready = if is_suspended { self.counts.ready } else { self.up };
         counts.succeeded = self.counts.succeeded;
         counts.failed = self.counts.failed;
-        dependency_reached_status(status, self.spec.replicas, &counts) || (status == DependsOnStatus::DependencyReady && self.has_quorum())
+        dependency_reached_status(status, self.spec.replicas, &counts)
+            || (status == DependsOnStatus::DependencyReady && self.has_quorum())
     }
 
     /// A queue frees the quota when nothing is active. So under `DeleteJobs` a Job that is on its way
@@ -160,7 +164,9 @@ impl<'a> Stage<'a> {
         let is_made = |slot: &Slot<'_>| matches!(slot, Slot::Unfinished(_) | Slot::Coming);
         // A gate that closes again does not call back Jobs that it has already let through.
         let all_started = || {
-            replicas > 0 && counts.suspended == 0 && self.slots.iter().all(|slot| is_made(slot) || *slot == Slot::Succeeded)
+            replicas > 0
+                && counts.suspended == 0
+                && self.slots.iter().all(|slot| is_made(slot) || *slot == Slot::Succeeded)
         };
         let was_running = counts.phase == Some(ReplicatedJobPhase::Running);
         if counts.failed > 0 {

@@ -25,9 +25,7 @@ pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
 fn conflict(facts: &Facts<'_>, companion: &Companion, found: &ObservedCompanion) -> Option<Hold> {
     let flaw = match &found.detail {
         Detail::NotHeadless => "is not headless",
-        Detail::Selects(selector) if !selects_pods(facts, selector) => {
-            "selects other pods"
-        }
+        Detail::Selects(selector) if !selects_pods(facts, selector) => "selects other pods",
         _ => return None,
     };
     let note = format!("the {companion} is not this JobSet's and {flaw}, so its pods get no DNS names");

@@ -25,13 +25,15 @@ pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
         }
     }
     if shape.layout.scheduler == Scheduler::Native {
-        let is_stopping = |slot| matches!(slot, Slot::Unfinished(job) if job.suspended && (job.active || job.whole.settling));
+        let is_stopping =
+            |slot| matches!(slot, Slot::Unfinished(job) if job.suspended && (job.active || job.whole.settling));
         let names = facts.job_names(|_, slot| is_stopping(slot));
         // A resume cannot rename its group, so the old pods must go before others join it.
         if let Some(names) = names
             && !facts.spec.is_suspended()
         {
-            holds.push(Hold::saying(Reason::OldJobsTerminating, format!("waiting for the old pods of {names} to stop")));
+            holds
+                .push(Hold::saying(Reason::OldJobsTerminating, format!("waiting for the old pods of {names} to stop")));
             blocked.extend(0..facts.stages.len());
         }
     }

@@ -13,7 +13,10 @@ pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
     }
     let fault = |reason, note: &str| Hold::saying(reason, note).voiced(Voice::Fault);
     if !facts.restarts_in_place() {
-        return vec![fault(Reason::InvalidSpec, "its agents wait for a barrier, but the feature gate InPlaceRestart is off")];
+        return vec![fault(
+            Reason::InvalidSpec,
+            "its agents wait for a barrier, but the feature gate InPlaceRestart is off",
+        )];
     }
     let current = facts.status.current_in_place_restart_attempt;
     let hold = match barrier::of(facts) {

@@ -51,7 +51,11 @@ fn waiting(
         return None;
     }
     let said = complaint.as_deref().or(of_a_pod).map(|words| format!("; the scheduler says: {words}"));
-    Some(format!("the gang {} needs {size} pods placed together, and has {placed}{}", gang.name, said.unwrap_or_default()))
+    Some(format!(
+        "the gang {} needs {size} pods placed together, and has {placed}{}",
+        gang.name,
+        said.unwrap_or_default()
+    ))
 }
 
 fn jobs<'a>(facts: &Facts<'a>, gang: &Gang) -> impl Iterator<Item = Brief<'a>> {

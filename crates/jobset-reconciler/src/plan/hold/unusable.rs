@@ -13,7 +13,9 @@ const OPTIONS_SHOWN: usize = 3;
 pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
     let mut notes: Vec<String> = facts.shape.unusable.iter().take(OPTIONS_SHOWN).cloned().collect();
     if patterns(facts.spec).nth(MAX_PATTERNS).is_some() {
-        notes.push(format!("only the first {MAX_PATTERNS} failure message patterns are used, and the rest match nothing"));
+        notes.push(format!(
+            "only the first {MAX_PATTERNS} failure message patterns are used, and the rest match nothing"
+        ));
     }
     notes.into_iter().map(|note| Hold::saying(Reason::InvalidSpec, note).voiced(Voice::Warning)).collect()
 }

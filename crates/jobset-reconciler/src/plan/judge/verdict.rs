@@ -20,13 +20,16 @@ pub(crate) enum Transition {
     Restart(Restart),
     RestartJobs(Vec<Ruling>),
     /// The stages at these positions take on their new `replicas`.
-Resize(Vec<usize>),
-/// Every charged restart is given back.
+    Resize(Vec<usize>),
+    /// Every charged restart is given back.
     Refund,
     /// The restart counters rise to what the Jobs carry.
     Recount,
     /// The in-place barrier moves.
-    Barrier { previous: Option<i32>, current: Option<i32> },
+    Barrier {
+        previous: Option<i32>,
+        current: Option<i32>,
+    },
 }
 
 /// Why a JobSet fails.
@@ -42,7 +45,10 @@ pub(crate) struct End {
 pub(crate) enum Restart {
     Failure(Box<Ruling>),
     /// Someone asked for it. It is not charged, and does not wait.
-    Deliberate { reason: &'static str, message: String },
+    Deliberate {
+        reason: &'static str,
+        message: String,
+    },
 }
 
 impl Verdict {
@@ -73,7 +79,9 @@ impl Transition {
         match self {
             Self::Fail(end) => end.ruling.iter().filter_map(Ruling::inquest).collect(),
             Self::Restart(Restart::Failure(ruling)) => ruling.inquest().into_iter().collect(),
-            Self::RestartJobs(rulings) => rulings.iter().rev().take(Self::MAX_INQUESTS).filter_map(Ruling::inquest).collect(),
+            Self::RestartJobs(rulings) => {
+                rulings.iter().rev().take(Self::MAX_INQUESTS).filter_map(Ruling::inquest).collect()
+            }
             _ => Vec::new(),
         }
     }

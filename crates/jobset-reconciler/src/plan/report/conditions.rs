@@ -31,7 +31,11 @@ fn note_suspension(draft: &mut Draft, facts: &Facts<'_>) {
     const MESSAGE: &str = "spec.suspend is true";
     if draft.would_change(condition::SUSPENDED, true, REASON, MESSAGE) {
         draft.set_condition_quietly(condition::SUSPENDED, true, REASON, MESSAGE);
-        draft.events.extend(suspension_note(facts, MESSAGE).map(|note| Event { is_warning: false, reason: REASON.to_owned(), note }));
+        draft.events.extend(suspension_note(facts, MESSAGE).map(|note| Event {
+            is_warning: false,
+            reason: REASON.to_owned(),
+            note,
+        }));
     }
     draft.set_condition(condition::RESTARTING, false, "JobSetSuspended", "the JobSet is suspended");
     if facts.shape.deletes_jobs_on_suspend {

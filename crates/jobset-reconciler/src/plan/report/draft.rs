@@ -59,7 +59,8 @@ impl Draft {
 
     /// Makes a condition False, keeping its reason, with no event.
     pub(super) fn retract(&mut self, type_: &str) {
-        if let Some(held) = self.status.conditions.iter_mut().find(|each| each.type_ == type_ && each.status == "True") {
+        if let Some(held) = self.status.conditions.iter_mut().find(|each| each.type_ == type_ && each.status == "True")
+        {
             truth(false).clone_into(&mut held.status);
             held.last_transition_time = self.now.clone();
         }

@@ -35,7 +35,8 @@ fn has_lost_marks(draft: &Draft, facts: &Facts<'_>) -> bool {
 
 fn of_jobset(draft: &Draft, facts: &Facts<'_>) -> Phase {
     let phases = || facts.stages.iter().map(|stage| stage.phase);
-    let has_nothing_released = facts.spec.total_jobs() == 0 || phases().all(|phase| phase == ReplicatedJobPhase::Waiting);
+    let has_nothing_released =
+        facts.spec.total_jobs() == 0 || phases().all(|phase| phase == ReplicatedJobPhase::Waiting);
     match draft.status.end() {
         Some((TerminalState::Completed, _)) => Phase::Completed,
         Some(_) => Phase::Failed,

@@ -65,7 +65,7 @@ pub(super) fn update(draft: &mut Draft, facts: &Facts<'_>, may_take_token: bool)
         return;
     }
     recovery.gang_epoch = facts.gang_epoch();
-recovery.max_restarts = facts.shape.max_restarts(facts.spec);
+    recovery.max_restarts = facts.shape.max_restarts(facts.spec);
     // A token that is removed stays on record, so that putting it back restarts nothing.
     if let Some(token) = clocks::restart_token(facts)
         && may_take_token

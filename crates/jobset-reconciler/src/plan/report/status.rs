@@ -9,7 +9,13 @@ use crate::plan::report::draft::Draft;
 use crate::plan::report::{attempts, conditions, counters, message, phase, recovery};
 
 /// `is_settled` says that no judge had anything to decide.
-pub(crate) fn finish(mut plan: Plan, facts: &Facts<'_>, holds: &Holds, stored: &JobSetStatus, is_settled: bool) -> Plan {
+pub(crate) fn finish(
+    mut plan: Plan,
+    facts: &Facts<'_>,
+    holds: &Holds,
+    stored: &JobSetStatus,
+    is_settled: bool,
+) -> Plan {
     let mut draft = Draft::new(facts);
     if is_settled && !facts.has_ended {
         conditions::update(&mut draft, facts);

@@ -22,7 +22,7 @@ pub(crate) fn apply(facts: &Facts<'_>, transition: &Transition) -> Draft {
         Transition::Restart(why) => restart(&mut draft, facts, why),
         Transition::RestartJobs(rulings) => restart_jobs(&mut draft, facts, rulings),
         Transition::Resize(stages) => resize(&mut draft, facts, stages),
-Transition::Refund => refund(&mut draft),
+        Transition::Refund => refund(&mut draft),
         Transition::Recount => recount(&mut draft, facts),
         Transition::Barrier { previous, current } => {
             draft.status.previous_in_place_restart_attempt = *previous;
@@ -42,7 +42,8 @@ fn fail(draft: &mut Draft, facts: &Facts<'_>, end: &End) {
     draft.events.extend(end.event.clone());
     draft.set_condition(condition::FAILED, true, end.reason, &end.message);
     draft.set_condition(condition::RESTARTING, false, "JobSetFailed", "the JobSet has failed");
-    let mut cause = end.ruling.as_ref().map_or_else(|| attempts::cause(end.reason), |ruling| attempts::blame(facts, ruling));
+    let mut cause =
+        end.ruling.as_ref().map_or_else(|| attempts::cause(end.reason), |ruling| attempts::blame(facts, ruling));
     cause.charged = Some(false);
     attempts::end(draft, cause);
 }
@@ -60,7 +61,7 @@ fn restart(draft: &mut Draft, facts: &Facts<'_>, why: &Restart) {
         counts.phase = None;
         counts.pending_since = None;
         counts.failed = 0;
-counts.replicas = Some(stage.spec.replicas);
+        counts.replicas = Some(stage.spec.replicas);
         if !stage.shape.keeps_succeeded() {
             counts.succeeded = 0;
             counts.succeeded_indexes = None;
@@ -72,12 +73,12 @@ counts.replicas = Some(stage.spec.replicas);
             draft.set_condition_quietly(condition::RESTARTING, true, reason, message);
             draft.events.push(Event { is_warning: false, reason: format!("Restart{reason}"), note: message.clone() });
             recovery::record(draft, facts).backoff_since = None;
-attempts::request(reason, message)
+            attempts::request(reason, message)
         }
     };
     recovery::record(draft, facts).scaled_in_place = false;
-attempts::end(draft, cause);
-attempts::begin(draft);
+    attempts::end(draft, cause);
+    attempts::begin(draft);
 }
 
 fn restart_for_failure(draft: &mut Draft, facts: &Facts<'_>, ruling: &Ruling) -> Cause {
@@ -136,7 +137,10 @@ fn resize(draft: &mut Draft, facts: &Facts<'_>, stages: &[usize]) {
 }
 
 fn refund(draft: &mut Draft) {
-    let note = format!("it has run for long enough, so its charged restarts ({}) are refunded", draft.status.charged_restarts());
+    let note = format!(
+        "it has run for long enough, so its charged restarts ({}) are refunded",
+        draft.status.charged_restarts()
+    );
     draft.events.push(Event { is_warning: false, reason: "RestartsRefunded".to_owned(), note });
     draft.status.restarts_count_towards_max = 0;
     for counts in &mut draft.status.replicated_jobs_status {

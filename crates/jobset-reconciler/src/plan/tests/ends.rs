@@ -1,5 +1,5 @@
 use super::*;
-use crate::observe::ObservedPod;
+use crate::model::pod::ObservedPod;
 
 fn with_rules(max_restarts: i32, rules: &Value) -> Value {
     jobset([stage("a", 2), stage("b", 1)])
@@ -48,6 +48,7 @@ fn the_first_rule_that_matches_any_failure_decides() {
     ];
     for (max_restarts, jobs, expected) in table {
         let mut case = Case::of(with_rules(max_restarts, &rules));
+        case.step(jobs);
         case.step(jobs);
         let status = case.status();
         let alone = status.replicated_jobs_status[1].job_restarts.iter().sum::<i32>();
@@ -118,6 +119,27 @@ fn success_is_judged_before_the_deadline_and_the_deadline_before_failure() {
 }
 
 #[test]
+fn a_far_deadline_does_not_change_which_policy_wins() {
+    let any = pair().with("/spec/successPolicy/operator", "Any");
+    for jobset in [any.clone(), any.with("/spec/activeDeadlineSeconds", 1000)] {
+        let mut case = Case::of(jobset);
+        case.step("a-0:succeeded a-1:failed");
+        assert_eq!(case.end(), "FailedJobs");
+    }
+}
+
+#[test]
+fn the_in_place_barrier_waits_for_no_stage_that_has_yet_to_start() {
+    let chain = jobset([stage("a", 1), stage("b", 1).after(&[("a", "Complete")])]);
+    let mut case = Case::of(chain.with("/spec/failurePolicy/restartStrategy", "InPlaceRestart"));
+    case.observed
+        .pods
+        .insert("p".into(), ObservedPod { in_place_attempt: Some(0), job_uid: "a-0".into(), ..ObservedPod::default() });
+    case.step("a-0:starting");
+    assert_eq!(case.status().current_in_place_restart_attempt, Some(0));
+}
+
+#[test]
 fn the_deadlines_clock_starts_again_on_resume_and_restart_and_survives_erasure() {
     let mut case = Case::of(pair().with("/spec/activeDeadlineSeconds", 60).with("/spec/failurePolicy/maxRestarts", 1));
     let start_after = |case: &mut Case, now, jobs| {
@@ -164,10 +186,17 @@ fn the_in_place_barrier_lifts_only_when_every_pod_agrees() {
             pair().with("/spec/failurePolicy", json!({"maxRestarts": 2, "restartStrategy": "InPlaceRestart"})),
         );
         let pod = |(index, attempt): (usize, &i32)| {
-            (index.to_string().into(), ObservedPod { in_place_attempt: Some(*attempt), ..ObservedPod::default() })
+            (
+                index.to_string().into(),
+                ObservedPod { in_place_attempt: Some(*attempt), job_uid: "a-0".into(), ..ObservedPod::default() },
+            )
         };
-        case.observed.pods = Some(attempts.iter().enumerate().map(pod).collect());
-        assert!(case.plan("a-0:ready a-1:ready").needs_pods || !expected.2.is_empty());
+        case.observed.pods = attempts.iter().enumerate().map(pod).collect();
+        case.observed.pods.insert("stray".into(), ObservedPod { in_place_attempt: Some(9), ..ObservedPod::default() });
+        assert!(
+            case.plan("a-0:ready a-1:ready").watches.contains(&crate::model::update::Watch::Pods)
+                || !expected.2.is_empty()
+        );
         let status = case.status();
         assert_eq!(
             (status.previous_in_place_restart_attempt, status.current_in_place_restart_attempt, case.end()),
@@ -194,9 +223,12 @@ fn the_in_place_barrier_waits_for_no_pod_that_has_succeeded() {
         let mut case = Case::of(jobset([stage("a", 2).pods(2)]).with("/spec/failurePolicy", policy));
         let pod = |(index, text): (usize, &str)| {
             let (in_place_attempt, succeeded) = (text[..1].parse().ok(), text.ends_with('*'));
-            (index.to_string().into(), ObservedPod { succeeded, in_place_attempt, ..ObservedPod::default() })
+            (
+                index.to_string().into(),
+                ObservedPod { succeeded, in_place_attempt, job_uid: "a-0".into(), ..ObservedPod::default() },
+            )
         };
-        case.observed.pods = Some(pods.split(' ').enumerate().map(pod).collect());
+        case.observed.pods = pods.split(' ').enumerate().map(pod).collect();
         case.plan(jobs);
         assert_eq!(case.status().current_in_place_restart_attempt, starts.then_some(1), "{jobs}: {pods}");
     }

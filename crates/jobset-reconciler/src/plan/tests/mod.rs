@@ -1,9 +1,12 @@
 //! Tables of decisions. Jobs are written as `"a-0:ready b-1:failed,attempt=1"`, and actions as `"create a-0"`.
 
 mod ends;
+mod gangs;
 mod ordering;
 mod properties;
+mod recovery;
 mod reporting;
+mod scaling;
 mod suspension;
 
 use jobset_api::{FeatureGates, JobSet, JobSetStatus};
@@ -28,11 +31,17 @@ fn pair() -> Value {
     jobset([stage("a", 2)])
 }
 
-fn job(description: &str) -> ObservedJob {
+/// With `made_from`, it has all that the Jobs of that JobSet are given.
+fn job(description: &str, made_from: Option<&JobSet>, settings: &Settings) -> ObservedJob {
     let (name, traits) = description.split_once(':').unwrap();
     let metadata =
         json!({"name": format!("js-{name}"), "uid": name, "ownerReferences": [{"uid": "own", "controller": true}]});
     let mut job = json!({"metadata": metadata, "spec": {"parallelism": 1, "completions": 1}, "status": {}});
+    if let Some(jobset) = made_from {
+        let (stage, index) = name.split_once('-').unwrap();
+        let stage = jobset.spec.replicated_jobs.iter().position(|each| each.name == stage).unwrap();
+        job = crate::render::job(jobset, stage, index.parse().unwrap(), settings).unwrap().with("/metadata/uid", name);
+    }
     for each in traits.split(',') {
         job = match each.split_once('=').unwrap_or((each, "")) {
             ("new", _) => job,
@@ -41,6 +50,16 @@ fn job(description: &str) -> ObservedJob {
             ("deleting", _) => job.with("/metadata/deletionTimestamp", at(0).to_string()),
             ("created", offset) => job.with("/metadata/creationTimestamp", at(offset.parse().unwrap()).to_string()),
             ("attempt", number) => job.with("/metadata/labels/jobset.sigs.k8s.io~1restart-attempt", number),
+            ("own", number) => job.annotated(jobset_api::keys::JOB_RESTART_ATTEMPT, number),
+            ("lost", indexes) => job.with("/status/failedIndexes", indexes),
+            ("place", numbers) => {
+                let keys = [
+                    jobset_api::keys::JOB_GLOBAL_INDEX,
+                    jobset_api::keys::GLOBAL_REPLICAS,
+                    jobset_api::keys::REPLICATED_JOB_REPLICAS,
+                ];
+                keys.into_iter().zip(numbers.split('/')).fold(job, |job, (key, number)| job.annotated(key, number))
+            }
             ("done", pods) => job.with("/status/succeeded", pods.parse::<i32>().unwrap()),
             ("execution", number) => job.annotated(jobset_api::keys::EXECUTION_ATTEMPT, number),
             (field @ ("reason" | "message" | "at"), value) => {
@@ -70,18 +89,27 @@ struct Case {
     jobset: JobSet,
     observed: Observed,
     now: Timestamp,
+    /// What the Jobs are made from, if they are more than a name and a state.
+    made_from: Option<JobSet>,
 }
 
 impl Case {
     fn of(jobset: Value) -> Self {
         let settings =
             Settings { gates: FeatureGates::default().with_named("AllAlpha", true).unwrap(), ..Settings::default() };
-        Self { jobset: serde_json::from_value(jobset).unwrap(), observed: Observed::new(settings), now: at(0) }
+        Self {
+            jobset: serde_json::from_value(jobset).unwrap(),
+            observed: Observed::new(settings),
+            now: at(0),
+            made_from: None,
+        }
     }
 
     fn plan(&mut self, jobs: &str) -> Plan {
         self.observed.jobs.clear();
-        jobs.split_whitespace().for_each(|each| self.observed.add_job(job(each)));
+        for each in jobs.split_whitespace() {
+            self.observed.add_job(job(each, self.made_from.as_ref(), &self.observed.settings));
+        }
         let plan = plan(&self.jobset, &self.observed, self.now);
         self.jobset.status = plan.status.clone().or(self.jobset.status.take());
         plan
@@ -90,6 +118,15 @@ impl Case {
     /// The actions of one plan.
     fn step(&mut self, jobs: &str) -> String {
         let actions = self.plan(jobs).actions;
+        self.in_words(&actions)
+    }
+
+    fn in_words(&self, actions: &[Action]) -> String {
+        let size = |wanted: &crate::Wanted| {
+            let spec = &wanted.object.as_ref().unwrap()["spec"];
+            let gang = |holder: &Value| holder["schedulingPolicy"]["gang"]["minCount"].as_i64();
+            spec["minMember"].as_i64().or(gang(spec)).or(gang(&spec["podGroupTemplates"][0])).unwrap()
+        };
         let words = actions.iter().map(|action| match action {
             Action::CreateJob { stage, index } => {
                 format!("create {}-{index}", self.jobset.spec.replicated_jobs[*stage].name)
@@ -100,6 +137,13 @@ impl Case {
             Action::ScaleJob { job, pods } => format!("scale {} to {pods}", job.uid),
             Action::DeleteJob(job) => format!("delete {}", job.uid),
             Action::EvictPod(pod) => format!("evict {}", pod.name),
+            Action::ForceDeletePod(pod) => format!("force {}", pod.name),
+            Action::StopPods(jobs) => {
+                format!("stop {}", jobs.iter().map(|job| &*job.uid).collect::<Vec<_>>().join(" "))
+            }
+            Action::CreateCompanion(wanted) => format!("group {}", size(wanted)),
+            Action::UpdateCompanion(wanted) => format!("resize {}", size(wanted)),
+            Action::DeleteCompanion(_) => "ungroup".to_owned(),
             other => format!("{other:?}"),
         });
         words.collect::<Vec<_>>().join(", ")
@@ -108,6 +152,25 @@ impl Case {
     fn suspend(&mut self, suspend: bool) -> &mut Self {
         self.jobset.spec.suspend = Some(suspend);
         self
+    }
+
+    fn annotate(&mut self, key: &str, value: &str) -> &mut Self {
+        self.jobset.metadata.annotations.get_or_insert_default().insert(key.to_owned(), value.to_owned());
+        self
+    }
+
+    fn resize(&mut self, stage: usize, replicas: i32) -> &mut Self {
+        self.jobset.spec.replicated_jobs[stage].replicas = replicas;
+        self
+    }
+
+    /// From now on, the Jobs are those that the JobSet as it is now would get.
+    fn renders_jobs(&mut self) {
+        self.made_from = Some(self.jobset.clone());
+    }
+
+    fn erase_added_status(&mut self) {
+        self.jobset.status = Some(crate::simulator::model::as_upstream_stores(self.status()));
     }
 
     fn status(&self) -> &JobSetStatus {

@@ -1,5 +1,5 @@
 use super::*;
-use crate::observe::{Companion, ObservedPod, Placement};
+use crate::model::pod::{Domain, ObservedPod, Placement};
 
 #[test]
 fn a_stage_is_released_only_when_every_dependency_has_reached_its_status() {
@@ -51,7 +51,7 @@ fn the_service_and_the_claims_come_before_any_job() {
     case.observed.add_service("js");
     assert_eq!(case.step(""), r#"CreateClaim("data-js")"#);
     case.observed.add_claim("data-js");
-    assert!(case.observed.has(Companion::Claim, "data-js"));
+
     assert_eq!(case.step(""), "create a-0, create a-1");
 }
 
@@ -62,7 +62,7 @@ fn a_success_is_remembered_after_its_job_is_gone() {
     assert_eq!(case.step(""), "create a-0");
 
     case.step("a-0:ready");
-    case.jobset.status = Some(crate::plan::status::as_upstream_stores(case.status()));
+    case.erase_added_status();
     assert_eq!(case.step("a-0:ready"), "", "the count alone accounts for the missing Job");
     case.step("a-0:succeeded");
     assert_eq!(case.end(), "AllJobsCompleted");
@@ -80,7 +80,7 @@ fn counts_that_upstream_stored_with_a_restart_are_not_taken_for_successes() {
 fn a_count_that_fits_no_job_is_corrected_before_any_job_is_made() {
     let mut case = Case::of(pair());
     case.step("a-1:succeeded");
-    case.jobset.status = Some(crate::plan::status::as_upstream_stores(case.status()));
+    case.erase_added_status();
     assert_eq!([case.step(""), case.step("a-1:ready")], ["", "create a-0"]);
 }
 
@@ -91,16 +91,31 @@ fn an_elastic_change_reaches_only_unfinished_jobs() {
 
 #[test]
 fn only_followers_outside_their_leaders_domain_are_evicted() {
-    let pod = |name: &str, is_leader, selected: &str| {
-        let (job_uid, topology_key, node) = ("job".into(), "rack".into(), Some("node".into()));
-        let placement = Placement { job_uid, topology_key, is_leader, node, selected: Some(selected.to_owned()) };
-        (name.into(), ObservedPod { name: name.into(), placement: Some(Box::new(placement)), ..ObservedPod::default() })
+    let pod = |name: &str, is_leader, selected: &str, since| {
+        let placement = Placement {
+            topology_key: "rack".into(),
+            is_leader,
+            node: Some("node".into()),
+            selected: Some(selected.to_owned()),
+            since,
+        };
+        (
+            name.into(),
+            ObservedPod {
+                name: name.into(),
+                job_uid: "a-0".into(),
+                placement: Some(Box::new(placement)),
+                ..ObservedPod::default()
+            },
+        )
     };
-    let mut case = Case::of(pair());
-    case.observed.pods = Some([pod("leader", true, ""), pod("near", false, "r1"), pod("far", false, "r2")].into());
-    assert_eq!(case.step("a-0:ready a-1:ready"), r#"ReadNode { node: "node", label: "rack" }"#);
-    for (domain, actions) in [(None, ""), (Some("r1".to_owned()), "evict far")] {
-        case.observed.domains.insert(("node".into(), "rack".into()), domain);
+    let read = r#"ReadNode { node: "node", label: "rack" }"#;
+    let mut case = Case::of(pair().annotated(jobset_api::keys::EXCLUSIVE_TOPOLOGY, "rack"));
+    case.observed.pods = [pod("leader", true, "", 1), pod("near", false, "r1", 2), pod("far", false, "r2", 3)].into();
+    assert_eq!(case.step("a-0:ready a-1:ready"), read);
+    // The node's label, and the last placement that had been seen when it was read.
+    for (value, as_of, actions) in [(None, 3, ""), (Some("r1"), 3, "evict far"), (Some("r1"), 2, read)] {
+        case.observed.domains.insert(("node".into(), "rack".into()), Domain { value: value.map(str::to_owned), as_of });
         assert_eq!(case.step("a-0:ready a-1:ready"), actions);
     }
 }

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
 
 use super::*;
-use crate::plan::indexes;
+use crate::plan::facts::indexes;
 
 fn extreme() -> impl Strategy<Value = i32> {
     prop::sample::select(vec![i32::MIN, -1, 0, 1, 2, i32::MAX - 1, i32::MAX])
@@ -41,7 +41,7 @@ proptest! {
             .with("/status", json!({"restarts": restarts, "restartsCountTowardsMax": counted, "executionAttempts": execution, "replicatedJobsStatus": [counts]}));
         let (mut case, jobs) = (Case::of(jobset), format!("a-0:{},attempt={restarts} a-1:{},attempt={restarts}", states[0], states[1]));
         case.suspend(suspend);
-        prop_assert!((0..4).any(|_| case.plan(&jobs).status.is_none()), "the status never settles");
+        prop_assert!((0..6).any(|_| case.plan(&jobs).status.is_none()), "the status never settles");
         prop_assert!(case.status().restarts >= restarts);
         prop_assert_eq!(case.status().phase.is_some_and(jobset_api::Phase::is_terminal), case.status().terminal_state.is_some());
     }

@@ -50,12 +50,24 @@ fn creating_the_jobs_changes_no_status_and_counters_alone_are_not_urgent() {
 }
 
 #[test]
-fn fields_that_upstreams_crd_drops_are_not_written_again() {
-    let mut case = Case::of(pair());
-    case.observed.settings.added_status_is_dropped = true;
-    case.step("a-0:ready a-1:ready");
-    case.jobset.status = Some(crate::plan::status::as_upstream_stores(case.status()));
-    assert_eq!(case.plan("a-0:ready a-1:ready").status, None);
+fn the_first_hold_gives_the_reason() {
+    use jobset_api::Reason;
+    let table = [
+        (pair(), "a-0:ready a-1:ready", Reason::JobsReady),
+        (pair(), "a-0:ready", Reason::JobsNotReady),
+        (pair(), "a-0:ready,foreign", Reason::NameTaken),
+        (pair(), "a-0:failing a-1:ready,foreign", Reason::JobFailing),
+        (pair(), "a-0:failed", Reason::Failed),
+        (pair().with("/spec/suspend", true), "", Reason::Suspended),
+        (pair().with("/status/restarts", 1), "a-0:ready,deleting", Reason::OldJobsTerminating),
+        (jobset([stage("a", 1), stage("b", 1).after(&[("a", "Complete")])]), "a-0:ready", Reason::WaitingForDependency),
+        (jobset([]), "", Reason::NothingToRun),
+    ];
+    for (jobset, jobs, reason) in table {
+        let mut case = Case::of(jobset);
+        case.step(jobs);
+        assert_eq!(case.status().reason, Some(reason), "{jobs}");
+    }
 }
 
 #[test]

@@ -90,35 +90,7 @@ fn execution_attempts_rise_once_for_each_resume_and_restart_and_are_stored_first
 }
 
 #[test]
-fn a_resume_replaces_what_came_from_the_template_and_keeps_the_rest() {
-    use crate::render::{self, origin::Resume};
-    let queued = |pool: &str, cpu: &str| {
-        let stage = (stage("a", 1).with_pod("/spec/nodeSelector", json!({pool: "yes"})))
-            .with_pod("/spec/tolerations", json!([{"key": pool, "operator": "Exists", "value": ""}]))
-            .with_pod("/metadata/labels", json!({pool: "yes", "jobset.sigs.k8s.io/job-index": "forged"}))
-            .with_pod("/spec/containers/0/resources/limits/cpu", cpu);
-        Case::of(jobset([stage]))
-    };
-    let before = queued("old", "1");
-    let tolerations = json!([{"key": "old", "operator": "Exists"}, {"key": "theirs"}]);
-    let job = render::job(&before.jobset, 0, 0, &before.observed.settings).unwrap();
-    let job =
-        job.with("/spec/template/spec/nodeSelector/theirs", "yes").with("/spec/template/spec/tolerations", tolerations);
-
-    for (cpu, resizes) in [("1000m", false), ("2", true)] {
-        let (after, mut job) = (queued("new", cpu), job.clone());
-        let resume = Resume::of(&job, &after.jobset, 0, 0, &after.observed.settings);
-        json_patch::patch(&mut job, &json_patch::Patch::deserialize(json!(resume.operations)).unwrap()).unwrap();
-        let (pod, labels) = (&job["spec"]["template"]["spec"], &job["spec"]["template"]["metadata"]["labels"]);
-        assert_eq!(pod["nodeSelector"], json!({"new": "yes", "theirs": "yes"}));
-        assert_eq!(pod["tolerations"], json!([{"key": "theirs"}, {"key": "new", "operator": "Exists"}]));
-        assert_eq!(
-            [&labels["old"], &labels["new"], &labels["jobset.sigs.k8s.io/job-index"]],
-            [&Value::Null, &json!("yes"), &json!("0")]
-        );
-        assert_eq!(
-            (resume.changes_resources, pod["containers"][0]["resources"]["limits"]["cpu"] == "2"),
-            (resizes, resizes)
-        );
-    }
+fn a_suspended_job_opens_no_gate_with_pods_that_are_stopping() {
+    let mut case = Case::of(jobset([stage("a", 1), stage("b", 1).after(&[("a", "Ready")])]));
+    assert_eq!(case.step("a-0:ready,suspended"), "resume a-0");
 }

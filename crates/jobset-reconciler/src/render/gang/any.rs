@@ -1,7 +1,9 @@
 //! Any scheduler's groups and marks, by the layout.
 
 use jobset_api::JobSet;
-use jobset_syntax::gang::{COSCHEDULING_GROUP, KAI_GROUP, KAI_NODE_POOL, KAI_PRIORITY, KAI_QUEUE, VOLCANO_GROUP, VOLCANO_QUEUES};
+use jobset_syntax::gang::{
+    COSCHEDULING_GROUP, KAI_GROUP, KAI_NODE_POOL, KAI_PRIORITY, KAI_QUEUE, VOLCANO_GROUP, VOLCANO_QUEUES,
+};
 use jobset_syntax::json::{object_at, text};
 use jobset_syntax::pod;
 use serde_json::Value;
@@ -42,7 +44,8 @@ fn needs(jobset: &JobSet, template: &Value, scheduler: Scheduler) -> Needs {
         ..Needs::default()
     };
     if scheduler == Scheduler::Volcano {
-        needs.queue = VOLCANO_QUEUES.into_iter().find_map(|key| mark("annotations", key).or_else(|| mark("labels", key)));
+        needs.queue =
+            VOLCANO_QUEUES.into_iter().find_map(|key| mark("annotations", key).or_else(|| mark("labels", key)));
     } else if scheduler == Scheduler::Kai {
         needs.queue = mark("labels", KAI_QUEUE);
         needs.node_pool = mark("labels", KAI_NODE_POOL);

@@ -41,12 +41,7 @@ pub(crate) fn at_full_size(jobset: &JobSet, shape: &Shape) -> Vec<Gang> {
 }
 
 /// Sorts the Jobs of each stage into their gangs. A Job that can run no pod is in none.
-pub(crate) fn assemble(
-    jobset: &JobSet,
-    shape: &Shape,
-    run: Run,
-    stages: impl Iterator<Item = Part>,
-) -> Vec<Gang> {
+pub(crate) fn assemble(jobset: &JobSet, shape: &Shape, run: Run, stages: impl Iterator<Item = Part>) -> Vec<Gang> {
     let Some(gangs) = &shape.gangs else { return Vec::new() };
     let mut by_leader: BTreeMap<(usize, i32), Vec<Part>> = BTreeMap::new();
     for mut part in stages {

@@ -29,12 +29,15 @@ pub(super) fn seats(spec: &JobSetSpec, scheduling: &Scheduling) -> Result<Vec<Se
         }
         let per_job = entry.is_some_and(|(_, entry)| entry.job.is_some());
         let first = *first_stages[entry.map_or(0, |(number, _)| number)].get_or_insert(position);
-        let own_groups = if per_job { usize::try_from(stage.replicas).unwrap_or(0) } else { usize::from(first == position) };
+        let own_groups =
+            if per_job { usize::try_from(stage.replicas).unwrap_or(0) } else { usize::from(first == position) };
         groups = groups.saturating_add(own_groups);
         seats.push(Seat { leader: if per_job { position } else { first }, per_job, beside_a_quorum: false });
     }
     if groups > MAX_GROUPS {
-        return Err(format!("spec.scheduling has no effect: it needs {groups} groups, and a Workload holds {MAX_GROUPS}"));
+        return Err(format!(
+            "spec.scheduling has no effect: it needs {groups} groups, and a Workload holds {MAX_GROUPS}"
+        ));
     }
     Ok(seats)
 }
@@ -125,7 +128,8 @@ fn templates(jobset: &JobSet, layout: &Layout, stages: &[StageShape], needs: &[N
 fn template(settings: &Value, pods: i64, needs: &Needs) -> Value {
     let policy = &settings["schedulingPolicy"];
     let min_count = policy["gang"]["minCount"].as_i64().unwrap_or(pods).clamp(1, i32::MAX.into());
-    let policy = if policy["basic"].is_object() { json!({"basic": {}}) } else { json!({"gang": {"minCount": min_count}}) };
+    let policy =
+        if policy["basic"].is_object() { json!({"basic": {}}) } else { json!({"gang": {"minCount": min_count}}) };
     let mut template = json!({
         "schedulingPolicy": policy,
         "schedulingConstraints": settings["schedulingConstraints"],
@@ -143,13 +147,16 @@ fn template(settings: &Value, pods: i64, needs: &Needs) -> Value {
 /// whose gate is off. A choice such as `basic` or `gang` is a field with no value, and does count.
 pub(crate) fn has_drifted(stored: &Value, wanted: &Value) -> bool {
     match (stored, wanted) {
-        (Value::Object(has), Value::Object(_)) => fields(wanted).any(|(key, wanted)| match (key.as_str(), has.get(key)) {
-            ("minCount", _) => false,
-            ("basic" | "gang" | "single" | "all", None) => true,
-            (_, stored) => stored.is_some_and(|stored| has_drifted(stored, wanted)),
-        }),
+        (Value::Object(has), Value::Object(_)) => {
+            fields(wanted).any(|(key, wanted)| match (key.as_str(), has.get(key)) {
+                ("minCount", _) => false,
+                ("basic" | "gang" | "single" | "all", None) => true,
+                (_, stored) => stored.is_some_and(|stored| has_drifted(stored, wanted)),
+            })
+        }
         (Value::Array(stored), Value::Array(wanted)) => {
-            stored.len() != wanted.len() || stored.iter().zip(wanted).any(|(stored, wanted)| has_drifted(stored, wanted))
+            stored.len() != wanted.len()
+                || stored.iter().zip(wanted).any(|(stored, wanted)| has_drifted(stored, wanted))
         }
         (Value::Null, _) => false,
         _ => stored != wanted,

@@ -1,0 +1,131 @@
+//! Stories that are too rare, or too large, for a seed.
+
+use std::collections::BTreeMap;
+use std::rc::Rc;
+use std::time::Duration;
+
+use http::Method;
+use jobset_testkit::fixtures::{self, Edit};
+use k8s_openapi::jiff::Timestamp;
+use serde_json::Value;
+
+use super::model::{self, Model};
+use super::store::Store;
+use crate::execute::engine::Engine;
+use crate::execute::shared::Now;
+use crate::metrics::all::Metrics;
+use crate::model::key::Key;
+use crate::model::update::Watch;
+use crate::transport::reply::Reply;
+use crate::transport::request::Request;
+use crate::{Settings, WriteBudget};
+
+const ROUND_TRIP: Duration = Duration::from_millis(10);
+
+/// An engine whose watches list, and then say nothing.
+struct Episode {
+    models: Vec<Model>,
+    engine: Engine,
+    now: Duration,
+    replies: BTreeMap<(Duration, u64), Reply>,
+}
+
+impl Episode {
+    fn new(jobsets: impl IntoIterator<Item = (&'static str, Value)>) -> Self {
+        let store = Rc::<Store>::default();
+        let model = |(namespace, jobset): (&str, Value)| {
+            let mut model = Model::new(&store, Key::new(namespace, jobset["metadata"]["name"].as_str().unwrap()));
+            let jobset = jobset.with("/metadata/namespace", namespace).with("/metadata/uid", model.new_uid());
+            model.store_jobset(serde_json::from_value(jobset).unwrap(), false);
+            model
+        };
+        let metrics = Metrics::new(&prometheus::Registry::new()).unwrap();
+        let engine = Engine::new(Settings::default(), WriteBudget::default(), metrics, vec!["".into()]);
+        Self { models: jobsets.into_iter().map(model).collect(), engine, now: Duration::ZERO, replies: BTreeMap::new() }
+    }
+
+    fn clock(&self) -> Now {
+        Now { wall: Timestamp::UNIX_EPOCH + self.now, monotonic: self.now }
+    }
+
+    fn list(&mut self, watch: Watch) {
+        self.engine.on_update(model::list(&self.models, watch), self.clock());
+    }
+
+    /// `hangs` says for how long a request goes unanswered and without effect, if it does.
+    fn run_until(&mut self, is_done: impl Fn(&[Model]) -> bool, mut hangs: impl FnMut(&Request) -> Option<Duration>) {
+        while !is_done(&self.models) {
+            for (_, watch) in self.engine.take_watch_changes().start {
+                self.list(watch);
+            }
+            let next_reply = self.replies.keys().next().map(|(at, _)| *at);
+            self.now = self
+                .now
+                .max(self.engine.next_poll().into_iter().chain(next_reply).min().expect("nothing more happens"));
+            if next_reply.is_some_and(|at| at <= self.now) {
+                let ((_, id), reply) = self.replies.pop_first().unwrap();
+                self.engine.on_reply(id, &reply, self.clock());
+            }
+            for (id, request) in self.engine.poll(self.clock()) {
+                let (delay, reply) = match hangs(&request) {
+                    Some(delay) => (delay, Reply::default()),
+                    None => (
+                        ROUND_TRIP,
+                        self.models.iter_mut().find(|each| each.is_meant_by(&request)).unwrap().handle(&request),
+                    ),
+                };
+                self.replies.insert((self.now + delay, id), reply);
+            }
+        }
+    }
+}
+
+fn creates_a_job(request: &Request) -> bool {
+    request.method == Method::POST && request.path.ends_with("/jobs")
+}
+
+#[test]
+fn a_job_that_had_the_time_to_run_and_expire_is_left_to_the_watch() {
+    // The Job's TTL, the milliseconds without an answer, and the whole seconds until the next try.
+    let table =
+        [(None, 35_000, 0), (Some(600), 35_000, 0), (Some(0), 50, 0), (Some(0), 2000, 60), (Some(30), 35_000, 60)];
+    for (ttl, unanswered_for, seconds) in table {
+        let stage = fixtures::stage("a", 1).with("/template/spec/ttlSecondsAfterFinished", ttl);
+        let mut episode = Episode::new([("default", fixtures::jobset("js", [stage]))]);
+        let wait = Duration::from_millis(unanswered_for);
+        let mut first = Some(wait);
+        episode.run_until(
+            |models| !models[0].jobs.is_empty(),
+            |request| if creates_a_job(request) { first.take() } else { None },
+        );
+        assert_eq!(episode.now.saturating_sub(wait).as_secs(), seconds, "TTL {ttl:?}, after {unanswered_for} ms");
+    }
+}
+
+#[test]
+fn a_namespace_whose_webhook_hangs_starves_no_other() {
+    let hanging =
+        (10..70).map(|number| ("hanging", fixtures::jobset(&format!("h{number}"), [fixtures::stage("a", 50)])));
+    let mut episode = Episode::new(hanging.chain([("other", fixtures::jobset("js", [fixtures::stage("a", 100)]))]));
+    let hangs = |request: &Request| {
+        (creates_a_job(request) && request.path.contains("/hanging/")).then_some(Duration::from_secs(30))
+    };
+    episode.run_until(|models| models[60].jobs.len() == 100, hangs);
+    assert!(episode.now < Duration::from_secs(1), "{:?}", episode.now);
+}
+
+#[test]
+fn jobs_that_a_restore_of_etcd_has_taken_are_made_again() {
+    let mut episode = Episode::new([("default", fixtures::jobset("js", [fixtures::stage("a", 2)]))]);
+    let backup = episode.models.clone();
+    let version = backup[0].store.version.get();
+    let is_up = |models: &[Model]| models[0].jobs.len() == 2 && models[0].jobset.as_ref().unwrap().status.is_some();
+    episode.run_until(is_up, |_| None);
+    episode.list(Watch::Jobs);
+
+    episode.models = backup;
+    episode.models[0].store.version.set(version);
+    episode.list(Watch::Jobs);
+    episode.run_until(is_up, |_| None);
+    assert!(episode.now < Duration::from_secs(1), "{:?}", episode.now);
+}

@@ -1,0 +1,188 @@
+//! What must hold whenever the controller makes, changes or deletes a child.
+
+use jobset_api::{DependsOn, DependsOnStatus, JobSet, RestartStrategy, keys};
+use serde_json::Value;
+
+use super::{id_of, place_of, quorum_of};
+use crate::ObservedJob;
+use crate::model::companion::Companion;
+use crate::model::job::JobState;
+use crate::model::pod::ObservedPod;
+use crate::simulator::model::{Job, Model};
+use crate::simulator::scenario::FORCE_AFTER;
+use crate::simulator::server::BAD_NODE;
+use crate::simulator::world::STRANGER;
+
+impl Model {
+    /// `None` if its owner has just been deleted, so that the garbage collector will remove it.
+    fn owner_of(&self, job: &ObservedJob) -> Option<JobSet> {
+        if *job.owner_uid == *self.jobset_uid() { self.jobset.clone() } else { None }
+    }
+
+    pub(in crate::simulator) fn check_creation(&mut self, new: &Job) {
+        let job = &new.view;
+        let Some(jobset) = self.owner_of(job) else { return };
+        let (stage, index) = place_of(&jobset, &job.name);
+        let before = self.truth.facts(&jobset, job.attempt.of_jobset, &job.name);
+        let saw_everything = before.created_at == self.truth.blind_spots;
+        if let Some(existing) = self.jobs.get(&job.name) {
+            let is_repeat = id_of(&existing.view) == id_of(job) && existing.view.attempt == job.attempt;
+            return self.truth.require(!(is_repeat && saw_everything), "a Job was created twice from a stale cache");
+        }
+        self.truth.require(jobset.terminal_state().is_none(), "a Job was created after the end");
+        self.truth.require(!before.is_recorded, "a Job whose success was recorded ran again");
+        let ran_again = before.latest_succeeded && saw_everything && !self.truth.may_have_been_removed(stage, index);
+        self.truth.require(!ran_again, "a Job whose success was seen ran again");
+        self.check_overlap(&jobset, job);
+        self.check_dependencies(&jobset, job);
+        self.check_recovery(&jobset, new);
+        if !job.suspended {
+            self.check_group_exists(new);
+        }
+        if jobset.spec.network.is_some() {
+            self.truth.require(self.truth.has_had_a_service, "a Job was created, and its Service never was");
+        }
+
+        let counts =
+            jobset.status.iter().flat_map(|status| &status.replicated_jobs_status).find(|each| each.name == stage.name);
+        if counts.and_then(|counts| counts.replicas).is_some_and(|recorded| index >= recorded) {
+            self.truth.removed_uids.insert(job.uid.clone());
+        }
+        let facts = self.truth.runs.entry(id_of(job)).or_default();
+        facts.created_at = self.truth.blind_spots;
+        facts.latest_succeeded = false;
+    }
+
+    fn check_overlap(&mut self, jobset: &JobSet, job: &ObservedJob) {
+        let index = |job: &ObservedJob| job.numbering.map(|numbering| numbering.global_index);
+        for other in self.jobs.values().map(|other| &other.view).filter(|other| other.owner_uid == job.owner_uid) {
+            let is_kept = other.state == JobState::Succeeded && super::keeps_succeeded(place_of(jobset, &other.name).0);
+            if jobset.spec.restart_strategy() == RestartStrategy::BlockingRecreate && !is_kept {
+                self.truth.require(
+                    other.attempt.of_jobset == job.attempt.of_jobset,
+                    "two attempts overlap under BlockingRecreate",
+                );
+            }
+            if other.state == JobState::Unfinished {
+                self.truth.require(index(other) != index(job), "two live Jobs have the same global index");
+            }
+        }
+    }
+
+    fn check_dependencies(&mut self, jobset: &JobSet, job: &ObservedJob) {
+        let attempt = job.attempt.of_jobset;
+        let (own, _) = place_of(jobset, &job.name);
+        let mut awaited = own.depends_on.clone();
+        if jobset.spec.starts_in_order() && !job.suspended {
+            let earlier = jobset.spec.replicated_jobs.iter().take_while(|stage| stage.name != own.name);
+            awaited.extend(earlier.map(|stage| DependsOn::new(&stage.name, DependsOnStatus::DependencyReady)));
+        }
+        for dependency in awaited {
+            let stage = jobset.spec.replicated_jobs.iter().find(|stage| stage.name == dependency.name).unwrap();
+            let needs_only_ready = dependency.status == DependsOnStatus::DependencyReady;
+            let has_reached = |index: &i32| {
+                let was_ready = self.truth.facts(jobset, attempt, &jobset.job_name(&stage.name, *index)).was_ready;
+                self.truth.has_succeeded(jobset, attempt, stage, *index) || (needs_only_ready && was_ready)
+            };
+            // The request may be older than a change of `replicas`.
+            let was_scaled = self.truth.fewest_replicas.contains_key(&stage.name);
+            let needed = if needs_only_ready { quorum_of(stage).unwrap_or(stage.replicas) } else { stage.replicas };
+            let reached = (0..stage.replicas).filter(has_reached).count() >= usize::try_from(needed).unwrap();
+            self.truth.require(reached || was_scaled, "a Job was created before its dependencies were reached");
+        }
+    }
+
+    fn check_recovery(&mut self, jobset: &JobSet, job: &Job) {
+        let Some(status) = jobset.status.as_ref().filter(|status| status.restarts == job.view.attempt.of_jobset) else {
+            return;
+        };
+        let Some(recovery) = &status.recovery else { return };
+        // The restart of another Job may have been stored while this request was on its way.
+        if status.replicated_jobs_status.iter().any(|counts| !counts.job_restarts.is_empty()) {
+            return;
+        }
+        if let Some(until) = &recovery.backoff_until {
+            self.truth.require(self.store.now.get() >= until.0, "a Job was created during the back-off");
+        }
+        if jobset.annotation(keys::AVOID_FAILED_NODES).is_some() && !recovery.failed_nodes.is_empty() {
+            self.truth.require(
+                memchr::memmem::find(&job.json, BAD_NODE.as_bytes()).is_some(),
+                "a Job does not avoid a bad node",
+            );
+            self.note("avoided");
+        }
+    }
+
+    pub(in crate::simulator) fn check_touch(&mut self, job: &ObservedJob) {
+        self.truth.require(&*job.owner_uid != STRANGER, "another owner's Job was changed or deleted");
+    }
+
+    pub(in crate::simulator) fn check_deletion(&mut self, Job { view: job, .. }: &Job) {
+        let Some(jobset) = self.owner_of(job) else { return };
+        let status = jobset.status.clone().unwrap_or_default();
+        let (stage, index) = place_of(&jobset, &job.name);
+        let counts = status.replicated_jobs_status.iter().find(|counts| counts.name == stage.name);
+        let alone = counts.and_then(|counts| counts.job_restarts.get(usize::try_from(index).unwrap()));
+        let is_outdated =
+            job.attempt.of_jobset < status.restarts || alone.is_some_and(|restarts| job.attempt.of_job < *restarts);
+        if is_outdated || status.end().is_some() || self.truth.may_have_been_removed(stage, index) {
+            return;
+        }
+        // A slow deletion can land after the Job has succeeded, which lets the resume go ahead.
+        let is_clearing = status.true_condition("Suspended").is_some() || job.state == JobState::Succeeded;
+        let deletes_jobs = jobset.annotation(keys::SUSPEND_POLICY).is_some();
+        if deletes_jobs && is_clearing {
+            self.note("cleared");
+        } else if deletes_jobs && self.truth.was_edited {
+            self.note("new-image");
+        } else if self.truth.too_old_to_resize {
+            self.note("recreated-to-resize");
+        } else {
+            self.truth.require(false, "a Job of the current attempt was deleted");
+        }
+    }
+
+    pub(in crate::simulator) fn check_pod_removal(&mut self, pod: &ObservedPod, is_deletion: bool) {
+        let Some(due) = pod.deletion.and_then(|deletion| deletion.due) else {
+            let is_misplaced =
+                pod.placement.as_ref().is_some_and(|placement| placement.selected.as_deref() == Some("wrong"));
+            self.truth.require(is_misplaced, "a pod in the right place was evicted");
+            return self.note("eviction");
+        };
+        self.truth.require(self.store.now.get() >= due + FORCE_AFTER, "a pod was forced before its time");
+        self.truth.require(pod.has_ended() || !is_deletion, "a pod was forced before it was marked");
+        self.note("forced");
+    }
+
+    /// For a Job that is about to make pods.
+    pub(in crate::simulator) fn check_group_exists(&mut self, job: &Job) {
+        if self.owner_of(&job.view).is_some_and(|jobset| jobset.annotation(keys::GANG_SCHEDULER).is_some()) {
+            let named = group_named_by(job);
+            let exists =
+                self.companions.keys().any(|each| each.kind.is_for_gangs() && Some(&*each.name) == named.as_deref());
+            self.truth.require(exists, "a Job that may make pods names no group that exists");
+            self.note("grouped");
+        }
+    }
+
+    pub(in crate::simulator) fn check_group_deletion(&mut self, group: &Companion) {
+        let is_live = |job: &ObservedJob| job.state == JobState::Unfinished && !job.suspended && !job.deleting;
+        let mut live = self.jobs.values().filter(|job| is_live(&job.view) && *job.view.owner_uid == *self.jobset_uid());
+        let is_named = live.any(|job| group_named_by(job).as_deref() == Some(&group.name));
+        self.truth
+            .require(group.kind.is_for_gangs() && !is_named, "a group was deleted under a Job that may make pods");
+        self.note("ungrouped");
+    }
+}
+
+/// As a scheduler would read it from the pods.
+fn group_named_by(job: &Job) -> Option<String> {
+    let pod = serde_json::from_slice::<Value>(&job.json).unwrap()["spec"]["template"].take();
+    let marks = [
+        &pod["metadata"]["annotations"]["scheduling.k8s.io/group-name"],
+        &pod["metadata"]["labels"]["scheduling.x-k8s.io/pod-group"],
+        &pod["metadata"]["annotations"]["pod-group-name"],
+        &pod["spec"]["schedulingGroup"]["podGroupName"],
+    ];
+    marks.into_iter().find_map(Value::as_str).map(str::to_owned)
+}

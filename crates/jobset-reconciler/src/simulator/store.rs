@@ -1,0 +1,35 @@
+//! What all namespaces of the model cluster share: a clock, a version, and the logs that watches read.
+
+use std::cell::{Cell, RefCell};
+use std::collections::BTreeMap;
+
+use k8s_openapi::jiff::Timestamp;
+
+use crate::model::key::Key;
+use crate::model::update::{Change, Seen, Update, Watch};
+
+#[derive(Default)]
+pub(super) struct Store {
+    pub(super) now: Cell<Timestamp>,
+    pub(super) version: Cell<u64>,
+    pub(super) logs: RefCell<BTreeMap<Watch, Vec<Update>>>,
+}
+
+impl Store {
+    pub(super) fn next_version(&self) -> u64 {
+        self.version.set(self.version.get() + 1);
+        self.version.get()
+    }
+
+    /// Logs a change at the current version.
+    pub(super) fn log<T>(&self, key: Key, object: T, is_deletion: bool, wrap: impl FnOnce(Change<T>) -> Update) {
+        let seen = Seen { key, version: self.version.get(), object };
+        let update = wrap(if is_deletion { Change::Deleted(seen) } else { Change::Applied(seen) });
+        let (_, watch, _) = update.source();
+        self.logs.borrow_mut().entry(watch).or_default().push(update);
+    }
+
+    pub(super) fn length_of(&self, watch: Watch) -> usize {
+        self.logs.borrow().get(&watch).map_or(0, Vec::len)
+    }
+}
