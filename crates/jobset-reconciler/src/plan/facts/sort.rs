@@ -256,7 +256,8 @@ fn recall_successes(stage: &mut Stage<'_>, count_is_current: bool) {
     if let Some(recorded) = &counts.succeeded_indexes {
         for index in indexes::parse(recorded, *size) {
             let is_kept = shape.keeps_succeeded() && slots[index] == Slot::Outdated;
-            if is_vacant(slots[index]) || is_kept {
+            // A creation can still be unsettled when its Job has come and gone.
+if is_vacant(slots[index]) || is_kept || slots[index] == Slot::Coming {
                 slots[index] = Slot::Succeeded;
             }
         }

@@ -32,12 +32,12 @@ fn pair() -> Value {
 }
 
 /// With `made_from`, it has all that the Jobs of that JobSet are given.
-fn job(description: &str, made_from: Option<&JobSet>, settings: &Settings) -> ObservedJob {
+fn job(description: &str, made_from: Option<&(JobSet, Settings)>) -> ObservedJob {
     let (name, traits) = description.split_once(':').unwrap();
     let metadata =
         json!({"name": format!("js-{name}"), "uid": name, "ownerReferences": [{"uid": "own", "controller": true}]});
     let mut job = json!({"metadata": metadata, "spec": {"parallelism": 1, "completions": 1}, "status": {}});
-    if let Some(jobset) = made_from {
+    if let Some((jobset, settings)) = made_from {
         let (stage, index) = name.split_once('-').unwrap();
         let stage = jobset.spec.replicated_jobs.iter().position(|each| each.name == stage).unwrap();
         job = crate::render::job(jobset, stage, index.parse().unwrap(), settings).unwrap().with("/metadata/uid", name);
@@ -90,7 +90,7 @@ struct Case {
     observed: Observed,
     now: Timestamp,
     /// What the Jobs are made from, if they are more than a name and a state.
-    made_from: Option<JobSet>,
+    made_from: Option<(JobSet, Settings)>,
 }
 
 impl Case {
@@ -108,7 +108,7 @@ impl Case {
     fn plan(&mut self, jobs: &str) -> Plan {
         self.observed.jobs.clear();
         for each in jobs.split_whitespace() {
-            self.observed.add_job(job(each, self.made_from.as_ref(), &self.observed.settings));
+            self.observed.add_job(job(each, self.made_from.as_ref()));
         }
         let plan = plan(&self.jobset, &self.observed, self.now);
         self.jobset.status = plan.status.clone().or(self.jobset.status.take());
@@ -166,7 +166,7 @@ impl Case {
 
     /// From now on, the Jobs are those that the JobSet as it is now would get.
     fn renders_jobs(&mut self) {
-        self.made_from = Some(self.jobset.clone());
+        self.made_from = Some((self.jobset.clone(), self.observed.settings.clone()));
     }
 
     fn erase_added_status(&mut self) {
