@@ -22,7 +22,9 @@ controller:
     burst: 500
   # Such as {RestartJob: true}.
   featureGates: {}
-  # Such as [--default-suspend-policy=DeleteJobs].
+  # Options for JobSets that do not set them, such as {jobset-rs/ready-timeout: 20m}.
+  defaultAnnotations: {}
+  # Such as [--namespaces=team-a].
   extraArgs: []
   resources:
     requests:
@@ -58,6 +60,12 @@ controller:
   priorityClassName: ""
   hostNetwork: false
 
+gangs:
+  # Whose PodGroups the controller may make: any of Volcano, Coscheduling, KAI and Native.
+  schedulers: []
+  # One of those, for every JobSet that names none. It need not be listed above.
+  default: ""
+
 certManager:
   # With false, the controller makes and renews its own certificate.
   enable: false
@@ -69,6 +77,8 @@ prometheus:
   enable: false
   # Creates a PrometheusRule.
   alerts: false
+  # Creates a ConfigMap with a dashboard, labelled for Grafana's sidecar.
+  dashboard: false
   prometheusNamespace: monitoring
   # Accepted, and has no effect: the endpoint checks a token, not a client certificate.
   prometheusClientCertSecretName: ""

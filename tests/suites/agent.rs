@@ -43,14 +43,14 @@ async fn a_wrapper_and_a_sidecar_start_together_and_restart_together() -> Result
     assert_eq!(agent(1, "WORKER_COMMAND", "exit 7")?.exit().await?.code(), Some(7));
     eventually("the probe to pass", is_down).await?;
 
-    let mut wrapper = agent(1, "WORKER_COMMAND", "trap 'echo saving; exit' TERM; echo working; sleep 600 & wait")?;
+    let mut wrapper = agent(1, "WORKER_COMMAND", "trap 'echo saving; exit 5' TERM; echo working; sleep 600 & wait")?;
     assert_eq!(sidecar.exit().await?.code(), Some(42));
     assert!(!wrapper.log().contains("working"));
     let _sidecar = agent(0, "STARTUP_PROBE_PORT", &port.to_string())?;
     printed(&wrapper, "working").await?;
     assert_eq!(space.await_status("in-place", "/currentInPlaceRestartAttempt", 1).await?["restarts"], 0);
     wrapper.signal("TERM")?;
-    assert_eq!((wrapper.exit().await?.code(), wrapper.log().contains("saving")), (Some(143), true));
+    assert_eq!((wrapper.exit().await?.code(), wrapper.log().contains("saving")), (Some(5), true));
     Ok(())
 }
 

@@ -1,5 +1,6 @@
 //! The CRD, the chart and the install file.
 
+use jobset_api::options::GangScheduler;
 use jobset_testkit::generated;
 
 use crate::common::*;
@@ -40,6 +41,30 @@ fn the_optional_parts_are_rendered_and_wrong_values_are_refused() -> Result<()> 
     ] {
         assert_mentions(&generated::chart(&["--set", values]).unwrap_err().to_string(), &[part]);
     }
+    Ok(())
+}
+
+#[test]
+fn a_schedulers_permissions_are_granted_only_when_asked_for() -> Result<()> {
+    let granted = |values: &str| {
+        let all = yaml::values(&generated::chart(&["--set", values])?)?;
+        let rules = all.iter().flat_map(|object| items(&object["rules"]));
+        anyhow::Ok(rules.filter(|rule| rule["resources"][0] == "podgroups").cloned().collect::<Value>())
+    };
+    assert_eq!(granted("install=true,controller.featureGates.NotYetKnown=false")?, json!([]));
+    for (values, scheduler) in [
+        ("gangs.schedulers={Volcano}", GangScheduler::Volcano),
+        ("gangs.default=KAI,gangs.schedulers={KAI}", GangScheduler::KAI),
+        ("controller.defaultAnnotations.jobset-rs/gang-scheduler=Coscheduling", GangScheduler::Coscheduling),
+        ("controller.featureGates.JobSetWorkloadAwareSchedulingAPI=true", GangScheduler::Native),
+    ] {
+        assert_eq!(granted(values)?, json!(jobset_reconciler::gang_rules(scheduler)), "{values}");
+    }
+    let values = "gangs.default=KAI,controller.defaultAnnotations.jobset-rs/max-restarts=5,controller.hostNetwork=true";
+    assert_mentions(
+        &generated::chart(&["--set", values])?,
+        &["annotation=jobset-rs/gang-scheduler=KAI", "annotation=jobset-rs/max-restarts=5", "ClusterFirstWithHostNet"],
+    );
     Ok(())
 }
 

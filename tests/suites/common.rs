@@ -237,3 +237,18 @@ pub fn assert_mentions(text: &str, parts: &[&str]) {
 pub fn holds(condition: bool) -> Result<()> {
     condition.then_some(()).context("it has not happened")
 }
+
+const UPSTREAMS: &str = "conditions restarts restartsCountTowardsMax terminalState replicatedJobsStatus \
+    previousInPlaceRestartAttempt currentInPlaceRestartAttempt";
+const UPSTREAMS_OF_STAGE: &str = "name ready succeeded failed active suspended jobRestarts jobRestartsCountTowardsMax";
+
+pub fn crd_without_our_status() -> Value {
+    let mut crd = jobset_api::crd();
+    let version = crd["spec"]["versions"][0].as_object_mut().unwrap();
+    version.remove("selectableFields");
+    let fields = version["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"].as_object_mut().unwrap();
+    fields.retain(|name, _| UPSTREAMS.split_whitespace().any(|kept| kept == name));
+    let of_stage = fields["replicatedJobsStatus"]["items"]["properties"].as_object_mut().unwrap();
+    of_stage.retain(|name, _| UPSTREAMS_OF_STAGE.split(' ').any(|kept| kept == name));
+    crd
+}

@@ -25,13 +25,19 @@ async fn run_to_its_end(file: String) -> Result<()> {
     let status = space.await_status(&name, "/phase", end).await?;
     let reason = text(&condition(&status, end)["reason"]);
     assert!(!promise.contains("the reason") || promise.contains(reason), "{file}: {reason}");
-    assert_eq!(status["restarts"], i32::from(["restart.yaml", "execution-attempts.yaml"].contains(&&*file)), "{file}");
+    let restarts = match file.as_str() {
+        "restart.yaml" | "execution-attempts.yaml" => 1,
+        "running-for-weeks.yaml" => 3,
+        _ => 0,
+    };
+    assert_eq!(status["restarts"], restarts, "{file}");
     check_feature(&file, &space, &status).await
 }
 
 async fn check_feature(file: &str, space: &Space, status: &Value) -> Result<()> {
     match file {
         "restart-job.yaml" => assert_eq!(status["replicatedJobsStatus"][1]["jobRestarts"], json!([1])),
+        "quorum.yaml" => assert_eq!(status["replicatedJobsStatus"][0]["jobRestarts"], json!([0, 0, 1, 0])),
         "failure-rules.yaml" => assert_mentions(text(&status["message"]), &["the rule bug says FailJobSet"]),
         "execution-attempts.yaml" => assert_eq!(status["executionAttempts"], 1),
         "success-policy.yaml" => space.await_names("Job", &["success-policy-trainer-0"]).await?,

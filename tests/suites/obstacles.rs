@@ -87,3 +87,49 @@ async fn another_owners_job_is_named_and_left_alone() -> Result<()> {
     space.delete("Job", "js-w-0").await?;
     space.await_status("js", "/phase", "Completed").await.map(drop)
 }
+
+#[tokio::test]
+async fn a_service_that_is_someone_elses_is_reported_and_the_jobs_still_run() -> Result<()> {
+    let space = space("foreign-service").await?;
+    let spec = json!({"selector": {"app": "web"}, "ports": [{"port": 80}]});
+    space.create(&json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "js"}, "spec": spec})).await?;
+    space.create(&jobset("js", [endless(stage("w", 1))])).await?;
+    space.await_status("js", "/reason", "ServiceConflict").await?;
+    await_pods(&space, "Running", 1).await?;
+    space.delete("Service", "js").await?;
+    space.await_field("Service", "js", "/spec/clusterIP", "None").await?;
+    space.await_status("js", "/reason", "JobsReady").await.map(drop)
+}
+
+#[tokio::test]
+async fn a_write_that_someone_keeps_undoing_is_reported_and_slows_down() -> Result<()> {
+    let space = space("undone").await?;
+    space.create(&jobset("js", [manual_stage("w", 1)])).await?;
+    space.await_names("Job", &["js-w-0"]).await?;
+    let undo = async || {
+        space.patch("Job", "js-w-0", &json!({"spec": {"suspend": true}})).await?;
+        holds(space.get("JobSet", "js").await?["status"]["reason"] == "WriteUndone")
+    };
+    eventually("the fight to be reported", undo).await?;
+    let audit = installed().await.0.audit(&space.name)?;
+    assert!(audit.iter().filter(|record| record.verb == "patch" && record.resource == "jobs").count() < 20);
+    space.await_field("Job", "js-w-0", "/spec/suspend", false).await.map(drop)
+}
+
+#[tokio::test]
+async fn a_jobset_restored_without_its_status_takes_its_restarts_from_its_jobs() -> Result<()> {
+    let cluster = bare().await;
+    let space = cluster.namespace("restored").await?;
+    let mut controller = scoped("restored")?.start(cluster).await?;
+    space.create(&jobset("js", [stage("w", 1)]).with("/spec/failurePolicy/maxRestarts", 1)).await?;
+    space.set_job("js-w-0", "failed").await?;
+    await_attempt(&space, "js-w-0", 1).await?;
+    controller.process.kill();
+    space.patch("JobSet", "js/status", &json!({"status": null})).await?;
+    controller.restart(cluster)?;
+    space.await_status("js", "/restarts", 1).await?;
+    space.set_job("js-w-0", "failed").await?;
+    space.await_status("js", "/phase", "Failed").await?;
+    assert_eq!(created_jobs(cluster, &space)?.len(), 2);
+    Ok(())
+}

@@ -26,10 +26,12 @@ fn argocd_health(object: &Value) -> Result<String> {
     health().map_err(|error| anyhow::anyhow!("{error}"))
 }
 
-fn flux_holds(status: &Value, name: &str) -> Result<bool> {
+fn flux_holds(object: &Value, name: &str) -> Result<bool> {
     let expression = read("examples/recipes/flux-health.yaml")?[0]["spec"]["healthCheckExprs"][0][name].take();
     let mut context = cel::Context::default();
-    context.add_variable("status", status)?;
+    for (field, value) in jobset_syntax::json::fields(object) {
+context.add_variable(field.as_str(), value)?;
+}
     Ok(cel::Program::compile(text(&expression)).unwrap().execute(&context)? == cel::Value::Bool(true))
 }
 
@@ -49,7 +51,8 @@ async fn each_tool_reads_each_phase_rightly() -> Result<()> {
             ],
             ends
         );
-        assert_eq!([flux_holds(status, "current")?, flux_holds(status, "failed")?], ends);
+        assert!(!flux_holds(&object, "inProgress")?);
+assert_eq!([flux_holds(&object, "current")?, flux_holds(&object, "failed")?], ends);
         assert_eq!(argocd_health(&object)?, health, "{phase}");
         anyhow::Ok(())
     };
@@ -61,6 +64,7 @@ async fn each_tool_reads_each_phase_rightly() -> Result<()> {
         )
         .await?;
     assert_eq!(argocd_health(&new)?, "Progressing");
+assert!(flux_holds(&new, "inProgress")?);
     check("js", "Suspended", "Suspended").await?;
     space.suspend("js", false).await?;
     space.await_field("Job", "js-w-0", "/spec/suspend", false).await?;

@@ -7,19 +7,6 @@ use std::collections::BTreeMap;
 
 use crate::common::*;
 
-const ADDED: &str = "phase message totalJobs readyJobs succeededJobs failedJobs observedGeneration startTime completionTime executionAttempts";
-
-fn crd_without_our_status() -> Value {
-    let mut crd = jobset_api::crd();
-    let version = crd["spec"]["versions"][0].as_object_mut().unwrap();
-    version.remove("selectableFields");
-    let fields = version["schema"]["openAPIV3Schema"]["properties"]["status"]["properties"].as_object_mut().unwrap();
-    fields.retain(|name, _| !ADDED.split(' ').any(|added| added == name));
-    let of_stage = fields["replicatedJobsStatus"]["items"]["properties"].as_object_mut().unwrap();
-    of_stage.retain(|name, _| name != "phase" && name != "succeededIndexes");
-    crd
-}
-
 async fn uids(space: &Space) -> Result<BTreeMap<String, Value>> {
     Ok(space
         .list("Job")
@@ -138,7 +125,7 @@ async fn every_state_carries_on_through_a_takeover_and_a_rollback() -> Result<()
             written,
             "dropped fields are written again"
         );
-        assert_eq!(controller.process.log().matches("the installed CRD drops phase").count(), 1);
+        assert_eq!(controller.process.log().matches("the installed CRD drops status fields").count(), 1);
     }
     Ok(())
 }

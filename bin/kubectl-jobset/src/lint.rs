@@ -89,7 +89,12 @@ impl Report {
                     }
                 }
                 Err(error) => {
-                    remarks.push(Remark { at: error.at, severity: ERROR, field: String::new(), message: error.problem })
+                    remarks.push(Remark {
+                        at: error.at,
+                        severity: ERROR,
+                        field: String::new(),
+                        message: error.problem,
+                    });
                 }
             }
             remarks.sort();

@@ -72,7 +72,7 @@ async fn watch(scope: &Cluster, options: &ListOptions, printer: &mut Printer) ->
             Ok(Event::InitDone) => has_listed = true,
             Ok(Event::Init) => {}
             Err(error) if has_listed && !is_refusal(&error) => {
-                eprintln!("warning: {}", output::describe(&error.into()))
+                eprintln!("warning: {}", output::describe(&error.into()));
             }
             Err(error) => return Err(error.into()),
         }

@@ -31,11 +31,11 @@ pub(crate) async fn run(cluster: &Cluster, options: &ScaleOptions) -> Result<Exi
     if dry_run == DryRun::Client {
         check_here(&jobset, position, *replicas)?;
     } else {
-        let path = format!("/spec/replicatedJobs/{position}/replicas");
+        let field = format!("/spec/replicatedJobs/{position}/replicas");
         let patch = json!([
             {"op": "add", "path": "/metadata/uid", "value": jobset.metadata.uid},
-            {"op": "test", "path": path, "value": current},
-            {"op": "replace", "path": path, "value": replicas},
+            {"op": "test", "path": field, "value": current},
+            {"op": "replace", "path": field, "value": replicas},
         ]);
         let params = PatchParams { dry_run: dry_run == DryRun::Server, ..PatchParams::default() };
         let mut request = cluster.requests::<JobSet>().patch(name, &params, &Patch::Merge(patch))?;

@@ -8,18 +8,22 @@ use std::time::Duration;
 use anyhow::{Context, Result, bail, ensure};
 use futures::StreamExt;
 use jobset_api::wait::Waiter;
-use jobset_api::{Phase, Progress};
+use jobset_api::{JobSet, Phase, Progress, Reason};
 use jobset_syntax::json::items;
 use jobset_testkit::{Cluster, ClusterSetup, ControllerSetup, eventually, tools};
+use kube::api::{Patch, PatchParams};
 use kubectl_jobset::cluster::Cluster as Connection;
 use kubectl_jobset::view::Screen;
-use kubectl_jobset::{explain, files, output};
+use kubectl_jobset::{explain, files, history, output};
 use serde_json::Value;
 use tokio::time::{Instant, timeout};
 
 /// Simulated pods take seconds, so this long with no progress means that none will come.
 const STUCK_AFTER: Duration = Duration::from_secs(15);
 const STUCK_RUNNING_AFTER: Duration = Duration::from_secs(45);
+
+/// As `STAGE=REPLICAS`: what the demo scales, once a lost Job has been replaced.
+const SCALE: &str = "demo.example.com/scale";
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -84,7 +88,12 @@ async fn follow_jobsets(cluster: &Cluster, objects: Vec<Value>) -> Result<()> {
     let applied = Connection::new(cluster.api().await?.client, "default").apply(objects).await;
     for (home, name) in applied.map_err(|error| anyhow::anyhow!(output::describe(&error)))? {
         let mut screen = Screen::default();
-        follow(&home, &name, |jobset| screen.show(jobset)).await?;
+        let last = follow(&home, &name, |jobset| screen.show(jobset)).await?;
+        let attempts = last.status.as_ref().map_or(&[][..], |status| &status.attempts);
+        if attempts.len() > 1 || attempts.iter().any(|attempt| !attempt.changes.is_empty()) {
+            output::print(format!("\n$ kubectl jobset history {name}"))?;
+            history::print(&last)?;
+        }
     }
     Ok(())
 }
@@ -103,7 +112,7 @@ async fn follow_trainjobs(cluster: &Cluster, objects: &[Value]) -> Result<()> {
         .await?;
 
     let mut last = None;
-    let print = |jobset: &jobset_api::JobSet| match Progress::of(jobset) {
+    let print = |jobset: &JobSet| match Progress::of(jobset) {
         progress if last.as_ref() == Some(&progress) => Ok(()),
         progress => output::print(format!("\n{}", last.insert(progress))),
     };
@@ -113,13 +122,18 @@ async fn follow_trainjobs(cluster: &Cluster, objects: &[Value]) -> Result<()> {
 }
 
 /// Succeeds only if the JobSet completes.
-async fn follow(home: &Connection, name: &str, mut show: impl FnMut(&jobset_api::JobSet) -> Result<()>) -> Result<()> {
-    let (mut jobset, mut moved_at) = (home.get(name).await?, Instant::now());
+async fn follow(home: &Connection, name: &str, mut show: impl FnMut(&JobSet) -> Result<()>) -> Result<JobSet> {
+    let mut jobset = home.get(name).await?;
+    let mut moved_at = Instant::now();
     let mut versions = pin!(Waiter::new(home.api(), name).versions());
     let what = loop {
         show(&jobset)?;
+        scale_if_asked(home, &jobset).await?;
+        if jobset.status.as_ref().is_some_and(|status| status.reason == Some(Reason::BackingOff)) {
+            moved_at = Instant::now();
+        }
         match jobset.phase() {
-            Phase::Completed => return Ok(()),
+            Phase::Completed => return Ok(jobset),
             Phase::Failed => break "has failed",
             Phase::Running if moved_at.elapsed() < STUCK_RUNNING_AFTER => {}
             _ if moved_at.elapsed() > STUCK_AFTER => break "is stuck",
@@ -133,4 +147,22 @@ async fn follow(home: &Connection, name: &str, mut show: impl FnMut(&jobset_api:
         }
     };
     bail!("{name} {what}\n{}", explain::text(&explain::causes(home, &jobset).await?))
+}
+
+async fn scale_if_asked(home: &Connection, jobset: &JobSet) -> Result<()> {
+    let Some(request) = jobset.annotation(SCALE) else { return Ok(()) };
+    let (stage, replicas) = request.split_once('=').with_context(|| format!("{SCALE} must be STAGE=REPLICAS"))?;
+    let position = jobset.spec.replicated_jobs.iter().position(|each| each.name == stage);
+    let position = position.with_context(|| format!("{SCALE} names no stage"))?;
+    let current = jobset.spec.replicated_jobs[position].replicas;
+    let replicas: i32 = replicas.parse().context(SCALE)?;
+    let counts = jobset.status.as_ref().and_then(|status| status.replicated_jobs_status.get(position));
+    let is_whole_again = counts.is_some_and(|counts| counts.ready == current && counts.job_restarts.contains(&1));
+    if is_whole_again && current != replicas {
+        let mut scaled = home.get(jobset.name()).await?;
+        scaled.spec.replicated_jobs[position].replicas = replicas;
+        let patch = Patch::Merge(serde_json::json!({"spec": scaled.spec}));
+        home.api::<JobSet>().patch(jobset.name(), &PatchParams::default(), &patch).await?;
+    }
+    Ok(())
 }

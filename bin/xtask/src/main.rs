@@ -1,12 +1,15 @@
 //! The project's commands.
 
+mod alerts;
 mod bench;
+mod compat;
 mod demo;
 mod e2e;
 mod image;
 mod package;
 mod site;
 
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -42,8 +45,19 @@ enum Task {
     Bench(bench::Options),
     /// Build the controller's and the agent's OCI images into dist/
     Image(image::Options),
-    /// Build the manual into site/book, and check its links
+    /// Refresh the manual's copies of files, build it into site/book, and check its links
     Site,
+    /// Check that the crates keep the public API of a release, and that its examples still compile
+    Compat {
+        /// The release's commit
+        release: String,
+    },
+    /// Test the chart's alert rules
+    Alerts {
+        /// Prometheus' promtool
+        #[arg(default_value = "promtool")]
+        promtool: PathBuf,
+    },
     /// Package the crates, then install and embed them from outside the checkout
     Package,
     /// Run the image and the examples in real containers; needs root
@@ -94,6 +108,8 @@ async fn run(task: Task) -> Result<()> {
         Task::Bench(options) => bench::run(&options).await,
         Task::Image(options) => image::run(&options),
         Task::Site => site::run(),
+        Task::Compat { release } => compat::run(&release),
+        Task::Alerts { promtool } => alerts::run(&promtool),
         Task::Package => package::run().await,
         Task::E2e(options) => e2e::run(&options).await,
         Task::Tool { name, arguments } => {

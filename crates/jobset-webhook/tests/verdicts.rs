@@ -1,6 +1,6 @@
 //! Admission's decisions, as plain calls.
 
-use jobset_api::{FeatureGates, JobSet};
+use jobset_api::{FeatureGates, JobSet, keys};
 use jobset_testkit::fixtures::{Edit, jobset, stage};
 use jobset_webhook::{Finding, apply_defaults, lint, validate};
 use proptest::prelude::*;
@@ -140,5 +140,73 @@ proptest! {
             let mut again = manifest.clone();
             prop_assert_eq!((lint(&mut again, gates), &again), (verdict, &manifest));
         }
+    }
+}
+
+fn all_gates() -> FeatureGates {
+    FeatureGates::default().with_named("AllAlpha", true).unwrap()
+}
+
+#[test]
+fn options_gangs_and_intent_are_judged_on_creation() {
+    let ganged = || chain().annotated(keys::GANG_SCHEDULER, "Volcano");
+    let quorum = |count: &str| jobset("js", [stage("a", 2).with_option(keys::MIN_REPLICAS, count)]);
+    let grouped = |entries: Value| chain().with("/spec/scheduling/replicatedJobs", entries);
+    let nine_jobs = json!({"replicatedJobs": [{"targetReplicatedJobs": ["a"], "job": {}}]});
+    let early = jobset("js", [stage("a", 1), stage("b", 1).after(&[("a", "Complete")])]);
+    let table = [
+        (chain().annotated(keys::READY_TIMEOUT, "20"), "jobset-rs/ready-timeout", ""),
+        (chain().annotated(keys::RESTART_BACKOFF, "5m..10s"), "jobset-rs/restart-backoff", ""),
+        (chain().annotated(keys::RESTART_BACKOFF, "10s..1h30m"), "", ""),
+        (quorum("2"), "", ""),
+        (quorum("3"), "jobset-rs/min-replicas", ""),
+        (quorum("0"), "jobset-rs/min-replicas", ""),
+        (ganged(), "", ""),
+        (ganged().annotated(keys::GANG, "JobSet"), "would wait for itself", ""),
+        (ganged().annotated(keys::EXCLUSIVE_TOPOLOGY, "rack"), "a gang cannot be had", ""),
+        (chain().annotated(keys::GANG, "Job"), "", "has no effect"),
+        (grouped(json!([{"targetReplicatedJobs": ["a"]}, {"targetReplicatedJobs": ["b"]}])), "", ""),
+        (grouped(json!([{"targetReplicatedJobs": ["a"]}])), "no entry targets", ""),
+        (grouped(json!([{"targetReplicatedJobs": ["a", "b"]}])), "neither would start", ""),
+        (chain().with("/spec/scheduling", json!({})), "dependsOn", ""),
+        (jobset("js", [stage("a", 9)]).with("/spec/scheduling", nine_jobs), "at most 8", ""),
+        (early.with("/spec/successPolicy", json!({"operator": "Any"})), "", "never runs"),
+        (jobset("js", [stage("a", 1).with_pod("/spec/hostNetwork", true)]), "", "cannot resolve each other"),
+    ];
+    for (mut manifest, error, warning) in table {
+        let verdict = lint(&mut manifest, all_gates());
+        assert!(says(&verdict.errors, error) && says(&verdict.warnings, warning), "{manifest}: {verdict:?}");
+    }
+}
+
+/// An empty text stands for no finding.
+fn says(findings: &[Finding], text: &str) -> bool {
+    findings.first().map_or(text.is_empty(), |finding| !text.is_empty() && finding.to_string().contains(text))
+}
+
+#[test]
+fn replicas_change_only_as_the_jobset_allows() {
+    let scaled = |mode: &str| jobset("js", [stage("a", 2), stage("b", 2)]).annotated(keys::ON_SCALE, mode);
+    let queued = || scaled("Restart").with("/metadata/labels/kueue.x-k8s.io~1queue-name", "q");
+    let coordinator = json!({"replicatedJob": "a", "jobIndex": 1, "podIndex": 0});
+    let table = [
+        (chain(), 1, 3, "immutable"),
+        (scaled("Restart"), 0, 3, ""),
+        (scaled("Restart"), 0, 0, "at least 1"),
+        (scaled("Restart"), 0, 100_000, "100000"),
+        (scaled("Restart").with("/spec/coordinator", coordinator), 0, 1, "jobIndex"),
+        (scaled("InPlace"), 1, 3, ""),
+        (scaled("InPlace"), 0, 3, "only the last"),
+        (queued(), 0, 1, ""),
+        (queued(), 0, 3, "quota"),
+        (queued().with("/spec/suspend", true), 0, 3, ""),
+    ];
+    for (old, stage, replicas, error) in table {
+        let mut old: JobSet = serde_json::from_value(old).unwrap();
+        apply_defaults(&mut old);
+        let mut new = old.clone();
+        new.spec.replicated_jobs[stage].replicas = replicas;
+        let verdict = validate(&new, Some(&old), all_gates());
+        assert!(says(&verdict.errors, error), "{error}: {verdict:?}");
     }
 }

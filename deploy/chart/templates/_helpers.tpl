@@ -75,3 +75,34 @@ internalCertManagement:
 featureGates: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
+
+{{- /* `helm upgrade --reuse-values` leaves out the sections that an older chart lacked. */}}
+{{- define "jobset.defaultAnnotations" -}}
+{{- $annotations := deepCopy (.Values.controller.defaultAnnotations | default dict) }}
+{{- with (.Values.gangs).default }}
+{{- $_ := set $annotations "jobset-rs/gang-scheduler" . }}
+{{- end }}
+{{- toYaml $annotations }}
+{{- end }}
+
+{{- define "jobset.arguments" -}}
+{{- $arguments := list "--config=/controller_manager_config.yaml" }}
+{{- range $key, $value := include "jobset.defaultAnnotations" . | fromYaml }}
+{{- $text := ternary $value (toJson $value) (kindIs "string" $value) }}
+{{- $arguments = append $arguments (printf "--default-annotation=%s=%s" $key $text) }}
+{{- end }}
+{{- concat $arguments (.Values.controller.extraArgs | default list) | toYaml }}
+{{- end }}
+
+{{- /* The gang schedulers that the values ask for in any way. */}}
+{{- define "jobset.gangSchedulers" -}}
+{{- $schedulers := (.Values.gangs).schedulers | default list }}
+{{- with get (include "jobset.defaultAnnotations" . | fromYaml) "jobset-rs/gang-scheduler" }}
+{{- $schedulers = append $schedulers . }}
+{{- end }}
+{{- $gates := .Values.controller.featureGates | default dict }}
+{{- if dig "JobSetWorkloadAwareSchedulingAPI" $gates.AllAlpha $gates }}
+{{- $schedulers = append $schedulers "Native" }}
+{{- end }}
+{{- $schedulers | uniq | toYaml }}
+{{- end }}

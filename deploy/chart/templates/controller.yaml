@@ -41,6 +41,9 @@ spec:
       {{- dict $field . | toYaml | nindent 6 }}
       {{- end }}
       {{- end }}
+      {{- if $controller.hostNetwork }}
+      dnsPolicy: ClusterFirstWithHostNet
+      {{- end }}
       {{- if not $controller.affinity }}
       affinity:
         podAntiAffinity:
@@ -59,7 +62,7 @@ spec:
           image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           command: [/manager]
-          args: {{- prepend ($controller.extraArgs | default list) "--config=/controller_manager_config.yaml" | toYaml | nindent 12 }}
+          args: {{- include "jobset.arguments" . | nindent 12 }}
           {{- range $field := list "env" "envFrom" "resources" "securityContext" }}
           {{- with get $controller $field }}
           {{- dict $field . | toYaml | nindent 10 }}

@@ -44,30 +44,15 @@ subjects:
   - {kind: ServiceAccount, name: prometheus-k8s, namespace: {{ $.Values.prometheus.prometheusNamespace }}}
 {{- end }}
 {{- end }}
-{{- if .Values.prometheus.alerts }}
-{{- $here := printf "service=%q" $names.metricsService }}
+{{- if .Values.prometheus.dashboard }}
 ---
-apiVersion: monitoring.coreos.com/v1
-kind: PrometheusRule
-{{ include "jobset.metadata" (list . (printf "%s-alerts" $names.full)) }}
-spec:
-  groups:
-    - name: jobset
-      rules:
-        - alert: JobSetControllerNotReconciling
-          # Only a replica that reconciles has this series.
-          expr: 'absent(controller_runtime_reconcile_errors_total{ {{- $here -}} })'
-          for: 5m
-          labels: {severity: critical}
-          annotations: {summary: "No replica is reconciling, so no JobSet starts, restarts or ends."}
-        - alert: JobSetRequestsFailing
-          expr: 'sum(rate(controller_runtime_reconcile_errors_total{ {{- $here -}} }[5m])) > 0'
-          for: 15m
-          labels: {severity: warning}
-          annotations: {summary: "The API server keeps refusing a write. `kubectl get jobsets -A -o wide` says which."}
-        - alert: JobSetRestartsSlow
-          expr: 'histogram_quantile(0.9, sum by (le) (rate(jobset_restart_duration_seconds_bucket{ {{- $here -}} }[1h]))) > 600'
-          for: 15m
-          labels: {severity: warning}
-          annotations: {summary: "One restart in ten takes more than ten minutes."}
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: {{ $names.full }}-dashboard
+  namespace: {{ .Release.Namespace }}
+  labels: {{- include "jobset.labels" . | nindent 4 }}
+    grafana_dashboard: "1"
+data:
+  jobset.json: {{ .Files.Get "dashboard.json" | quote }}
 {{- end }}

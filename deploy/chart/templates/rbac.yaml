@@ -13,10 +13,17 @@ rules:
   - {apiGroups: [batch], resources: [jobs], verbs: [get, list, watch, create, patch, delete]}
   - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
   - {apiGroups: [""], resources: [services, persistentvolumeclaims], verbs: [list, watch, create]}
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete]}
+  - {apiGroups: [""], resources: [services], verbs: [patch]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete, deletecollection]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [""], resources: [nodes], verbs: [get]}
+  {{- $groups := dict "Volcano" "scheduling.volcano.sh" "Coscheduling" "scheduling.x-k8s.io" "KAI" "scheduling.run.ai" "Native" "scheduling.k8s.io" }}
+  {{- range include "jobset.gangSchedulers" . | fromYamlArray }}
+  - apiGroups: [{{ get $groups . | required (printf "%s is not a gang scheduler" .) }}]
+    resources: [podgroups{{ if eq . "Native" }}, workloads{{ end }}]
+    verbs: [list, watch, create, patch, delete]
+  {{- end }}
   # For admission.
   - {apiGroups: [""], resources: [persistentvolumeclaims, pods], verbs: [get]}
   {{- if not .Values.certManager.enable }}

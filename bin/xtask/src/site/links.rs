@@ -34,7 +34,5 @@ fn check(page: &Path, link: &Regex) -> Result<Vec<String>> {
         !target.contains("://") && !(file.exists() && (anchor.is_empty() || has_anchor()))
     };
     let targets = link.captures_iter(&text).map(|found| found.extract::<1>().1[0]).filter(leads_nowhere);
-    // mdBook leaves the directive in the page when the file is missing.
-    let includes = text.matches("{{#include");
-    Ok(targets.chain(includes).map(|target| format!("{}: {target}", page.display())).collect())
+    Ok(targets.map(|target| format!("{}: {target}", page.display())).collect())
 }

@@ -3,6 +3,7 @@
 use std::fmt::Write;
 
 use anyhow::Result;
+use jobset_api::options::{DECLARED, Place};
 use jobset_syntax::json::{items, text};
 use serde_json::Value;
 
@@ -14,6 +15,17 @@ pub fn page() -> Result<String> {
         section(&mut page, part, &schema["properties"][part])?;
     }
     Ok(page)
+}
+
+/// The `jobset-rs/` annotations, from their declarations.
+pub fn options() -> Result<String> {
+    let mut table = "| Annotation | On | Value | Meaning | Can be a default |\n|---|---|---|---|---|\n".to_owned();
+    for option in DECLARED {
+        let place = if option.place() == Place::Stage { "Stage" } else { "JobSet" };
+        let default = if option.can_be_default { "Yes" } else { "No" };
+        writeln!(table, "| `{}` | {place} | {} | {} | {default} |", option.key, option.values, option.meaning)?;
+    }
+    Ok(table)
 }
 
 fn section(page: &mut String, path: &str, schema: &Value) -> Result<()> {

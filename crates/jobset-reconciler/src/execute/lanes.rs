@@ -62,7 +62,7 @@ impl LaneId {
 
 #[derive(Default)]
 pub(crate) struct Lanes {
-    lanes: BTreeMap<LaneId, Box<Lane>>,
+    by_id: BTreeMap<LaneId, Box<Lane>>,
     in_flight: usize,
     /// How many stages have had a first Job accepted since the lanes were last empty.
     proven_stages: usize,
@@ -107,7 +107,7 @@ impl Lane {
 
 impl Lanes {
     pub(crate) fn clear(&mut self) {
-        for lane in self.lanes.values_mut() {
+        for lane in self.by_id.values_mut() {
             lane.queue.clear();
         }
     }
@@ -117,10 +117,10 @@ impl Lanes {
         self.clear();
         for action in actions {
             let new = || Box::new(Lane { window: FIRST_WINDOW, ..Lane::default() });
-            self.lanes.entry(LaneId::of(&action)).or_insert_with(new).queue.push_back(action);
+            self.by_id.entry(LaneId::of(&action)).or_insert_with(new).queue.push_back(action);
         }
-        self.lanes.retain(|_, lane| !lane.queue.is_empty() || lane.in_flight > 0);
-        if self.lanes.is_empty() {
+        self.by_id.retain(|_, lane| !lane.queue.is_empty() || lane.in_flight > 0);
+        if self.by_id.is_empty() {
             *self = Self::default();
         }
     }
@@ -136,7 +136,7 @@ impl Lanes {
             return None;
         }
         let mut unproven_stages = 0;
-        for (id, lane) in &mut self.lanes {
+        for (id, lane) in &mut self.by_id {
             while lane.is_open(now) {
                 let Some(action) = lane.queue.pop_front() else { break };
                 let Some(started) = start(action) else { continue };
@@ -191,25 +191,25 @@ impl Lanes {
     }
 
     fn finish(&mut self, id: LaneId) -> Option<&mut Lane> {
-        let lane = self.lanes.get_mut(&id)?;
+        let lane = self.by_id.get_mut(&id)?;
         lane.in_flight -= 1;
         self.in_flight -= 1;
         Some(lane)
     }
 
     pub(crate) fn obstacle(&self) -> Option<&Obstacle> {
-        self.lanes.values().find_map(|lane| Some(&lane.obstacle.as_ref()?.1))
+        self.by_id.values().find_map(|lane| Some(&lane.obstacle.as_ref()?.1))
     }
 
     pub(crate) fn is_empty(&self) -> bool {
-        self.lanes.is_empty()
+        self.by_id.is_empty()
     }
 
     pub(crate) fn is_creating(&self) -> bool {
-        self.lanes.range(LaneId::Create(0)..).any(|(_, lane)| lane.in_flight > 0)
+        self.by_id.range(LaneId::Create(0)..).any(|(_, lane)| lane.in_flight > 0)
     }
 
     pub(crate) fn next_unpause(&self, now: Duration) -> Option<Duration> {
-        self.lanes.values().map(|lane| lane.paused_until).filter(|until| *until > now).min()
+        self.by_id.values().map(|lane| lane.paused_until).filter(|until| *until > now).min()
     }
 }

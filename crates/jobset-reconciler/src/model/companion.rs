@@ -141,5 +141,6 @@ pub(crate) struct Port {
     pub(crate) protocol: String,
     #[serde(rename = "port")]
     pub(crate) number: i64,
-    pub(crate) target_port: Value,
+    #[serde(rename = "targetPort")]
+    pub(crate) target: Value,
 }

@@ -51,5 +51,5 @@ fn port(declared: &Value) -> Option<Port> {
         Some(_) => return None,
     };
     let name = format!("{}-{number}", protocol.to_lowercase());
-    Some(Port { name, protocol: protocol.to_owned(), number, target_port: number.into() })
+    Some(Port { name, protocol: protocol.to_owned(), number, target: number.into() })
 }

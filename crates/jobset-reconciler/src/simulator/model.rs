@@ -172,7 +172,7 @@ pub(crate) fn as_upstream_stores(status: &JobSetStatus) -> JobSetStatus {
                      previousInPlaceRestartAttempt currentInPlaceRestartAttempt";
     let of_stage = "name ready succeeded failed active suspended jobRestarts jobRestartsCountTowardsMax";
     let keep = |object: &mut Value, fields: &str| {
-        object_at(object, &[]).retain(|key, _| fields.split(' ').any(|each| each == key))
+        object_at(object, &[]).retain(|key, _| fields.split(' ').any(|each| each == key));
     };
     let mut status = json!(status);
     keep(&mut status, of_status);

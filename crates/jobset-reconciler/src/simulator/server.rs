@@ -239,8 +239,8 @@ impl Model {
         if patched.membership != job.view.membership {
             self.note("regrouped");
         }
-        let ObservedJob { suspended, origin, execution, membership, ready_is_stale, .. } = patched;
-        job.view = ObservedJob { suspended, origin, execution, membership, ready_is_stale, ..job.view.clone() };
+        let ObservedJob { execution, origin, membership, suspended, ready_is_stale, .. } = patched;
+        job.view = ObservedJob { execution, origin, membership, suspended, ready_is_stale, ..job.view.clone() };
         job.json = new.to_string().into();
         Ok(())
     }

@@ -39,7 +39,7 @@ impl Model {
                 );
             }
             Edit::ChangeImage => {
-                edit_templates(&mut jobset, "/spec/template/spec/containers/0/image", &json!(self.new_uid()))
+                edit_templates(&mut jobset, "/spec/template/spec/containers/0/image", &json!(self.new_uid()));
             }
             Edit::Scale => {
                 let pods = json!(rng.u8(1..4));

@@ -31,7 +31,7 @@ impl Model {
             match self.advance(&mut job.view, scenario, rng) {
                 Move::Stay => {}
                 step @ (Move::Change | Move::Vanish) if rng.u8(..3) > 0 => {
-                    self.store_job(job, matches!(step, Move::Vanish))
+                    self.store_job(job, matches!(step, Move::Vanish));
                 }
                 _ => held_back = true,
             }
@@ -110,7 +110,7 @@ impl Model {
             Fate::Hangs => return Move::Stay,
             Fate::FailsFor(limit) if attempts < limit => job.state = self.failure(false),
             Fate::Flaky if self.truth.failed_uids.len() < RANDOM_FAILURES && rng.u8(..12) == 0 => {
-                job.state = self.failure(false)
+                job.state = self.failure(false);
             }
             Fate::Flaky if rng.u8(..12) > 0 => return Move::Dawdle,
             _ => {

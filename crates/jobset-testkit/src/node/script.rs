@@ -42,12 +42,15 @@ pub(super) fn state(pod: &Pod, age: Duration, reported: Option<State>) -> Option
     }
     let has_probe = spec.containers.iter().any(|each| each.startup_probe.is_some() || each.readiness_probe.is_some());
     let since_ready = age.as_secs_f64() - number(simulate::READY_AFTER).unwrap_or(if has_probe { 1.5 } else { 0.2 });
-    let since_exit = since_ready - number(simulate::RUN_FOR).unwrap_or(2.0);
 
     let attempt = number(keys::RESTART_ATTEMPT).unwrap_or(0.0) + number(keys::JOB_RESTART_ATTEMPT).unwrap_or(0.0);
     let is_chosen = number(simulate::FAILING_ATTEMPTS).is_none_or(|attempts| attempt < attempts)
-        && setting(simulate::FAILING_INDEX).is_none_or(|index| setting(COMPLETION_INDEX) == Some(index));
-    let exit_code = setting(simulate::EXIT_CODE).filter(|_| is_chosen).and_then(|code| code.parse().ok()).unwrap_or(0);
+        && setting(simulate::FAILING_INDEX).is_none_or(|index| setting(COMPLETION_INDEX) == Some(index))
+        && setting(simulate::FAILING_JOB).is_none_or(|index| setting(keys::JOB_INDEX) == Some(index));
+    let exit_code =
+        if is_chosen { setting(simulate::EXIT_CODE).and_then(|code| code.parse().ok()).unwrap_or(0) } else { 0 };
+    let cut_short = if exit_code == 0 { None } else { number(simulate::FAIL_AFTER) };
+    let since_exit = since_ready - cut_short.or(number(simulate::RUN_FOR)).unwrap_or(2.0);
     Some(match Duration::try_from_secs_f64(since_exit) {
         _ if since_ready < 0.0 => State::Starting,
         Err(_) => State::Ready,

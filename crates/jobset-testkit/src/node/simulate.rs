@@ -12,5 +12,9 @@ pub const EXIT_CODE: &str = "jobset-rs/simulate-exit-code";
 pub const FAILING_ATTEMPTS: &str = "jobset-rs/simulate-failing-attempts";
 /// The exit code applies only to the pod with this completion index.
 pub const FAILING_INDEX: &str = "jobset-rs/simulate-failing-index";
+/// The exit code applies only to the pods of the Job with this index.
+pub const FAILING_JOB: &str = "jobset-rs/simulate-failing-job";
+/// For a pod that the exit code applies to, this takes the place of [`RUN_FOR`].
+pub const FAIL_AFTER: &str = "jobset-rs/simulate-fail-after";
 /// `image-pull`: it never starts. `terminating`: it ignores its deletion.
 pub const STUCK: &str = "jobset-rs/simulate-stuck";

@@ -65,7 +65,7 @@ fn check_entries(subject: &Subject<'_>, entries: &[Entry], stages: &[Stage<'_>],
             match untargeted.remove(name.as_str()) {
                 Some(stage) => members.push(stage),
                 None if stages.iter().any(|stage| stage.job.name == *name) => {
-                    verdict.refuse(target, format!("{name:?} is targeted twice"))
+                    verdict.refuse(target, format!("{name:?} is targeted twice"));
                 }
                 None => verdict.refuse(target, format!("no ReplicatedJob is called {name:?}")),
             }

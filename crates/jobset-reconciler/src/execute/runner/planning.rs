@@ -26,6 +26,9 @@ const COALESCE_LIMIT: Duration = Duration::from_secs(2);
 /// A wait for a wall-clock time is cut into pieces, in case the clock is set.
 const LONGEST_SLEEP: Duration = Duration::from_mins(10);
 
+/// A status that has waited this long for its turn is planned again, or its clocks would start in the past.
+const DECISION_LIFETIME: Duration = Duration::from_secs(1);
+
 impl Runner {
     /// Whatever keeps it from planning now also asks for a plan later.
     pub(crate) fn replan(&mut self, key: &Key, shared: &mut Shared, now: Now) {
@@ -197,6 +200,7 @@ impl Runner {
             self.plan_by(Some(due));
         } else {
             self.status.pending = Some(decision);
+            self.plan_by(Some(now.monotonic + DECISION_LIFETIME));
         }
     }
 }

@@ -79,7 +79,7 @@ pub(crate) fn of(facts: &Facts<'_>, cases: Vec<Case<'_>>) -> Option<Sentence> {
             Some(_) if !alone.is_empty() => break,
             Some((reason, why)) if case.is_final => return Some(Sentence::Fail(reason, ruling(&why))),
             Some((_, why)) if failing.is_none() => {
-                failing = Some(ruling(&format!("{why}; waiting for its pods to stop")))
+                failing = Some(ruling(&format!("{why}; waiting for its pods to stop")));
             }
             _ if failing.is_some() => {}
             _ if action.restarts_one_job() => {

@@ -24,6 +24,7 @@ pub(crate) struct FailedJob<'a> {
 
 /// The JobSet's own Jobs, by what has become of them.
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a finding of its own")]
 pub(crate) struct Sorted<'a> {
     pub(crate) unfinished: Vec<&'a ObservedJob>,
     pub(crate) failed: Vec<FailedJob<'a>>,
@@ -257,7 +258,7 @@ fn recall_successes(stage: &mut Stage<'_>, count_is_current: bool) {
         for index in indexes::parse(recorded, *size) {
             let is_kept = shape.keeps_succeeded() && slots[index] == Slot::Outdated;
             // A creation can still be unsettled when its Job has come and gone.
-if is_vacant(slots[index]) || is_kept || slots[index] == Slot::Coming {
+            if is_vacant(slots[index]) || is_kept || slots[index] == Slot::Coming {
                 slots[index] = Slot::Succeeded;
             }
         }

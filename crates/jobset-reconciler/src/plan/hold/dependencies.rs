@@ -7,9 +7,9 @@ pub use crate::plan::facts::stage::dependency_reached_status;
 use crate::plan::hold::holds::{Blocks, Hold, Voice};
 
 pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
-    let held = facts.stages.iter().filter(|stage| !stage.awaited.is_empty());
-    let mut hold = Hold::silent(Blocks::Stages(held.clone().map(|stage| stage.position).collect()));
-    let waiting = held.clone().find(|stage| stage.phase == ReplicatedJobPhase::Waiting);
+    let behind = facts.stages.iter().filter(|stage| !stage.awaited.is_empty());
+    let mut hold = Hold::silent(Blocks::Stages(behind.clone().map(|stage| stage.position).collect()));
+    let waiting = behind.clone().find(|stage| stage.phase == ReplicatedJobPhase::Waiting);
     if let Some(stage) = waiting
         && !facts.spec.is_suspended()
     {

@@ -12,17 +12,17 @@ pub(crate) fn judge(facts: &Facts<'_>) -> Verdict {
     if !facts.jobs.failed.is_empty() {
         return Verdict::Nothing;
     }
-    let changed = || facts.stages.iter().filter(|stage| stage.resize().is_some());
+    let resized = || facts.stages.iter().filter(|stage| stage.resize().is_some());
     if facts.options.on_scale == Some(OnScale::Restart) && facts.status.restarts < i32::MAX {
         let accepts_old_totals = facts.recovery().is_some_and(|recovery| recovery.scaled_in_place);
-        let changes: Vec<String> = changed().filter_map(Stage::resize).collect();
+        let changes: Vec<String> = resized().filter_map(Stage::resize).collect();
         if !changes.is_empty() && facts.has_started() {
             return restart(changes.join("; "));
         } else if facts.jobs.misnumbered && !accepts_old_totals {
             return restart("its Jobs were made for other replicas".to_owned());
         }
     }
-    let settled: Vec<usize> = changed().filter(|stage| has_no_leftovers(stage)).map(|stage| stage.position).collect();
+    let settled: Vec<usize> = resized().filter(|stage| has_no_leftovers(stage)).map(|stage| stage.position).collect();
     if settled.is_empty() { Verdict::Nothing } else { Verdict::Now(Transition::Resize(settled)) }
 }
 

@@ -101,9 +101,9 @@ fn the_ready_timeout_counts_only_from_a_stages_release() {
     }
     case.now = at(960);
     case.step(late);
-    let cause = &case.status().attempts[0].cause;
+    let ended_by = &case.status().attempts[0].cause;
     assert_eq!(
-        (case.end(), cause.reason.as_deref(), cause.job.as_deref()),
+        (case.end(), ended_by.reason.as_deref(), ended_by.job.as_deref()),
         ("FailJobSetFailurePolicyAction", Some("ReadyTimeout"), Some("js-b-1"))
     );
 }
@@ -145,9 +145,9 @@ fn a_node_is_avoided_once_enough_attempts_have_failed_on_it() {
             avoided
         );
     }
-    let cause = json!(case.status().attempts[3].cause);
+    let ended_by = json!(case.status().attempts[3].cause);
     assert_eq!(
-        cause,
+        ended_by,
         json!({"reason": "BackoffLimitExceeded", "job": "js-a-0", "pod": "p", "node": "n2", "exitCode": 9, "charged": true})
     );
 }
@@ -208,7 +208,10 @@ fn the_history_keeps_ten_attempts_and_the_time_in_each_phase() {
         case.now = at(round * 100 + 90);
         fail(&mut case);
     }
-    assert_eq!(case.status().attempts.iter().map(|attempt| attempt.number).collect::<Vec<_>>(), Vec::from_iter(3..=12));
+    assert_eq!(
+        case.status().attempts.iter().map(|attempt| attempt.number).collect::<Vec<_>>(),
+        (3..=12).collect::<Vec<_>>()
+    );
     assert_eq!(
         json!(case.status().seconds_spent),
         json!({"queued": 7, "starting": 93, "running": 1080, "recovering": 110})

@@ -1,0 +1,20 @@
+# Four pods that the Coscheduling plugin places together.
+apiVersion: jobset.x-k8s.io/v1alpha2
+kind: JobSet
+metadata:
+  name: coscheduling
+  annotations:
+    jobset-rs/gang-scheduler: Coscheduling
+spec:
+  replicatedJobs:
+    - name: workers
+      replicas: 2
+      template:
+        spec:
+          parallelism: 2
+          completions: 2
+          template:
+            spec:
+              restartPolicy: Never
+              containers:
+                - {name: main, image: "busybox:1.37", command: [sleep, "30"], resources: {requests: {cpu: 1}}}
