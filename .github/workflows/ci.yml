@@ -24,4 +24,4 @@ jobs:
       - uses: actions/checkout@v4
       - uses: Swatinem/rust-cache@v2
       - run: cargo xtask package
-      - run: cargo xtask image
+      - run: cargo xtask image --target linux-amd64

@@ -26,8 +26,9 @@ fn running_job() -> Value {
 
 fn planning(criterion: &mut Criterion) {
     for size in [1000, 10_000, 100_000] {
-        let (jobset, mut observed, mut job) =
-            (JobSet::deserialize(manifest(size)).unwrap(), Observed::default(), running_job());
+        let jobset = JobSet::deserialize(manifest(size)).unwrap();
+        let mut observed = Observed::default();
+        let mut job = running_job();
         for index in 0..size {
             job["metadata"]["name"] = jobset.job_name("w", index).into();
             observed.add_job(ObservedJob::deserialize(&job).unwrap());
@@ -39,8 +40,9 @@ fn planning(criterion: &mut Criterion) {
 }
 
 fn objects(criterion: &mut Criterion) {
-    let (jobset, settings, job) =
-        (JobSet::deserialize(manifest(2000)).unwrap(), Settings::default(), running_job().to_string());
+    let jobset = JobSet::deserialize(manifest(2000)).unwrap();
+    let settings = Settings::default();
+    let job = running_job().to_string();
     criterion.bench_function("render", |bencher| bencher.iter(|| render::job(&jobset, 0, 7, &settings)));
     criterion.bench_with_input(BenchmarkId::new("decode", "kept fields"), &job, |bencher, job| {
         bencher.iter(|| serde_json::from_str::<ObservedJob>(job).unwrap());

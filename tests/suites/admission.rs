@@ -76,7 +76,8 @@ async fn applying_an_unchanged_file_again_changes_nothing() -> Result<()> {
 #[tokio::test]
 async fn lint_agrees_with_the_api_server() -> Result<()> {
     let space = space("agree").await?;
-    let (base, mut refused) = (read("examples/depends-on.yaml")?.remove(0), 0);
+    let base = read("examples/depends-on.yaml")?.remove(0);
+    let mut refused = 0;
     let pointers = "/metadata/name /spec/suspend /spec/managedBy /spec/ttlSecondsAfterFinished /spec/activeDeadlineSeconds /spec/typo \
         /spec/network/subdomain /spec/startupPolicy/startupPolicyOrder /spec/failurePolicy/maxRestarts /spec/coordinator/replicatedJob \
         /spec/replicatedJobs/0/replicas /spec/replicatedJobs/0/groupName /spec/replicatedJobs/1/name /spec/replicatedJobs/2/dependsOn/0/name \
@@ -99,10 +100,11 @@ async fn lint_agrees_with_the_api_server() -> Result<()> {
 
 #[tokio::test]
 async fn the_webhook_can_run_without_the_reconciler() -> Result<()> {
-    let (cluster, mut setup) =
-        (bare().await, ControllerSetup { registers_webhooks: false, ..ControllerSetup::ours()? });
+    let cluster = bare().await;
+    let mut setup = ControllerSetup { registers_webhooks: false, ..ControllerSetup::ours()? };
     setup.flags.push("--controllers=false".to_owned());
-    let (controller, space) = (setup.start(cluster).await?, cluster.namespace("webhook-only").await?);
+    let controller = setup.start(cluster).await?;
+    let space = cluster.namespace("webhook-only").await?;
     space.create(&jobset("js", [stage("w", 1)])).await?;
     assert!(crate::bad_requests::is_answered(&direct(cluster, controller.webhook_port, None)?).await?);
     pause(1000).await;

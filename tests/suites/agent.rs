@@ -6,7 +6,8 @@ use crate::common::*;
 
 #[tokio::test]
 async fn a_wrapper_and_a_sidecar_start_together_and_restart_together() -> Result<()> {
-    let (cluster, space) = (installed().await.0, space("agents").await?);
+    let cluster = installed().await.0;
+    let space = space("agents").await?;
     let mut objects = read("examples/in-place-restart.yaml")?;
     let endless = endless(objects[3]["spec"]["replicatedJobs"][0].take());
     objects[3]["spec"]["replicatedJobs"][0] = endless;

@@ -51,7 +51,8 @@ async fn install_towards(cluster: &Cluster, port: u16) -> Result<()> {
 async fn replicas_agree_on_one_ca_and_rotation_refuses_no_request() -> Result<()> {
     let cluster = ClusterSetup { collects_garbage: false, ..ClusterSetup::without_pods() }.start().await?;
     install_towards(&cluster, 1).await?;
-    let (system, space) = (cluster.namespace(SYSTEM).await?, cluster.namespace("default").await?);
+    let system = cluster.namespace(SYSTEM).await?;
+    let space = cluster.namespace("default").await?;
     let mut setup = as_installed(&cluster).await?;
     setup.config["internalCertManagement"] = json!({"enable": true});
     let mut replicas = [setup.spawn(&cluster)?, setup.spawn(&cluster)?, setup.spawn(&cluster)?];
@@ -73,7 +74,8 @@ async fn replicas_agree_on_one_ca_and_rotation_refuses_no_request() -> Result<()
 
     // The same parts in this process, with a short life, and no connection kept so that each request checks the certificate.
     system.patch("Secret", SECRET, &json!({"data": null})).await?;
-    let (listener, serving) = (TcpListener::bind("127.0.0.1:0").await?, Certificate::default());
+    let listener = TcpListener::bind("127.0.0.1:0").await?;
+    let serving = Certificate::default();
     install_towards(&cluster, listener.local_addr()?.port()).await?;
     let managed = ManagedCertificates::new(space.api.client.clone(), SYSTEM, "jobset-webhook-service", SECRET)
         .inject_into("jobset-mutating-webhook-configuration", "jobset-validating-webhook-configuration")
@@ -107,7 +109,8 @@ async fn replicas_agree_on_one_ca_and_rotation_refuses_no_request() -> Result<()
 
 #[tokio::test]
 async fn a_supplied_certificate_is_awaited_and_reloaded_and_the_tls_floor_holds() -> Result<()> {
-    let (cluster, folder) = (bare().await, tempfile::tempdir()?);
+    let cluster = bare().await;
+    let folder = tempfile::tempdir()?;
     let mut setup = ControllerSetup {
         config: json!({"webhook": {"certDir": folder.path()}, "tls": {"minVersion": "VersionTLS13"}}),
         ..ControllerSetup::ours()?

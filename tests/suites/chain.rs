@@ -4,7 +4,8 @@ use crate::common::*;
 
 #[tokio::test]
 async fn depends_on_yaml_runs_in_order() -> Result<()> {
-    let (cluster, space) = (installed().await.0, space("chain").await?);
+    let cluster = installed().await.0;
+    let space = space("chain").await?;
     apply_example(&space, "depends-on.yaml").await?;
     let status = space.await_status("chain", "/phase", "Completed").await?;
     assert_eq!(

@@ -24,8 +24,9 @@ async fn live(space: &Space, name: String, pace: u64) -> Result<()> {
         }
         anyhow::bail!("{job} never had {pointer} = {wanted}: {}", space.get("JobSet", &name).await?["status"])
     };
-    let (first, second, attempt) =
-        (format!("{name}-a-0"), format!("{name}-b-0"), "/metadata/labels/jobset.sigs.k8s.io~1restart-attempt");
+    let first = format!("{name}-a-0");
+    let second = format!("{name}-b-0");
+    let attempt = "/metadata/labels/jobset.sigs.k8s.io~1restart-attempt";
     pause(pace * 8 - 3000).await;
     space
         .create(
@@ -50,8 +51,10 @@ async fn live(space: &Space, name: String, pace: u64) -> Result<()> {
 
 #[tokio::test]
 async fn fifty_kills_create_each_job_once_for_each_attempt() -> Result<()> {
-    let (cluster, space) = (bare().await, bare().await.namespace("kills").await?);
-    let (mut controller, mut rng) = (scoped("kills")?.start(cluster).await?, fastrand::Rng::with_seed(1));
+    let cluster = bare().await;
+    let space = bare().await.namespace("kills").await?;
+    let mut controller = scoped("kills")?.start(cluster).await?;
+    let mut rng = fastrand::Rng::with_seed(1);
     let lives = try_join_all((0..50).map(|index| live(&space, format!("js{index}"), 400 + 20 * index)));
     let kills = async {
         for _ in 0..50 {

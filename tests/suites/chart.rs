@@ -76,7 +76,8 @@ async fn the_crd_applies_twice_and_helm_upgrades_without_conflict_and_uninstalls
     for _ in 0..2 {
         call("kubectl", "apply -f crds/")?;
     }
-    let (space, system) = (cluster.namespace("default").await?, cluster.namespace(SYSTEM).await?);
+    let space = cluster.namespace("default").await?;
+    let system = cluster.namespace(SYSTEM).await?;
     eventually("the CRD", async || Ok(space.create(&jobset("js", [stage("w", 1)])).await?)).await?;
     call("kubectl", "label namespace jobset-system pod-security.kubernetes.io/enforce=restricted")?;
     call("helm", "install jobset deploy/chart -n jobset-system")?;

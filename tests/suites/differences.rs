@@ -75,8 +75,11 @@ async fn a_pod_with_a_negative_priority_is_created() -> Result<()> {
 #[tokio::test]
 async fn a_follower_joins_its_leader_even_after_it_has_succeeded_and_a_stray_is_removed() -> Result<()> {
     let space = space("followers").await?;
-    let job = space.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "job"}})).await?;
-    let owner = json!({"apiVersion": "v1", "kind": "ConfigMap", "name": "job", "uid": job["metadata"]["uid"], "controller": true});
+    space
+        .create(&jobset("js", [manual_stage("w", 1)]).annotated(keys::EXCLUSIVE_TOPOLOGY, "kubernetes.io/hostname"))
+        .await?;
+    let job = await_attempt(&space, "js-w-0", 0).await?;
+    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": "js-w-0", "uid": job["metadata"]["uid"], "controller": true});
     let pod = |name: &str, index: &str| {
         let marks = json!({keys::JOBSET_NAME: "js", keys::JOB_KEY: "k", jobset_syntax::pod::COMPLETION_INDEX: index});
         let metadata = json!({"name": name, "labels": marks, "annotations": marks, "ownerReferences": [owner]});
@@ -104,9 +107,6 @@ async fn a_follower_joins_its_leader_even_after_it_has_succeeded_and_a_stray_is_
         json!({"kubernetes.io/hostname": "simulated-1"})
     );
 
-    space
-        .create(&jobset("js", [manual_stage("w", 1)]).annotated(keys::EXCLUSIVE_TOPOLOGY, "kubernetes.io/hostname"))
-        .await?;
     space.delete("Pod", "leader").await?;
     space.await_names("Pod", &["late"]).await?;
     lead("simulated-2").await?;

@@ -6,7 +6,8 @@ use crate::common::*;
 
 #[tokio::test]
 async fn reconcilers_in_one_process_and_the_clusters_own_keep_to_their_jobsets() -> Result<()> {
-    let (cluster, space) = (installed().await.0, space("embedded").await?);
+    let cluster = installed().await.0;
+    let space = space("embedded").await?;
     let token = grant(&space, "operator", json!(jobset_reconciler::namespaced_rules())).await?;
     let client = cluster.api_as(&token).await?.client;
     let registries = [prometheus::Registry::new(), prometheus::Registry::new()];
@@ -55,7 +56,8 @@ async fn reconcilers_in_one_process_and_the_clusters_own_keep_to_their_jobsets()
 
 #[tokio::test]
 async fn a_wrong_setting_is_named() -> Result<()> {
-    let (client, mut budget) = (bare().await.api().await?.client, WriteBudget::default());
+    let client = bare().await.api().await?.client;
+    let mut budget = WriteBudget::default();
     budget.per_second = f64::NAN;
     let builder = || Reconciler::builder(client.clone());
     for (builder, name) in [

@@ -110,8 +110,10 @@ async fn a_failure_with_its_exit_code_and_rule_under_either_controller() -> Resu
     .await?;
 
     // As upstream stores it: no phase, and a message that does not name the rule.
-    let (cluster, mut stored) = (bare().await, space.get("JobSet", "js").await?);
-    let (theirs, mut job) = (cluster.namespace("why-failed").await?, space.get("Job", "js-workers-0").await?);
+    let cluster = bare().await;
+    let mut stored = space.get("JobSet", "js").await?;
+    let theirs = cluster.namespace("why-failed").await?;
+    let mut job = space.get("Job", "js-workers-0").await?;
     let uid = theirs.create(&jobset("js", []).with("/spec", stored["spec"].take())).await?["metadata"]["uid"].take();
     let conditions = stored["status"]["conditions"].take().with("/0/message", "it failed");
     theirs.patch("JobSet", "js/status", &json!({"status": {"conditions": conditions}})).await?;

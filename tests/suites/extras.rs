@@ -6,7 +6,8 @@ use crate::common::*;
 
 #[tokio::test]
 async fn a_deadline_survives_a_controller_restart_and_removes_the_jobs() -> Result<()> {
-    let (cluster, mut controller) = (bare().await, scoped("deadline")?.start(bare().await).await?);
+    let cluster = bare().await;
+    let mut controller = scoped("deadline")?.start(bare().await).await?;
     let space = cluster.namespace("deadline").await?;
     space.create(&jobset("js", [stage("w", 2)]).with("/spec/activeDeadlineSeconds", 8)).await?;
     let started = space.await_status("js", "/phase", "Pending").await?["startTime"].take();
@@ -22,9 +23,11 @@ async fn a_deadline_survives_a_controller_restart_and_removes_the_jobs() -> Resu
 
 #[tokio::test]
 async fn a_thousand_queued_jobsets_cost_one_write_each_and_make_nothing() -> Result<()> {
-    let (cluster, mut setup) = (bare().await, scoped("queue")?);
+    let cluster = bare().await;
+    let mut setup = scoped("queue")?;
     setup.flags.push("--default-suspend-policy=DeleteJobs".to_owned());
-    let (_controller, space) = (setup.start(cluster).await?, cluster.namespace("queue").await?);
+    let _controller = setup.start(cluster).await?;
+    let space = cluster.namespace("queue").await?;
     let queued = |index| {
         jobset(&format!("js{index}"), [stage("w", 2)])
             .with("/spec/suspend", true)

@@ -15,7 +15,7 @@ async fn each_target_is_tried_and_the_worst_exit_code_wins() -> Result<()> {
         ("suspend -A", 2, ""),
         ("suspend --all --dry-run=server", 0, "jobset/c suspended (server dry run)"),
         ("wait --all --for Suspended --timeout 1s", 4, ""),
-        ("suspend -A -l team=fleet", 0, "b suspended"),
+        ("suspend -A -l team=fleet", 0, "jobset/b in fleet suspended"),
         ("wait a b --for Suspended --timeout 90s", 0, ""),
         ("resume absent a", 1, "jobset/a resumed"),
         ("terminate c", 0, "jobset/c terminated"),

@@ -78,7 +78,11 @@ async fn follow_spec_scheduling(cluster: &Cluster) -> Result<()> {
 
 #[tokio::test]
 async fn a_group_comes_before_its_jobs_shrinks_with_them_and_goes_when_they_stop() -> Result<()> {
-    let cluster = ClusterSetup::without_pods().start().await?;
+    // While the server has a version of that group built in, it serves no CRD of it.
+    let flags = ["--runtime-config=scheduling.k8s.io/v1=false", "--disable-admission-plugins=Priority"];
+    let cluster = ClusterSetup { apiserver_flags: flags.map(String::from).into(), ..ClusterSetup::without_pods() }
+        .start()
+        .await?;
     let _controller = ControllerSetup::ours()?.with_all_gates().start(&cluster).await?;
     let plain = cluster.namespace("plain").await?;
     plain.create(&jobset("js", [stage("w", 1)])).await?;

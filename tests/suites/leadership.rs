@@ -22,8 +22,9 @@ const LEADING: &str = r#""message":"leading""#;
 
 #[tokio::test]
 async fn the_second_replica_finishes_a_restart_that_the_first_died_in() -> Result<()> {
-    let (cluster, space, mut setup) =
-        (bare().await, bare().await.namespace("failover").await?, replica("failover", "7s")?);
+    let cluster = bare().await;
+    let space = bare().await.namespace("failover").await?;
+    let mut setup = replica("failover", "7s")?;
     setup.config["clientConnection"] = json!({"qps": 20, "burst": 1});
     let mut first = setup.start(cluster).await?;
     await_log(&first, LEADING).await?;
@@ -51,7 +52,9 @@ async fn the_second_replica_finishes_a_restart_that_the_first_died_in() -> Resul
 #[tokio::test]
 async fn sigterm_hands_the_lease_over() -> Result<()> {
     // A Lease that would outlast the test.
-    let (cluster, _, setup) = (bare().await, bare().await.namespace("handover").await?, replica("handover", "1h")?);
+    let cluster = bare().await;
+    let _ = bare().await.namespace("handover").await?;
+    let setup = replica("handover", "1h")?;
     let mut first = setup.start(cluster).await?;
     await_log(&first, LEADING).await?;
     let second = setup.start(cluster).await?;
@@ -62,7 +65,9 @@ async fn sigterm_hands_the_lease_over() -> Result<()> {
 
 #[tokio::test]
 async fn a_leader_that_is_cut_off_stops_before_another_starts() -> Result<()> {
-    let (cluster, _, setup) = (bare().await, bare().await.namespace("cut-off").await?, replica("cut-off", "8s")?);
+    let cluster = bare().await;
+    let _ = bare().await.namespace("cut-off").await?;
+    let setup = replica("cut-off", "8s")?;
     let relay = Relay::start(cluster.port, Duration::ZERO).await?;
     let kubeconfig = Some(cluster.kubeconfig_for(&cluster.token("controller"), relay.port)?);
     let first = ControllerSetup { kubeconfig, ..setup.clone() }.start(cluster).await?;
@@ -76,7 +81,8 @@ async fn a_leader_that_is_cut_off_stops_before_another_starts() -> Result<()> {
 
 #[tokio::test]
 async fn a_lease_that_another_renews_is_respected_whatever_its_clock_says() -> Result<()> {
-    let (cluster, space) = (bare().await, bare().await.namespace("their-lease").await?);
+    let cluster = bare().await;
+    let space = bare().await.namespace("their-lease").await?;
     let renew = async |second: u32| {
         let spec = json!({"holderIdentity": "upstream", "leaseDurationSeconds": 5, "renewTime": format!("2001-01-01T00:00:{second:02}.000000Z")});
         let metadata = json!({"name": "6d4f6a47.jobset.x-k8s.io", "namespace": space.name});

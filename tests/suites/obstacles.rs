@@ -8,7 +8,8 @@ fn refusals(cluster: &Cluster, space: &Space) -> Result<usize> {
 
 #[tokio::test]
 async fn a_full_quota_is_reported_and_then_waited_out() -> Result<()> {
-    let (space, neighbour) = (space("quota").await?, space("beside-quota").await?);
+    let space = space("quota").await?;
+    let neighbour = space("beside-quota").await?;
     limit(&space, "count/jobs.batch", "2").await?;
     space.create(&jobset("js", [manual_stage("w", 100)])).await?;
     space.await_message("js", "exceeded quota").await?;
@@ -22,7 +23,8 @@ async fn a_full_quota_is_reported_and_then_waited_out() -> Result<()> {
 
 #[tokio::test]
 async fn a_terminating_namespace_is_reported() -> Result<()> {
-    let (cluster, space) = (bare().await, bare().await.namespace("ending").await?);
+    let cluster = bare().await;
+    let space = bare().await.namespace("ending").await?;
     space.create(&jobset("js", [stage("w", 100)])).await?;
     space.api.delete("/api/v1/namespaces/ending").await?;
     let _controller = scoped("ending")?.start(cluster).await?;
@@ -34,7 +36,8 @@ async fn a_terminating_namespace_is_reported() -> Result<()> {
 
 #[tokio::test]
 async fn revoked_permissions_are_reported_and_their_return_is_noticed() -> Result<()> {
-    let (cluster, space) = (bare().await, bare().await.namespace("revoked").await?);
+    let cluster = bare().await;
+    let space = bare().await.namespace("revoked").await?;
     let rules = json!(jobset_reconciler::namespaced_rules());
     let kubeconfig = Some(cluster.kubeconfig_for(&grant(&space, "js", rules.clone()).await?, cluster.port)?);
     let controller = ControllerSetup { kubeconfig, ..scoped("revoked")? }.start(cluster).await?;

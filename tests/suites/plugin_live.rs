@@ -4,7 +4,8 @@ use crate::common::*;
 
 #[tokio::test]
 async fn run_follows_to_the_outcome_and_the_views_agree() -> Result<()> {
-    let (cluster, space) = (installed().await.0, space("cli-run").await?);
+    let cluster = installed().await.0;
+    let space = space("cli-run").await?;
     let ran = plugin(cluster, &space, "run -f examples/depends-on.yaml", "").await;
     assert_eq!(ran.code, 0, "{ran:?}");
     assert_mentions(&ran.stdout, &["Waiting", "for launcher to be Ready", "Running", "chain  Completed"]);
@@ -35,7 +36,8 @@ async fn run_follows_to_the_outcome_and_the_views_agree() -> Result<()> {
 
 #[tokio::test]
 async fn wait_has_an_exit_code_for_each_outcome_and_cluster_text_is_tamed() -> Result<()> {
-    let (cluster, space) = (installed().await.0, space("cli-wait").await?);
+    let cluster = installed().await.0;
+    let space = space("cli-wait").await?;
     space.create(&jobset("js", [endless(stage("w", 1))])).await?;
     for (command, code) in [
         ("wait js --for Running --timeout 90s", 0),
@@ -64,7 +66,8 @@ async fn wait_has_an_exit_code_for_each_outcome_and_cluster_text_is_tamed() -> R
 
 #[tokio::test]
 async fn logs_follow_across_stages_and_restarts() -> Result<()> {
-    let (cluster, space) = (installed().await.0, space("cli-logs").await?);
+    let cluster = installed().await.0;
+    let space = space("cli-logs").await?;
     let flaky = stage("b", 1)
         .after(&[("a", "Complete")])
         .simulating(simulate::EXIT_CODE, "1")
@@ -83,7 +86,8 @@ async fn logs_follow_across_stages_and_restarts() -> Result<()> {
 
 #[tokio::test]
 async fn render_gives_what_the_controller_creates() -> Result<()> {
-    let (cluster, space) = (installed().await.0, space("cli-render").await?);
+    let cluster = installed().await.0;
+    let space = space("cli-render").await?;
     for file in ["depends-on.yaml", "volume-claims.yaml", "coordinator.yaml"] {
         let name = apply_example(&space, file).await?;
         space.await_status(&name, "/phase", "Completed").await?;
@@ -95,10 +99,8 @@ async fn render_gives_what_the_controller_creates() -> Result<()> {
         assert!(rendered.len() >= 4);
         for child in rendered.iter().filter(|child| child["kind"] == "Job") {
             // Through the API server too, for its defaults.
-            let (stored, twin) = (
-                space.get("Job", text(&child["metadata"]["name"])).await?,
-                child.clone().with("/metadata/name", "twin"),
-            );
+            let stored = space.get("Job", text(&child["metadata"]["name"])).await?;
+            let twin = child.clone().with("/metadata/name", "twin");
             let twin = space.api.post(&(space.path("Job") + "?dryRun=All"), &twin).await?;
             let comparable = |job: &Value| {
                 let parts = json!([

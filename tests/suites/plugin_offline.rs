@@ -36,7 +36,7 @@ async fn a_finding_has_its_place_its_line_and_a_suggestion() {
             "- name: lancher\n          status",
             &["spec.replicatedJobs[2].dependsOn[1].name", "earlier"],
         ),
-        ("  name: chain", "\tname: chain", &["<stdin>:7:1: error", "tab"]),
+        ("  name: chain", "\tname: chain", &["<stdin>:7:2: error", "tab"]),
         (
             "  name: chain",
             "  name: chain\n  name: again",
@@ -55,7 +55,8 @@ async fn a_finding_has_its_place_its_line_and_a_suggestion() {
 
 #[tokio::test]
 async fn every_ordinary_spelling_renders_alike() -> Result<()> {
-    let (plain, value) = (chain(), read("examples/depends-on.yaml")?.remove(0));
+    let plain = chain();
+    let value = read("examples/depends-on.yaml")?.remove(0);
     let utf16 =
         |unit: fn(u16) -> [u8; 2]| format!("\u{feff}{plain}").encode_utf16().flat_map(unit).collect::<Vec<u8>>();
     let anchored = plain.replacen(

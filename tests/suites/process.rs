@@ -9,7 +9,8 @@ async fn scrape(cluster: &Cluster, controller: &Controller, token: Option<&str>)
 #[tokio::test]
 async fn metrics_need_an_authorised_token() -> Result<()> {
     let (cluster, controller) = installed().await;
-    let (stranger, admin) = (cluster.token("stranger"), cluster.token("admin"));
+    let stranger = cluster.token("stranger");
+    let admin = cluster.token("admin");
     for (token, code) in [(None, 401), (Some("made-up"), 401), (Some(&*stranger), 403), (Some(&*admin), 200)] {
         assert_eq!(scrape(cluster, controller, token).await?.0, code, "{token:?}");
     }
@@ -18,9 +19,12 @@ async fn metrics_need_an_authorised_token() -> Result<()> {
 
 #[tokio::test]
 async fn metrics_count_what_happened_and_logs_hold_no_secret() -> Result<()> {
-    let (cluster, space, mut setup) = (bare().await, bare().await.namespace("metrics").await?, scoped("metrics")?);
+    let cluster = bare().await;
+    let space = bare().await.namespace("metrics").await?;
+    let mut setup = scoped("metrics")?;
     setup.flags.push("-zap-log-level=debug".to_owned());
-    let (controller, admin) = (setup.start(cluster).await?, cluster.token("admin"));
+    let controller = setup.start(cluster).await?;
+    let admin = cluster.token("admin");
     let with_secret = stage("a", 1).with_pod("/spec/containers/0/env", json!([{"name": "KEY", "value": "hunter2"}]));
     space
         .create(
@@ -92,7 +96,9 @@ async fn a_wrong_setting_stops_start_up_and_says_where() {
 
 #[tokio::test]
 async fn a_settled_jobset_causes_no_request_and_writes_are_paced() -> Result<()> {
-    let (cluster, space, mut setup) = (bare().await, bare().await.namespace("paced").await?, scoped("paced")?);
+    let cluster = bare().await;
+    let space = bare().await.namespace("paced").await?;
+    let mut setup = scoped("paced")?;
     setup.flags.extend(["--kube-api-qps=10", "--kube-api-burst=5"].map(String::from));
     let _controller = setup.start(cluster).await?;
     let began = k8s_openapi::jiff::Timestamp::now();

@@ -15,10 +15,9 @@ async fn argo_matches(space: &Space, status: &Value, selector: &Value) -> Result
 }
 
 fn argocd_health(object: &Value) -> Result<String> {
-    let (lua, script) = (
-        mlua::Lua::new(),
-        read("examples/recipes/argocd-health.yaml")?[0]["data"].as_object().unwrap().values().next().cloned().unwrap(),
-    );
+    let lua = mlua::Lua::new();
+    let script =
+        read("examples/recipes/argocd-health.yaml")?[0]["data"].as_object().unwrap().values().next().cloned().unwrap();
     let health = || {
         lua.globals().set("obj", mlua::LuaSerdeExt::to_value(&lua, object)?)?;
         lua.load(text(&script)).eval::<mlua::Table>()?.get::<String>("status")
@@ -30,20 +29,19 @@ fn flux_holds(object: &Value, name: &str) -> Result<bool> {
     let expression = read("examples/recipes/flux-health.yaml")?[0]["spec"]["healthCheckExprs"][0][name].take();
     let mut context = cel::Context::default();
     for (field, value) in jobset_syntax::json::fields(object) {
-context.add_variable(field.as_str(), value)?;
-}
+        context.add_variable(field.as_str(), value)?;
+    }
     Ok(cel::Program::compile(text(&expression)).unwrap().execute(&context)? == cel::Value::Bool(true))
 }
 
 #[tokio::test]
 async fn each_tool_reads_each_phase_rightly() -> Result<()> {
-    let (space, step) = (
-        space("recipes").await?,
-        read("examples/recipes/argo-workflow.yaml")?[0]["spec"]["templates"][0]["resource"].take(),
-    );
+    let space = space("recipes").await?;
+    let step = read("examples/recipes/argo-workflow.yaml")?[0]["spec"]["templates"][0]["resource"].take();
     let check = async |name: &str, phase: &str, health: &str| {
         let object = space.await_field("JobSet", name, "/status/phase", phase).await?;
-        let (status, ends) = (&object["status"], [phase == "Completed", phase == "Failed"]);
+        let status = &object["status"];
+        let ends = [phase == "Completed", phase == "Failed"];
         assert_eq!(
             [
                 argo_matches(&space, status, &step["successCondition"]).await?,
@@ -52,7 +50,7 @@ async fn each_tool_reads_each_phase_rightly() -> Result<()> {
             ends
         );
         assert!(!flux_holds(&object, "inProgress")?);
-assert_eq!([flux_holds(&object, "current")?, flux_holds(&object, "failed")?], ends);
+        assert_eq!([flux_holds(&object, "current")?, flux_holds(&object, "failed")?], ends);
         assert_eq!(argocd_health(&object)?, health, "{phase}");
         anyhow::Ok(())
     };
@@ -64,7 +62,7 @@ assert_eq!([flux_holds(&object, "current")?, flux_holds(&object, "failed")?], en
         )
         .await?;
     assert_eq!(argocd_health(&new)?, "Progressing");
-assert!(flux_holds(&new, "inProgress")?);
+    assert!(flux_holds(&new, "inProgress")?);
     check("js", "Suspended", "Suspended").await?;
     space.suspend("js", false).await?;
     space.await_field("Job", "js-w-0", "/spec/suspend", false).await?;

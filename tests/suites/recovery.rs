@@ -73,7 +73,7 @@ async fn a_back_off_outlasts_the_controller_and_a_request_cuts_it_short() -> Res
     controller.ready().await?;
     pause(1000).await;
     assert_eq!(created_jobs(cluster, &space)?.len(), 2);
-    assert_mentions(&plugin(cluster, &space, "explain js", "").await.stdout, &["backing off until"]);
+    assert_mentions(&plugin(cluster, &space, "explain js", "").await.stdout, &["is in a back-off for 59m more"]);
 
     assert_eq!(plugin(cluster, &space, "restart js", "").await.code, 0);
     await_attempt(&space, "js-w-0", 3).await?;
@@ -107,6 +107,8 @@ async fn a_pod_on_a_lost_node_holds_a_restart_only_until_it_is_forced() -> Resul
     await_attempt(&space, "js-w-0", 1).await?;
     let status = space.await_status("js", "/phase", "Running").await?;
     assert_eq!(of_attempts(&status, "reason"), json!(["Requested", null]));
+    let audit = installed().await.0.audit(&space.name)?;
+    assert!(audit.iter().any(|record| record.verb == "deletecollection" && record.resource == "pods"));
     Ok(())
 }
 
@@ -125,8 +127,7 @@ async fn a_later_attempt_avoids_the_failed_node_and_keeps_a_finished_stage() -> 
         json!([{"weight": 100, "preference": {"matchFields": [avoided]}}])
     );
     assert_eq!(created_jobs(installed().await.0, &space)?, ["js-a-0", "js-w-0", "js-w-0"]);
-    let audit = installed().await.0.audit(&space.name)?;
-    assert!(audit.iter().any(|record| record.verb == "deletecollection" && record.resource == "pods"));
+
     Ok(())
 }
 
@@ -144,6 +145,8 @@ async fn the_first_releases_permissions_and_upstreams_status_restart_once_for_ea
     space.create(&jobset("js", [stage("w", 1)]).with("/spec/failurePolicy/maxRestarts", 1)).await?;
     space.set_job("js-w-0", "failed").await?;
     await_attempt(&space, "js-w-0", 1).await?;
+    space.set_job("js-w-0", "ready").await?;
+    space.await_status("js", "/replicatedJobsStatus/0/ready", 1).await?;
     space.patch("JobSet", "js", &json!({}).annotated(keys::RESTART, "now")).await?;
     await_attempt(&space, "js-w-0", 2).await?;
 

@@ -84,7 +84,8 @@ async fn every_state_carries_on_through_a_takeover_and_a_rollback() -> Result<()
         drop(controller);
         let mut before = BTreeMap::new();
         for job in space.list("Job").await?.iter().filter(|job| job["metadata"]["deletionTimestamp"].is_null()) {
-            let (name, attempt) = (text(&job["metadata"]["name"]), &job["metadata"]["labels"][keys::RESTART_ATTEMPT]);
+            let name = text(&job["metadata"]["name"]);
+            let attempt = &job["metadata"]["labels"][keys::RESTART_ATTEMPT];
             before.extend(
                 (!name.starts_with("restarting") || attempt == "1")
                     .then(|| (name.to_owned(), job["metadata"]["uid"].clone())),

@@ -15,7 +15,8 @@ async fn add_runtime(space: &Space, name: &str, kind: &str) -> Result<()> {
 
 #[tokio::test]
 async fn jobs_status_follows_the_jobset_to_either_end() -> Result<()> {
-    let (cluster, space) = (bare().await, bare().await.namespace("training").await?);
+    let cluster = bare().await;
+    let space = bare().await.namespace("training").await?;
     let path = |name: &str| format!("/apis/{GROUP}/v1alpha1/namespaces/training/trainjobs/{name}");
     // Each step's name and its counters that are not zero, then each condition.
     let shows = async |name: &str, wanted: &str| {
@@ -78,7 +79,8 @@ async fn jobs_status_follows_the_jobset_to_either_end() -> Result<()> {
 #[tokio::test]
 async fn only_a_404_falls_back_to_the_clusters_runtime() -> Result<()> {
     use RuntimeKind::{ClusterTrainingRuntime, TrainingRuntime};
-    let (cluster, space) = (bare().await, bare().await.namespace("runtimes").await?);
+    let cluster = bare().await;
+    let space = bare().await.namespace("runtimes").await?;
     for (name, kind) in
         [("both", "TrainingRuntime"), ("both", "ClusterTrainingRuntime"), ("shared", "ClusterTrainingRuntime")]
     {

@@ -29,7 +29,8 @@ async fn the_stream_follows_each_step_and_ends() -> Result<()> {
 
 #[tokio::test]
 async fn it_polls_where_watching_is_forbidden_and_notices_a_replacement() -> Result<()> {
-    let (cluster, space) = (installed().await.0, space("polling").await?);
+    let cluster = installed().await.0;
+    let space = space("polling").await?;
     let reader =
         cluster.api_as(&grant(&space, "reader", json!([rule("jobset.x-k8s.io", "jobsets", &["get"])])).await?).await?;
     let polling = |name| waiter(&reader, &space, name).poll_interval(Duration::from_millis(200));
@@ -53,9 +54,11 @@ async fn it_polls_where_watching_is_forbidden_and_notices_a_replacement() -> Res
 
 #[tokio::test]
 async fn each_way_of_stopping_short_has_its_error() -> Result<()> {
-    let (cluster, space) = (installed().await.0, space("stopping").await?);
+    let cluster = installed().await.0;
+    let space = space("stopping").await?;
     space.create(&jobset("js", [manual_stage("a", 1)])).await?;
-    let (own, stranger) = (waiter(&space.api, &space, "js"), cluster.api_as(&cluster.token("stranger")).await?);
+    let own = waiter(&space.api, &space, "js");
+    let stranger = cluster.api_as(&cluster.token("stranger")).await?;
     let wait = async |waiter: Waiter, timeout| waiter.wait_for(&[Phase::Completed], timeout).await.unwrap_err();
     for interval in [Duration::ZERO, LONG] {
         assert!(matches!(

@@ -57,8 +57,8 @@ pub fn run(options: &Options) -> Result<()> {
     tracing::info!(version = env!("CARGO_PKG_VERSION"), server = %process.config.cluster_url, "starting");
 
     // Each side stops the other by dropping its end of a channel.
-    let ((servers_up, servers_down), (reconciler_up, reconciler_down)) =
-        (oneshot::channel::<()>(), oneshot::channel::<()>());
+    let (servers_up, servers_down) = oneshot::channel::<()>();
+    let (reconciler_up, reconciler_down) = oneshot::channel::<()>();
     let stop = futures::future::select(signal.boxed(), servers_down).map(drop).boxed().shared();
     std::thread::scope(|scope| {
         let servers = scope.spawn(|| {
@@ -158,8 +158,10 @@ fn build(client: &Client, options: &Options, settings: &ReconcilerOptions) -> Re
 }
 
 async fn run_servers(options: &Options, process: &Arc<Process>, stop: Stop) -> Result<()> {
-    let (client, webhook_certificate) = (process.client()?, Certificate::default());
-    let (mut servers, mut upkeep) = (Vec::new(), vec![std::future::pending().boxed_local()]);
+    let client = process.client()?;
+    let webhook_certificate = Certificate::default();
+    let mut servers = Vec::new();
+    let mut upkeep = vec![std::future::pending().boxed_local()];
     if let Some((address, source)) = &options.webhook {
         let mut defaults = Defaults::default();
         for (key, value) in &options.default_annotations {
@@ -170,7 +172,8 @@ async fn run_servers(options: &Options, process: &Arc<Process>, stop: Stop) -> R
         upkeep.push(keep_current(&webhook_certificate, source, client.clone(), &options.home_namespace).boxed_local());
     }
     if let Some((address, folder)) = &options.metrics {
-        let (process, certificate) = (Arc::clone(process), Certificate::self_signed()?);
+        let process = Arc::clone(process);
+        let certificate = Certificate::self_signed()?;
         let gather = move || {
             process.term().iter().map(|(_, term)| term).chain([&process.registry]).flat_map(Registry::gather).collect()
         };
@@ -212,7 +215,8 @@ async fn bind((host, port): &Address) -> Result<TcpListener> {
 }
 
 fn probes(options: &Options, process: Arc<Process>, certificate: Option<Certificate>) -> Router {
-    let (readiness, liveness) = (options.readiness_path.clone(), options.liveness_path.clone());
+    let readiness = options.readiness_path.clone();
+    let liveness = options.liveness_path.clone();
     Router::new().fallback(move |uri: Uri| {
         let is_stuck = process.heartbeat.lock().unwrap_or_else(PoisonError::into_inner).elapsed() > HEARTBEAT_LIMIT;
         let down = |why| (StatusCode::SERVICE_UNAVAILABLE, why);

@@ -30,7 +30,8 @@ fn resolve(flags: &str, file: &str) -> anyhow::Result<Options> {
 #[test]
 fn the_defaults_are_upstreams() {
     let options = resolve("", "webhook:\n").unwrap();
-    let (service, secret) = ("jobset-webhook-service".to_owned(), "jobset-webhook-server-cert".to_owned());
+    let service = "jobset-webhook-service".to_owned();
+    let secret = "jobset-webhook-server-cert".to_owned();
     assert_eq!(options.webhook, Some(((String::new(), 9443), CertificateSource::Managed { service, secret })));
     assert_eq!((options.metrics, options.probes), (Some(((String::new(), 8443), None)), Some((String::new(), 8081))));
     let reconciler = options.reconciler.unwrap();

@@ -101,7 +101,8 @@ async fn follow_jobsets(cluster: &Cluster, objects: Vec<Value>) -> Result<()> {
 async fn follow_trainjobs(cluster: &Cluster, objects: &[Value]) -> Result<()> {
     let trainjob = objects.iter().find(|object| object["kind"] == "TrainJob").context("the file has no TrainJob")?;
     let name = jobset_syntax::json::text(&trainjob["metadata"]["name"]);
-    let (api, namespace) = (cluster.api().await?, trainjob["metadata"]["namespace"].as_str().unwrap_or("default"));
+    let api = cluster.api().await?;
+    let namespace = trainjob["metadata"]["namespace"].as_str().unwrap_or("default");
     let path = format!("/apis/trainer.example.com/v1alpha1/namespaces/{namespace}/trainjobs/{name}");
     let status_with = async |field: &str| {
         let status = api.get(&path).await?["status"].take();

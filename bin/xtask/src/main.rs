@@ -1,13 +1,16 @@
 //! The project's commands.
 
 mod alerts;
+mod archive;
 mod bench;
 mod compat;
 mod demo;
 mod e2e;
 mod image;
 mod package;
+mod plugin;
 mod site;
+mod target;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -45,6 +48,16 @@ enum Task {
     Bench(bench::Options),
     /// Build the controller's and the agent's OCI images into dist/
     Image(image::Options),
+    /// Build the plugin's archives into dist/
+    Plugin {
+        #[arg(required = true)]
+        targets: Vec<target::Target>,
+    },
+    /// Write the krew manifest of those archives into dist/
+    Krew {
+        /// Where the archives will be published
+        url: String,
+    },
     /// Refresh the manual's copies of files, build it into site/book, and check its links
     Site,
     /// Check that the crates keep the public API of a release, and that its examples still compile
@@ -107,6 +120,8 @@ async fn run(task: Task) -> Result<()> {
         }
         Task::Bench(options) => bench::run(&options).await,
         Task::Image(options) => image::run(&options),
+        Task::Plugin { targets } => plugin::build(&targets),
+        Task::Krew { url } => plugin::write_krew_manifest(&url),
         Task::Site => site::run(),
         Task::Compat { release } => compat::run(&release),
         Task::Alerts { promtool } => alerts::run(&promtool),

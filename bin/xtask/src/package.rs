@@ -28,7 +28,8 @@ pub async fn run() -> Result<()> {
     for name in LIBRARIES {
         writeln!(patches, "{name}.path = '{}'", unpacked(name).display())?;
     }
-    let (controller, source) = (unpacked("jobset-controller").display().to_string(), format!("version = '{VERSION}'"));
+    let controller = unpacked("jobset-controller").display().to_string();
+    let source = format!("version = '{VERSION}'");
     check(&cluster, &outside.path().join("packages"), &patches, &["--path", &controller], &source).await?;
 
     let url = format!("file://{}", tools::root().display());

@@ -46,7 +46,8 @@ pub fn client(mut config: Config, user_agent: &str, metrics: Option<RequestMetri
         };
         return Ok(Client::new(counted(tower::service_fn(send), metrics), namespace));
     }
-    let (single, shared) = (pool(&config, false)?, pool(&config, true)?);
+    let single = pool(&config, false)?;
+    let shared = pool(&config, true)?;
     let pool =
         tower::service_fn(move |request| if is_long_lived(&request) { &single } else { &shared }.request(request));
     let service = ServiceBuilder::new()
@@ -98,7 +99,9 @@ where
     S: Service<Request<Body>, Response = Response<B>, Error = BoxError, Future: Send> + Clone + Send,
 {
     tower::service_fn(move |request: Request<Body>| {
-        let (verb, metrics, reply) = (verb(&request), metrics.clone(), service.clone().oneshot(request));
+        let verb = verb(&request);
+        let metrics = metrics.clone();
+        let reply = service.clone().oneshot(request);
         async move {
             let reply = reply.await;
             if let Some(RequestMetrics(requests)) = metrics {

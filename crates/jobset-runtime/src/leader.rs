@@ -101,7 +101,8 @@ impl LeaderElection {
             let mut lease = self.api.get(&self.name).await?;
             if let Some(spec) = lease.spec.as_mut().filter(|spec| spec.holder_identity.as_ref() == Some(&self.identity))
             {
-                (spec.holder_identity, spec.lease_duration_seconds) = (Some(String::new()), Some(1));
+                spec.holder_identity = Some(String::new());
+                spec.lease_duration_seconds = Some(1);
                 self.api.replace(&self.name, &PostParams::default(), &lease).await?;
             }
             Ok::<_, kube::Error>(())
@@ -144,13 +145,14 @@ impl LeaderElection {
             return Ok(false);
         }
 
-        let (now, renews) = (MicroTime(Timestamp::now()), holder == self.identity);
+        let now = MicroTime(Timestamp::now());
+        let renews = holder == self.identity;
         let seconds = self.lease_duration.as_secs() + u64::from(self.lease_duration.subsec_nanos() > 0);
         let transitions = before.lease_transitions.map_or(0, |count| count.saturating_add((!renews).into()));
         let spec = LeaseSpec {
             holder_identity: Some(self.identity.clone()),
             lease_duration_seconds: Some(seconds.try_into().unwrap_or(i32::MAX)),
-            acquire_time: before.acquire_time.filter(|_| renews).or(Some(now.clone())),
+            acquire_time: if renews { before.acquire_time.or(Some(now.clone())) } else { Some(now.clone()) },
             renew_time: Some(now),
             lease_transitions: Some(transitions),
             ..LeaseSpec::default()

@@ -33,7 +33,9 @@ pub async fn serve(
     shutdown: impl Future,
 ) -> Result<(), TlsError> {
     let acceptor = tls.map(|tls| tls.server_config()).transpose()?.map(|config| TlsAcceptor::from(Arc::new(config)));
-    let (graceful, mut tasks, mut by_age) = (GracefulShutdown::new(), JoinSet::new(), VecDeque::<AbortHandle>::new());
+    let graceful = GracefulShutdown::new();
+    let mut tasks = JoinSet::new();
+    let mut by_age = VecDeque::<AbortHandle>::new();
     let mut shutdown = pin!(shutdown);
     loop {
         let accepted = tokio::select! {
@@ -49,7 +51,9 @@ pub async fn serve(
         }
         let Ok((stream, _)) = accepted else { continue };
         let _ = stream.set_nodelay(true);
-        let (acceptor, routes, watcher) = (acceptor.clone(), routes.clone(), graceful.watcher());
+        let acceptor = acceptor.clone();
+        let routes = routes.clone();
+        let watcher = graceful.watcher();
         by_age.push_back(tasks.spawn(async move {
             let Some(acceptor) = acceptor else { return answer(stream, routes, watcher).await };
             if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await {

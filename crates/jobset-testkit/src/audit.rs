@@ -42,7 +42,7 @@ pub struct Record {
 impl Record {
     /// Whether it changed something, or tried to.
     pub fn is_write(&self) -> bool {
-        matches!(self.verb.as_str(), "create" | "update" | "patch" | "delete")
+        matches!(self.verb.as_str(), "create" | "update" | "patch" | "delete" | "deletecollection")
     }
 
     /// Whether it made a Job.
@@ -61,7 +61,9 @@ impl Cluster {
     pub fn audit_from(&self, position: &mut u64) -> Result<Vec<Record>> {
         let Ok(mut file) = std::fs::File::open(self.file("audit.log")) else { return Ok(Vec::new()) };
         file.seek(SeekFrom::Start(*position))?;
-        let (mut reader, mut line, mut records) = (BufReader::new(file), String::new(), Vec::new());
+        let mut reader = BufReader::new(file);
+        let mut line = String::new();
+        let mut records = Vec::new();
         while reader.read_line(&mut line)? > 0 && line.ends_with('\n') {
             *position += line.len() as u64;
             let entry: Value = serde_json::from_str(&std::mem::take(&mut line))?;

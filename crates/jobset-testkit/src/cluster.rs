@@ -205,7 +205,8 @@ impl Cluster {
             --audit-policy-file=audit-policy.json --audit-log-path=audit.log --audit-log-maxsize=8192";
         command.current_dir(self.file("")).args(flags.split_whitespace()).arg(format!("--secure-port={}", self.port));
         command.arg(format!("--etcd-servers=http://127.0.0.1:{}", self.etcd_port)).args(&self.apiserver_flags);
-        let (mut process, api) = (self.spawn("kube-apiserver", &mut command)?, self.api().await?);
+        let mut process = self.spawn("kube-apiserver", &mut command)?;
+        let api = self.api().await?;
         let ready = async || match process.check() {
             Ok(()) => Ok(Ok(api.get("/readyz").await?)),
             Err(exit) => Ok(Err(exit)),
@@ -247,7 +248,8 @@ impl Cluster {
         let mut ca = CertificateParams::default();
         ca.distinguished_name.push(DnType::CommonName, "jobset-testkit");
         ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        let (ca, key) = (CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?, KeyPair::generate()?);
+        let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
+        let key = KeyPair::generate()?;
         // The last is the `kubernetes` Service, for real pods.
         let names = ["127.0.0.1", "localhost", "10.96.0.1"].map(String::from);
         let tokens = USERS.map(|(user, group)| format!("{},{user},{user},{group}\n", self.token(user)));

@@ -131,7 +131,8 @@ impl Controller {
 
     /// Points the cluster's four JobSet and pod webhooks at this controller.
     pub async fn register(&self, cluster: &Cluster) -> Result<()> {
-        let (space, ca) = (cluster.namespace("default").await?, cluster.ca_bundle()?);
+        let space = cluster.namespace("default").await?;
+        let ca = cluster.ca_bundle()?;
         // Validating first, so that it is in force by the time that defaulting is.
         for (kind, verb) in [("Validating", "validate"), ("Mutating", "mutate")] {
             let hook = |name: &str, path: &str, rule: Value, selector: Value| {
@@ -172,7 +173,8 @@ impl Controller {
 impl crate::Space {
     /// Waits until a new JobSet is defaulted and accepted.
     pub async fn await_admission(&self) -> Result<()> {
-        let (path, probe) = (self.path("JobSet") + "?dryRun=All", fixtures::jobset("probe", []));
+        let path = self.path("JobSet") + "?dryRun=All";
+        let probe = fixtures::jobset("probe", []);
         eventually("the webhooks to be in force", async || {
             ensure!(!self.api.post(&path, &probe).await?["spec"]["network"].is_null(), "a JobSet was not defaulted");
             Ok(())

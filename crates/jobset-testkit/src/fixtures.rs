@@ -105,7 +105,8 @@ impl Edit for Value {
 /// For any other state.
 pub fn job_status(job: &Value, state: &str) -> Value {
     let count = |field: &str| job["spec"][field].as_i64().and_then(|count| i32::try_from(count).ok());
-    let (pods, now) = (pods_at_once(count("parallelism"), count("completions")), json!(Time(Timestamp::now())));
+    let pods = pods_at_once(count("parallelism"), count("completions"));
+    let now = json!(Time(Timestamp::now()));
     let conditions = |reason: &str, types: &[&str]| -> Value {
         let condition = |type_| json!({"type": type_, "status": "True", "reason": reason, "message": "so the test says", "lastTransitionTime": now});
         types.iter().map(condition).collect()

@@ -24,7 +24,8 @@ impl Relay {
     /// Starts a relay that holds each reply back for `delay`.
     pub async fn start(target: u16, delay: Duration) -> Result<Self> {
         let listener = TcpListener::bind(("127.0.0.1", 0)).await?;
-        let (port, era) = (listener.local_addr()?.port(), Arc::new(AtomicU32::new(0)));
+        let port = listener.local_addr()?.port();
+        let era = Arc::new(AtomicU32::new(0));
         let shared = Arc::clone(&era);
         let task = tokio::spawn(async move {
             let mut connections = JoinSet::new();
@@ -59,7 +60,8 @@ async fn connect(client: TcpStream, target: u16, delay: Duration, era: Arc<Atomi
     let is_alive = || born.is_multiple_of(2) && era.load(Ordering::Relaxed) == born;
     let server = TcpStream::connect(("127.0.0.1", target)).await?;
     client.set_nodelay(true).and(server.set_nodelay(true))?;
-    let ((from_client, to_client), (from_server, to_server)) = (client.into_split(), server.into_split());
+    let (from_client, to_client) = client.into_split();
+    let (from_server, to_server) = server.into_split();
     tokio::select! {
         () = pump(from_client, to_server, Duration::ZERO, &is_alive) => {}
         () = pump(from_server, to_client, delay, &is_alive) => {}

@@ -122,7 +122,8 @@ proptest! {
 
     #[test]
     fn any_damage_gets_a_printable_verdict_and_defaulting_settles(damages in prop::collection::vec(damage(), 1..4)) {
-        let (mut manifest, gates) = (elaborate(), FeatureGates::default().with_named("AllAlpha", true).unwrap());
+        let mut manifest = elaborate();
+let gates = FeatureGates::default().with_named("AllAlpha", true).unwrap();
         for (pointer, value) in damages {
             if let Some(target) = manifest.pointer_mut(&pointer) {
                 *target = value;

@@ -20,7 +20,8 @@ pub(crate) fn build(trainjob: &TrainJob, runtime: &RuntimeSpec) -> Result<JobSet
 
     let mut trainer = typed("trainer", &runtime.trainer)?;
     if let Some((job, nodes)) = trainer.spec.as_mut().zip(spec.num_nodes) {
-        (job.parallelism, job.completions) = (Some(nodes.into()), Some(nodes.into()));
+        job.parallelism = Some(nodes.into());
+        job.completions = Some(nodes.into());
     }
     let mut trainer = ReplicatedJob::new("trainer", trainer);
     let initializers = [
@@ -30,11 +31,8 @@ pub(crate) fn build(trainjob: &TrainJob, runtime: &RuntimeSpec) -> Result<JobSet
     for (name, template, uri) in initializers {
         let Some(template) = template else { continue };
         let mut template = typed(name, template)?;
-        let pods = template.spec.iter_mut().flat_map(|job| &mut job.template.spec).filter(|_| uri.is_some());
-        for variables in pods.flat_map(|pod| &mut pod.containers).map(|container| container.env.get_or_insert_default())
-        {
-            variables.retain(|variable| variable.name != "STORAGE_URI");
-            variables.push(EnvVar { name: "STORAGE_URI".to_owned(), value: uri.clone(), value_from: None });
+        if let Some(uri) = uri {
+            set_storage_uri(&mut template, uri);
         }
         builder = builder.replicated_job(ReplicatedJob::new(name, template));
         trainer = trainer.depending_on(name, DependsOnStatus::DependencyComplete);
@@ -49,5 +47,14 @@ pub(crate) fn build(trainjob: &TrainJob, runtime: &RuntimeSpec) -> Result<JobSet
         Ok(jobset)
     } else {
         Err(errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "))
+    }
+}
+
+fn set_storage_uri(template: &mut JobTemplateSpec, uri: &str) {
+    let pods = template.spec.iter_mut().flat_map(|job| &mut job.template.spec);
+    for container in pods.flat_map(|pod| &mut pod.containers) {
+        let variables = container.env.get_or_insert_default();
+        variables.retain(|variable| variable.name != "STORAGE_URI");
+        variables.push(EnvVar { name: "STORAGE_URI".to_owned(), value: Some(uri.to_owned()), value_from: None });
     }
 }

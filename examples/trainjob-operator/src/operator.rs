@@ -83,7 +83,8 @@ impl Operator {
     /// Runs until `shutdown` completes.
     pub async fn run(self, shutdown: impl Future<Output = ()>) {
         let Self { context, namespace, jobsets } = self;
-        let (client, shutdown) = (context.client.clone(), shutdown.shared());
+        let client = context.client.clone();
+        let shutdown = shutdown.shared();
         let (trainjobs, owned): (Api<TrainJob>, Api<JobSet>) = match &namespace {
             Some(namespace) => (Api::namespaced(client.clone(), namespace), Api::namespaced(client, namespace)),
             None => (Api::all(client.clone()), Api::all(client)),
@@ -101,7 +102,8 @@ impl Operator {
 }
 
 async fn reconcile(cached: Arc<TrainJob>, context: Arc<Context>) -> kube::Result<Action> {
-    let (namespace, name) = (cached.namespace().unwrap_or_default(), cached.name_any());
+    let namespace = cached.namespace().unwrap_or_default();
+    let name = cached.name_any();
     let trainjobs: Api<TrainJob> = Api::namespaced(context.client.clone(), &namespace);
     let jobsets: Api<JobSet> = Api::namespaced(context.client.clone(), &namespace);
     // The cache may lack our own last write, which would then be repeated.
@@ -153,7 +155,9 @@ fn not_created(stored: &TrainJobStatus, reason: &str, message: String) -> TrainJ
         .conditions
         .first()
         .map_or_else(|| Time(Timestamp::now()), |condition| condition.last_transition_time.clone());
-    let (type_, status, reason) = ("Created".to_owned(), "False".to_owned(), reason.to_owned());
+    let type_ = "Created".to_owned();
+    let status = "False".to_owned();
+    let reason = reason.to_owned();
     let condition =
         Condition { type_, status, reason, message, last_transition_time: since, observed_generation: None };
     TrainJobStatus { conditions: vec![condition], jobs_status: Vec::new() }

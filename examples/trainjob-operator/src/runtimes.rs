@@ -93,7 +93,8 @@ impl Runtimes {
 
     /// Lists both scopes. One that is not installed, or is forbidden, is skipped with a warning.
     pub async fn list(&self) -> Result<Vec<Runtime>, RuntimeError> {
-        let (mut all, params) = (Vec::new(), ListParams::default());
+        let mut all = Vec::new();
+        let params = ListParams::default();
         for kind in IN_ORDER {
             let listed = match kind {
                 RuntimeKind::TrainingRuntime => {

@@ -89,7 +89,8 @@ fn unscheduled(pod: &Pod) -> Option<(Kind, String)> {
 
 fn stuck(container: &ContainerStatus) -> Option<(Kind, String)> {
     let waiting = container.state.as_ref()?.waiting.as_ref();
-    let (reason, name) = (waiting.and_then(|waiting| waiting.reason.as_deref()).unwrap_or_default(), &container.name);
+    let reason = waiting.and_then(|waiting| waiting.reason.as_deref()).unwrap_or_default();
+    let name = &container.name;
     let message = waiting.and_then(|waiting| waiting.message.as_deref()).unwrap_or_default();
     match bad_exit(container) {
         _ if reason.contains("Image") => {

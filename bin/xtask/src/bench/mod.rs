@@ -82,7 +82,8 @@ impl Bench {
 
     /// Waits for accepted writes to this many objects, and returns the last.
     async fn await_writes(&mut self, count: i32, counts: impl Fn(&Record) -> bool) -> Result<Record> {
-        let (deadline, mut names) = (Instant::now() + PATIENCE, std::collections::HashSet::new());
+        let deadline = Instant::now() + PATIENCE;
+        let mut names = std::collections::HashSet::new();
         loop {
             for record in self.new_writes()?.into_iter().filter(|record| record.code < 300 && counts(record)) {
                 if names.insert(record.name.clone()) && names.len() == usize::try_from(count)? {

@@ -113,7 +113,8 @@ async fn handoff(bench: &mut Bench, size: i32) -> Result<()> {
             bench.await_writes(size / 20, Record::created_a_job).await?;
         }
         space.set_job(&format!("js{round}-a-0"), "succeeded").await?;
-        let (began, next) = (Timestamp::now(), format!("js{round}-b-0"));
+        let began = Timestamp::now();
+        let next = format!("js{round}-b-0");
         times.push(1000.0 * seconds(began, &bench.await_writes(1, |record| record.name == next).await?));
     }
     let busy = times.pop().unwrap_or_default();

@@ -27,7 +27,7 @@ pub async fn run(options: &Options) -> Result<()> {
     }
     ensure!(tools::output(Command::new("id").arg("-u"))?.trim() == "0", "real containers need root");
     node::check_programs()?;
-    image::build(image::TAG)?;
+    image::build(image::TAG, &[crate::target::Target::HOST_LINUX])?;
     // Now, while there is still a network.
     tools::binary("kubectl-jobset")?;
     // So that it changes nothing on the host, and leaves nothing behind.
@@ -67,7 +67,8 @@ async fn install(cluster: &Cluster) -> Result<()> {
         "-f",
         generated::INSTALL_FILE,
     ]))?;
-    let (space, deployment) = (cluster.namespace("jobset-system").await?, "deployment/jobset-controller-manager");
+    let space = cluster.namespace("jobset-system").await?;
+    let deployment = "deployment/jobset-controller-manager";
     let rolled_out = || {
         tools::output(cluster.command("kubectl")?.args([
             "-n",

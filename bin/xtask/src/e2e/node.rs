@@ -8,7 +8,9 @@ use anyhow::{Context, Result};
 use jobset_testkit::{Cluster, ClusterSetup, Process, eventually, tools};
 use serde_json::json;
 
-use crate::image::{self, Layer};
+use crate::archive::Archive;
+use crate::image;
+use crate::target::Target;
 
 const SOCKET: &str = "/run/containerd/containerd.sock";
 /// The bridge that `isolate.sh` makes.
@@ -93,11 +95,12 @@ pub async fn start() -> Result<(Cluster, Vec<Process>)> {
 
 /// Our two images, and those that the examples name, made from this machine's busybox.
 fn images(cluster: &Cluster) -> Result<Vec<PathBuf>> {
-    let (busybox, dist) = (find("busybox")?, tools::root().join("dist"));
+    let busybox = find("busybox")?;
+    let dist = tools::root().join("dist");
     let applets = tools::output(Command::new(&busybox).arg("--list"))?;
     let mut archives = vec![dist.join("jobset-controller.tar"), dist.join("jobset-agent.tar")];
     for reference in ["pause:1", "busybox:1.37", "busybox-with-agent:1.37"] {
-        let mut layer = Layer::new();
+        let mut layer = Archive::new();
         layer.file("bin/busybox", &fs::read(&busybox)?)?;
         for applet in applets.lines().filter(|applet| *applet != "busybox") {
             layer.link(&format!("bin/{applet}"), "busybox")?;
@@ -106,7 +109,12 @@ fn images(cluster: &Cluster) -> Result<Vec<PathBuf>> {
             layer.file("jobset-agent", &fs::read(dist.join("jobset-agent"))?)?;
         }
         let archive = cluster.file(&reference.replace(':', "-"));
-        image::write(&archive, reference, layer, &json!({"Env": ["PATH=/bin"], "Cmd": ["sleep", "1000000"]}))?;
+        image::write(
+            &archive,
+            reference,
+            vec![(Target::HOST_LINUX, layer)],
+            &json!({"Env": ["PATH=/bin"], "Cmd": ["sleep", "1000000"]}),
+        )?;
         archives.push(archive);
     }
     Ok(archives)

@@ -12,13 +12,15 @@ pub fn draw(page: &str) -> Result<String> {
     };
     let rows: Vec<(String, f64)> = page.lines().filter_map(row).collect();
     ensure!(!rows.is_empty(), "the performance page has no table of ratios");
-    let (x, height) = (|ratio: f64| 330.0 + 170.0 * ratio.log10(), 24 * rows.len() + 40);
+    let x = |ratio: f64| 330.0 + 170.0 * ratio.log10();
+    let height = 24 * rows.len() + 40;
     let mut svg = format!(
         r#"<svg xmlns="http://www.w3.org/2000/svg" viewBox="0 0 760 {height}" font-family="sans-serif" font-size="13">
         <rect width="760" height="{height}" fill="white"/>"#
     );
     for ratio in [1.0, 10.0, 100.0] {
-        let (x, foot) = (x(ratio), height - 26);
+        let x = x(ratio);
+        let foot = height - 26;
         write!(
             svg,
             r#"<path d="M{x} 4V{foot}" stroke="silver"/><text x="{x}" y="{}" text-anchor="middle">{ratio}×</text>"#,
@@ -26,7 +28,8 @@ pub fn draw(page: &str) -> Result<String> {
         )?;
     }
     for (position, (name, ratio)) in rows.iter().enumerate() {
-        let (y, end) = (24 * position + 20, x(*ratio));
+        let y = 24 * position + 20;
+        let end = x(*ratio);
         write!(
             svg,
             r#"<text x="8" y="{}">{name}</text><text x="{:.0}" y="{0}">{ratio}×</text>"#,

@@ -8,8 +8,8 @@ use jobset_testkit::tools;
 use regex::Regex;
 
 pub fn broken(book: &Path) -> Result<Vec<String>> {
-    let (in_html, in_markdown) =
-        (Regex::new(r#"<(?:a|img)\b[^>]*\b(?:href|src)="([^"]*)""#)?, Regex::new(r"\]\(([^)#]*)")?);
+    let in_html = Regex::new(r#"<(?:a|img)\b[^>]*\b(?:href|src)="([^"]*)""#)?;
+    let in_markdown = Regex::new(r"\]\(([^)#]*)")?;
     let mut broken = check(&tools::root().join("README.md"), &in_markdown)?;
     let mut folders = vec![book.to_owned()];
     while let Some(folder) = folders.pop() {

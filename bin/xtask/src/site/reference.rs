@@ -32,7 +32,8 @@ fn section(page: &mut String, path: &str, schema: &Value) -> Result<()> {
     writeln!(page, "\n## {path}\n\n| Field and type | Meaning |\n|---|---|")?;
     let mut nested = Vec::new();
     for (name, field) in schema["properties"].as_object().into_iter().flatten() {
-        let (element, path) = (field.get("items").unwrap_or(field), format!("{path}.{name}"));
+        let element = field.get("items").unwrap_or(field);
+        let path = format!("{path}.{name}");
         let mut kind = text(&element["type"]).to_owned();
         let values: Vec<_> = items(&element["enum"]).iter().map(|value| format!("`{}`", text(value))).collect();
         // Kubernetes' own types have no descriptions here, and a reference of their own.
@@ -52,8 +53,8 @@ fn section(page: &mut String, path: &str, schema: &Value) -> Result<()> {
             field.get("maxItems").map(|most| format!(" At most {most} items.")),
             is_fixed.then(|| " Immutable.".to_owned()),
         ];
-        let (list, notes) =
-            (if field["type"] == "array" { "list of " } else { "" }, notes.map(Option::unwrap_or_default).concat());
+        let list = if field["type"] == "array" { "list of " } else { "" };
+        let notes = notes.map(Option::unwrap_or_default).concat();
         writeln!(page, "| `{name}`<br>{list}{kind} | {}{notes} |", text(&field["description"]))?;
     }
     nested.into_iter().try_for_each(|(path, schema)| section(page, &path, schema))

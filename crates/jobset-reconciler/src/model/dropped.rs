@@ -41,7 +41,8 @@ impl Dropped {
         if self.is_empty() && sent == stored {
             return;
         }
-        let (sent, stored) = (json!(sent), json!(stored));
+        let sent = json!(sent);
+        let stored = json!(stored);
         compare(&mut self.of_status, &sent, &stored, &ALWAYS_KEPT);
         for (sent, stored) in items(&sent[STAGES]).iter().zip(items(&stored[STAGES])) {
             compare(&mut self.of_stage, sent, stored, &ALWAYS_KEPT_OF_STAGE);

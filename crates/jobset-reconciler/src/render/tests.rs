@@ -26,7 +26,8 @@ fn of_kind(jobset: &Value, kind: &str) -> Vec<Value> {
 }
 
 fn resumed(mut job: Value, jobset: &Value) -> (Value, bool) {
-    let (jobset, settings) = (typed(jobset), settings());
+    let jobset = typed(jobset);
+    let settings = settings();
     let shape = shape::of(&jobset, &settings);
     let resume = Resume::of(&job, &Maker::of(&jobset, &shape, 0, &settings).unwrap(), 0);
     json_patch::patch(&mut job, &json_patch::Patch::deserialize(json!(resume.operations)).unwrap()).unwrap();

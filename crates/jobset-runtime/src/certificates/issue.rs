@@ -34,18 +34,18 @@ pub(super) fn issue(dns_name: &str, lifetime: Duration) -> Result<Issued, rcgen:
     let params = |name: &str, names: Vec<String>| {
         let mut params = CertificateParams::new(names)?;
         params.distinguished_name.push(DnType::CommonName, name);
-        (params.not_before, params.not_after) = (now - BACKDATING, now + lifetime);
+        params.not_before = now - BACKDATING;
+        params.not_after = now + lifetime;
         Ok::<_, rcgen::Error>(params)
     };
     // Two CAs share the bundle during a renewal, so each has its own name.
     let mut ca = params(&format!("jobset-ca-{:08x}", fastrand::u32(..)), Vec::new())?;
-    (ca.is_ca, ca.key_usages) = (IsCa::Ca(BasicConstraints::Constrained(0)), vec![KeyUsagePurpose::KeyCertSign]);
+    ca.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
+    ca.key_usages = vec![KeyUsagePurpose::KeyCertSign];
     let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
 
-    let (mut server, key) = (
-        params("jobset-webhook", vec![dns_name.to_owned(), format!("{dns_name}.cluster.local")])?,
-        KeyPair::generate()?,
-    );
+    let mut server = params("jobset-webhook", vec![dns_name.to_owned(), format!("{dns_name}.cluster.local")])?;
+    let key = KeyPair::generate()?;
     server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     server.use_authority_key_identifier_extension = true;
     Ok(Issued { ca: ca.pem(), chain: server.signed_by(&key, &ca)?.pem(), key: key.serialize_pem() })
@@ -55,7 +55,8 @@ pub(super) fn issue(dns_name: &str, lifetime: Duration) -> Result<Issued, rcgen:
 pub(super) fn signer(bundle: &[u8], chain: &[u8], key: &[u8], dns_name: &str, ahead: Duration) -> Option<String> {
     let pair = parse_pair(chain, key).ok()?;
     let (leaf, intermediates) = pair.cert.split_first()?;
-    let (name, time) = (ServerName::try_from(dns_name).ok()?, UnixTime::since_unix_epoch(since_epoch() + ahead));
+    let name = ServerName::try_from(dns_name).ok()?;
+    let time = UnixTime::since_unix_epoch(since_epoch() + ahead);
     let vouches = |pem: &str| {
         let mut roots = RootCertStore::empty();
         roots.add(CertificateDer::from_pem_slice(pem.as_bytes()).ok()?).ok()?;

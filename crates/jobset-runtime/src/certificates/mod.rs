@@ -74,7 +74,8 @@ impl ManagedCertificates {
     /// Keeps `serving` current. It loads it only once the API server trusts it, and never completes.
     pub async fn run(&self, serving: &Certificate) {
         let interval = POLL_INTERVAL.min(self.lifetime / 30);
-        let (mut trusted_for, mut presented) = (0, Data::new());
+        let mut trusted_for = 0;
+        let mut presented = Data::new();
         loop {
             let step =
                 tokio::time::timeout(Duration::from_secs(20), self.step(trusted_for >= POLLS_BEFORE_SWITCH)).await;
@@ -111,7 +112,8 @@ impl ManagedCertificates {
         let mut secret = found.clone().unwrap_or_default();
         let data = secret.data.take().unwrap_or_default();
         if let Some(renewed) = self.renewed(&data, may_switch)? {
-            (secret.data, secret.metadata.name) = (Some(renewed), Some(self.secret_name.clone()));
+            secret.data = Some(renewed);
+            secret.metadata.name = Some(self.secret_name.clone());
             match found {
                 Some(_) => self.secrets.replace(&self.secret_name, &PostParams::default(), &secret).await?,
                 None => self.secrets.create(&PostParams::default(), &secret).await?,
@@ -138,7 +140,9 @@ impl ManagedCertificates {
         let signer = |[chain, key]: [&str; 2], ahead| {
             issue::signer(bundle, entry(data, chain), entry(data, key), &self.dns_name, ahead)
         };
-        let (current, next, margin) = (["tls.crt", "tls.key"], ["next.crt", "next.key"], self.lifetime / 3);
+        let current = ["tls.crt", "tls.key"];
+        let next = ["next.crt", "next.key"];
+        let margin = self.lifetime / 3;
         let mut renewed = data.clone();
         renewed.remove("ca.key");
         if signer(current, margin).is_some() {

@@ -30,17 +30,21 @@ pub struct Error {
 impl From<serde_saphyr::Error> for Error {
     fn from(error: serde_saphyr::Error) -> Self {
         let at = error.location().map_or(Position::START, Position::from);
-        let problem = match error.without_snippet() {
+        let mut cause = error.without_snippet();
+        while let serde_saphyr::Error::AliasError { error, .. } = cause {
+            cause = error;
+        }
+        let problem = match cause {
             serde_saphyr::Error::Budget { breach: BudgetBreach::Depth { .. }, .. } => {
                 format!("it is nested more than {MAX_DEPTH} deep")
             }
             serde_saphyr::Error::Budget { .. } | serde_saphyr::Error::AliasReplayLimitExceeded { .. } => {
                 TOO_LARGE.to_owned()
             }
-            other => {
+            _ => {
                 let mut options = RenderOptions::new(&UserMessageFormatter);
                 options.snippets = SnippetMode::Off;
-                other.render_with_options(options)
+                error.render_with_options(options)
             }
         };
         Self { at, problem }

@@ -29,8 +29,8 @@ pub(super) async fn serve(port: u16, pods: Store<Pod>) -> Result<()> {
 fn log(uri: &Uri, pods: Store<Pod>) -> Body {
     let mut parts = uri.path().split('/').skip(2);
     let (namespace, name) = parts.next().zip(parts.next()).unwrap_or_default();
-    let (reference, follows) =
-        (ObjectRef::new(name).within(namespace), uri.query().is_some_and(|query| query.contains("follow=true")));
+    let reference = ObjectRef::new(name).within(namespace);
+    let follows = uri.query().is_some_and(|query| query.contains("follow=true"));
     let attempt = pods.get(&reference).and_then(|pod| pod.annotations().get(keys::RESTART_ATTEMPT).cloned());
     let first = format!("simulated start of attempt {}\n", attempt.unwrap_or_default());
     let last = async move {

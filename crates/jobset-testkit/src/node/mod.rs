@@ -32,11 +32,13 @@ pub(crate) struct Nodes {
 
 /// The nodes get their own thread, so that they outlive the runtime of the test that started them.
 pub(crate) async fn start(cluster: &Cluster) -> Result<Nodes> {
-    let (api, port) = (cluster.api().await?, free_port());
+    let api = cluster.api().await?;
+    let port = free_port();
     for index in 0..NODES {
         api.post("/api/v1/nodes", &node(index, port)).await?;
     }
-    let ((stop, stopped), kubeconfig) = (oneshot::channel(), cluster.kubeconfig());
+    let (stop, stopped) = oneshot::channel();
+    let kubeconfig = cluster.kubeconfig();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     std::thread::spawn(move || {
         runtime.block_on(async {
@@ -68,13 +70,14 @@ fn node(index: u32, kubelet_port: u16) -> Value {
 }
 
 async fn run(api: Api, port: u16) -> Result<()> {
-    let ((pods, pod_writer), (claims, claim_writer)) =
-        (reflector::store::<Pod>(), reflector::store::<PersistentVolumeClaim>());
+    let (pods, pod_writer) = reflector::store::<Pod>();
+    let (claims, claim_writer) = reflector::store::<PersistentVolumeClaim>();
     let all = watcher::Config::default();
     let pod_watch = watcher(kube::Api::all(api.client.clone()), all.clone()).default_backoff().reflect(pod_writer);
     let claim_watch = watcher(kube::Api::all(api.client.clone()), all).default_backoff().reflect(claim_writer);
     let kubelet = async {
-        let (mut running, mut provisioned) = (HashMap::new(), HashSet::new());
+        let mut running = HashMap::new();
+        let mut provisioned = HashSet::new();
         loop {
             tick(&api, &pods, &mut running).await;
             provision(&api, &claims, &mut provisioned).await;
@@ -104,7 +107,8 @@ async fn tick(api: &Api, pods: &Store<Pod>, running: &mut HashMap<String, (Insta
 
 async fn advance(api: &Api, pod: &Pod, age: Duration, reported: Option<State>) -> kube::Result<Option<State>> {
     let Some(state) = script::state(pod, age, reported) else { return Ok(reported) };
-    let (namespace, name) = (pod.namespace().unwrap_or_default(), pod.name_any());
+    let namespace = pod.namespace().unwrap_or_default();
+    let name = pod.name_any();
     if Some(state) != reported {
         let patch = json!({"metadata": {"uid": pod.uid()}, "status": script::status(pod, state)});
         api.patch(&format!("/api/v1/namespaces/{namespace}/pods/{name}/status"), &patch).await?;

@@ -29,7 +29,8 @@ pub(super) enum State {
 
 /// `None` when the node has nothing to say.
 pub(super) fn state(pod: &Pod, age: Duration, reported: Option<State>) -> Option<State> {
-    let (spec, annotations) = (pod.spec.as_ref()?, pod.annotations());
+    let spec = pod.spec.as_ref()?;
+    let annotations = pod.annotations();
     let setting = |key: &str| annotations.get(key).map(String::as_str);
     let number = |key: &str| setting(key).and_then(|text| text.parse::<f64>().ok());
     let is_deleted = pod.metadata.deletion_timestamp.is_some();

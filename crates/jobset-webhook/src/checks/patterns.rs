@@ -19,7 +19,8 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     for (rule_index, rule) in policy.rules.iter().enumerate() {
         for (index, text) in rule.on_job_failure_message_patterns.iter().enumerate() {
             let problem = match Pattern::parse(text) {
-                Ok(pattern) if pattern.is_costly() && compiled < MAX_COMPILED => {
+                Ok(pattern) if !pattern.is_costly() => pattern.compile().err(),
+                Ok(pattern) if compiled < MAX_COMPILED => {
                     compiled += 1;
                     pattern.compile().err()
                 }

@@ -34,22 +34,20 @@ pub(super) struct Review {
 #[derive(Deserialize)]
 struct Envelope<'a> {
     #[serde(borrow)]
-    request: Wire<'a>,
+    request: &'a RawValue,
 }
 
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase")]
-struct Wire<'a> {
+struct Wire {
     uid: String,
     #[serde(default)]
     kind: Value,
     #[serde(default)]
     namespace: String,
     operation: String,
-    #[serde(borrow)]
-    object: Option<&'a RawValue>,
-    #[serde(borrow)]
-    old_object: Option<&'a RawValue>,
+    object: Option<Trimmed>,
+    old_object: Option<Trimmed>,
 }
 
 /// An object without its `metadata.managedFields`, which no check reads and can be half of it.
@@ -104,17 +102,17 @@ impl Review {
     fn parse(body: &[u8]) -> Result<Self, String> {
         let Envelope { request } =
             serde_json::from_slice(body).map_err(|error| format!("not an AdmissionReview: {error}"))?;
-        let object = |field: &str, raw: Option<&RawValue>| {
-            // serde_json refuses what is nested more than 128 deep.
-            let parsed = serde_json::from_str(raw.map_or("null", RawValue::get));
-            parsed.map(|Trimmed(object)| object).map_err(|error| format!("request.{field} cannot be read: {error}"))
+        // serde_json reads 127 levels, and the envelope is one more.
+        let Wire { uid, kind, namespace, operation, object, old_object } =
+            serde_json::from_str(request.get()).map_err(|error| format!("the request cannot be read: {error}"))?;
+        let required = |field: &str, given: Option<Trimmed>| {
+            given.map(|Trimmed(object)| object).ok_or_else(|| format!("request.{field} is missing"))
         };
-        let (object, old) = match request.operation.as_str() {
-            "CREATE" => (object("object", request.object)?, None),
-            "UPDATE" => (object("object", request.object)?, Some(object("oldObject", request.old_object)?)),
+        let (object, old) = match operation.as_str() {
+            "CREATE" => (required("object", object)?, None),
+            "UPDATE" => (required("object", object)?, Some(required("oldObject", old_object)?)),
             _ => (Value::Null, None),
         };
-        let Wire { uid, kind, namespace, operation, .. } = request;
         Ok(Self { uid, kind, namespace, is_creation: operation == "CREATE", object, old })
     }
 

@@ -222,7 +222,8 @@ fn the_in_place_barrier_waits_for_no_pod_that_has_succeeded() {
         let policy = json!({"maxRestarts": 2, "restartStrategy": "InPlaceRestart"});
         let mut case = Case::of(jobset([stage("a", 2).pods(2)]).with("/spec/failurePolicy", policy));
         let pod = |(index, text): (usize, &str)| {
-            let (in_place_attempt, succeeded) = (text[..1].parse().ok(), text.ends_with('*'));
+            let in_place_attempt = text[..1].parse().ok();
+            let succeeded = text.ends_with('*');
             (
                 index.to_string().into(),
                 ObservedPod { succeeded, in_place_attempt, job_uid: "a-0".into(), ..ObservedPod::default() },

@@ -39,7 +39,8 @@ proptest! {
             .with("/spec/ttlSecondsAfterFinished", ttl)
             .with("/spec/activeDeadlineSeconds", deadline)
             .with("/status", json!({"restarts": restarts, "restartsCountTowardsMax": counted, "executionAttempts": execution, "replicatedJobsStatus": [counts]}));
-        let (mut case, jobs) = (Case::of(jobset), format!("a-0:{},attempt={restarts} a-1:{},attempt={restarts}", states[0], states[1]));
+        let mut case = Case::of(jobset);
+let jobs = format!("a-0:{},attempt={restarts} a-1:{},attempt={restarts}", states[0], states[1]);
         case.suspend(suspend);
         prop_assert!((0..6).any(|_| case.plan(&jobs).status.is_none()), "the status never settles");
         prop_assert!(case.status().restarts >= restarts);

@@ -57,7 +57,9 @@ impl Model {
     }
 
     fn has_run_for(&self, jobset: &JobSet, option: &str, span: Duration) -> bool {
-        jobset.annotation(option).is_some() && self.store.now.get() >= self.truth.attempt_began + span
+        // The status that began the attempt may have waited a second for its turn.
+        let waited = Duration::from_secs(1);
+        jobset.annotation(option).is_some() && self.store.now.get() + waited >= self.truth.attempt_began + span
     }
 
     /// Once a stage has shrunk, what its removed Jobs did or will do counts for nothing.
