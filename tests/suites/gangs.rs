@@ -70,10 +70,11 @@ async fn follow_spec_scheduling(cluster: &Cluster) -> Result<()> {
     cluster.install_crd(&stand_in(native, "Workload")).await?;
     let space = cluster.namespace("workload").await?;
     space.create(&read("examples/gangs/scheduling.yaml")?[0]).await?;
+    space.await_names("Job", &["workload-workers-0", "workload-workers-1"]).await?;
     let groups = await_sizes(&space, native, size, &[4]).await?;
     let workloads = space.api.get(&format!("/apis/{native}/namespaces/workload/workloads")).await?;
     assert_eq!(workloads["items"][0]["metadata"]["name"], groups[0]["metadata"]["name"]);
-    space.await_names("Job", &["workload-workers-0", "workload-workers-1"]).await
+    Ok(())
 }
 
 #[tokio::test]

@@ -8,8 +8,8 @@ fn refusals(cluster: &Cluster, space: &Space) -> Result<usize> {
 
 #[tokio::test]
 async fn a_full_quota_is_reported_and_then_waited_out() -> Result<()> {
-    let space = space("quota").await?;
     let neighbour = space("beside-quota").await?;
+    let space = space("quota").await?;
     limit(&space, "count/jobs.batch", "2").await?;
     space.create(&jobset("js", [manual_stage("w", 100)])).await?;
     space.await_message("js", "exceeded quota").await?;

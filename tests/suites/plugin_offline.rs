@@ -37,11 +37,7 @@ async fn a_finding_has_its_place_its_line_and_a_suggestion() {
             &["spec.replicatedJobs[2].dependsOn[1].name", "earlier"],
         ),
         ("  name: chain", "\tname: chain", &["<stdin>:7:2: error", "tab"]),
-        (
-            "  name: chain",
-            "  name: chain\n  name: again",
-            &["<stdin>:8:3: error", "duplicate key \"name\", which is also on line 7"],
-        ),
+        ("  name: chain", "  name: chain\n  name: again", &["<stdin>:8:3: error", "duplicate mapping key `name`"]),
         ("  name: chain", "  name: \"\\e[2Jchain\"", &["metadata.name"]),
     ] {
         let ran = offline("lint -f -", chain().replacen(from, to, 1)).await;

@@ -23,7 +23,14 @@ pub(crate) fn judge(facts: &Facts<'_>) -> Verdict {
         }
     }
     let settled: Vec<usize> = resized().filter(|stage| has_no_leftovers(stage)).map(|stage| stage.position).collect();
-    if settled.is_empty() { Verdict::Nothing } else { Verdict::Now(Transition::Resize(settled)) }
+    if settled.is_empty() {
+        return Verdict::Nothing;
+    }
+    // What is remembered of a removed Job must be dropped first, or its success would count at its old index.
+    if !facts.void_tombstones().is_empty() {
+        return Verdict::Later(facts.now);
+    }
+    Verdict::Now(Transition::Resize(settled))
 }
 
 fn restart(message: String) -> Verdict {

@@ -31,7 +31,12 @@ impl Model {
         }
         self.truth.require(jobset.terminal_state().is_none(), "a Job was created after the end");
         self.truth.require(!before.is_recorded, "a Job whose success was recorded ran again");
-        let ran_again = before.latest_succeeded && saw_everything && !self.truth.may_have_been_removed(stage, index);
+        // A Job that has been timed out may still succeed before it is deleted.
+        let was_timed_out = job.attempt.of_job > before.failures;
+        let ran_again = before.latest_succeeded
+            && !was_timed_out
+            && saw_everything
+            && !self.truth.may_have_been_removed(stage, index);
         self.truth.require(!ran_again, "a Job whose success was seen ran again");
         self.check_overlap(&jobset, job);
         self.check_dependencies(&jobset, job);
