@@ -24,6 +24,12 @@ pub(crate) fn hold(facts: &Facts<'_>) -> Vec<Hold> {
             _ => blocked.extend(facts.gangs.due[position].parts.iter().map(|part| part.stage)),
         }
     }
+    // During a back-off, only the stages that are already running have groups.
+    if facts.backoff_end().is_some() && !facts.spec.is_suspended() {
+        let grouped: BTreeSet<usize> =
+            facts.gangs.due.iter().flat_map(|gang| &gang.parts).map(|part| part.stage).collect();
+        blocked.extend((0..facts.stages.len()).filter(|stage| !grouped.contains(stage)));
+    }
     if shape.layout.scheduler == Scheduler::Native {
         let is_stopping =
             |slot| matches!(slot, Slot::Unfinished(job) if job.suspended && (job.active || job.whole.settling));
