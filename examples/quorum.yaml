@@ -8,10 +8,10 @@ metadata:
     jobset-rs/max-restarts: "5"
     jobset-rs/on-scale: InPlace
     # For the demo only: what to scale, once a lost replica is back.
-    demo.example.com/scale: replicas=6
+    demo.example.com/scale: trainers=6
 spec:
   replicatedJobs:
-    - name: replicas
+    - name: trainers
       replicas: 4
       template:
         metadata:

@@ -10,7 +10,9 @@ pub type Surface = BTreeMap<String, Value>;
 
 /// The promised items that are gone or have changed.
 pub fn broken(promised: &Surface, today: &Surface) -> Vec<String> {
-    let differs = |(path, shape): &(&String, &Value)| today.get(*path) != Some(*shape);
+    // Of what was another crate's item, only the path is known.
+    let differs =
+        |(path, shape): &(&String, &Value)| today.get(*path).is_none_or(|now| now != *shape && !shape.is_null());
     let describe = |(path, shape): (&String, &Value)| match today.get(path) {
         Some(now) => format!("{path} was {shape}\n  and is {now}"),
         None => format!("{path} is gone"),
