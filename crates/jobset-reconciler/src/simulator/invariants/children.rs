@@ -30,13 +30,12 @@ impl Model {
             return self.truth.require(!(is_repeat && saw_everything), "a Job was created twice from a stale cache");
         }
         self.truth.require(jobset.terminal_state().is_none(), "a Job was created after the end");
-        self.truth.require(!before.is_recorded, "a Job whose success was recorded ran again");
+        // An index that was removed runs anew, even if it came back before the status had the smaller size.
+        let is_same_index = !self.truth.may_have_been_removed(stage, index);
+        self.truth.require(!(before.is_recorded && is_same_index), "a Job whose success was recorded ran again");
         // A Job that has been timed out may still succeed before it is deleted.
         let was_timed_out = job.attempt.of_job > before.failures;
-        let ran_again = before.latest_succeeded
-            && !was_timed_out
-            && saw_everything
-            && !self.truth.may_have_been_removed(stage, index);
+        let ran_again = before.latest_succeeded && !was_timed_out && saw_everything && is_same_index;
         self.truth.require(!ran_again, "a Job whose success was seen ran again");
         self.check_overlap(&jobset, job);
         self.check_dependencies(&jobset, job);

@@ -10,6 +10,9 @@ use crate::model::job::JobState;
 use crate::simulator::model::Model;
 use crate::simulator::scenario::{HEALTHY_AFTER, READY_TIMEOUT};
 
+/// A clock starts when its status is planned, which may then wait for its turn and be slow to land.
+const IN_TRANSIT: Duration = Duration::from_secs(4);
+
 /// One write.
 struct Write<'a> {
     jobset: &'a JobSet,
@@ -22,7 +25,7 @@ struct Write<'a> {
 impl Model {
     pub(in crate::simulator) fn check_status(&mut self, jobset: &JobSet, new: &JobSetStatus) {
         let old = &jobset.status.clone().unwrap_or_default();
-        let may_time_out = self.has_run_for(jobset, keys::READY_TIMEOUT, READY_TIMEOUT);
+        let may_time_out = self.has_run_for(jobset, keys::READY_TIMEOUT, READY_TIMEOUT.saturating_sub(IN_TRANSIT));
         let write = Write { jobset, old, new, may_time_out };
         self.truth.hear(new.message.as_deref().unwrap_or_default().as_bytes());
         self.truth.require(old.end().is_none() || old.end() == new.end(), "a terminal state changed");
@@ -57,9 +60,7 @@ impl Model {
     }
 
     fn has_run_for(&self, jobset: &JobSet, option: &str, span: Duration) -> bool {
-        // The status that began the attempt may have waited a second for its turn.
-        let waited = Duration::from_secs(1);
-        jobset.annotation(option).is_some() && self.store.now.get() + waited >= self.truth.attempt_began + span
+        jobset.annotation(option).is_some() && self.store.now.get() >= self.truth.attempt_began + span
     }
 
     /// Once a stage has shrunk, what its removed Jobs did or will do counts for nothing.
