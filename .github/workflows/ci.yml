@@ -16,6 +16,8 @@ jobs:
           fetch-depth: 0
       - uses: Swatinem/rust-cache@v2
       - run: bash .ci/run
+      # The script passes over this when it is short of time.
+      - run: cargo xtask compat 2833213
       - run: cargo xtask tool cargo-deny check advisories
   package:
     runs-on: ubuntu-latest
