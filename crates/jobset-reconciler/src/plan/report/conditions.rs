@@ -10,10 +10,7 @@ pub(super) fn update(draft: &mut Draft, facts: &Facts<'_>) {
     if facts.spec.is_suspended() {
         return note_suspension(draft, facts);
     }
-    let ready: i64 = facts.stages.iter().map(|stage| i64::from(stage.counts.ready + stage.counts.succeeded)).sum();
-    if ready == facts.spec.total_jobs() {
-        draft.set_condition(condition::RESTARTING, false, "JobsReady", "every Job is ready");
-    }
+    note_recovery(draft, facts);
     let has_resumed = if facts.is_clearing {
         facts.stages.iter().all(|stage| stage.counts.active == 0)
     } else if facts.spec.starts_in_order() {
@@ -66,4 +63,12 @@ fn note_startup(draft: &mut Draft, facts: &Facts<'_>) -> bool {
         draft.set_condition(condition::STARTUP_IN_PROGRESS, true, "InOrderStartupPolicyInProgress", message);
     }
     has_started
+}
+
+/// Ends `RestartingJobSet` once every Job is up again.
+pub(super) fn note_recovery(draft: &mut Draft, facts: &Facts<'_>) {
+    let ready: i64 = facts.stages.iter().map(|stage| i64::from(stage.counts.ready + stage.counts.succeeded)).sum();
+    if !facts.spec.is_suspended() && ready == facts.spec.total_jobs() {
+        draft.set_condition(condition::RESTARTING, false, "JobsReady", "every Job is ready");
+    }
 }

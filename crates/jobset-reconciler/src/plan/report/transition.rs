@@ -8,7 +8,7 @@ use crate::plan::facts::clocks;
 use crate::plan::facts::sentence::Ruling;
 use crate::plan::judge::verdict::{End, Restart, Transition};
 use crate::plan::report::draft::Draft;
-use crate::plan::report::{attempts, recovery};
+use crate::plan::report::{attempts, conditions, recovery};
 
 /// The status has room for this many restart counters for each ReplicatedJob.
 const MAX_JOB_COUNTERS: usize = 1024;
@@ -17,7 +17,7 @@ pub(crate) fn apply(facts: &Facts<'_>, transition: &Transition) -> Draft {
     let mut draft = Draft::new(facts);
     attempts::begin_if_new(&mut draft, facts);
     match transition {
-        Transition::Complete => complete(&mut draft),
+        Transition::Complete => complete(&mut draft, facts),
         Transition::Fail(end) => fail(&mut draft, facts, end),
         Transition::Restart(why) => restart(&mut draft, facts, why),
         Transition::RestartJobs(rulings) => restart_jobs(&mut draft, facts, rulings),
@@ -32,7 +32,9 @@ pub(crate) fn apply(facts: &Facts<'_>, transition: &Transition) -> Draft {
     draft
 }
 
-fn complete(draft: &mut Draft) {
+fn complete(draft: &mut Draft, facts: &Facts<'_>) {
+    // Jobs can succeed without ever being seen ready, and the event is still due.
+    conditions::note_recovery(draft, facts);
     draft.set_condition(condition::COMPLETED, true, "AllJobsCompleted", "the success policy is met");
     draft.set_condition(condition::RESTARTING, false, "JobSetCompleted", "the JobSet has completed");
     attempts::end(draft, Cause::default());

@@ -79,3 +79,12 @@ fn a_jobset_that_is_managed_elsewhere_or_being_deleted_is_left_alone() {
         assert_eq!(Case::of(jobset).plan("a-0:failed"), Plan::default());
     }
 }
+
+#[test]
+fn a_restart_that_succeeds_unseen_still_announces_that_its_jobs_were_ready() {
+    let mut case = Case::of(jobset([stage("a", 1)]).with("/spec/failurePolicy/maxRestarts", 1));
+    case.step("a-0:failed");
+    let plan = case.plan("a-0:succeeded,attempt=1");
+    let reasons: Vec<&str> = plan.events.iter().map(|event| event.reason.as_str()).collect();
+    assert_eq!(reasons, ["JobsReady", "AllJobsCompleted", "JobSetCompleted"]);
+}
