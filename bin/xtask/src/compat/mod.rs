@@ -82,5 +82,5 @@ fn check_examples(checkout: &Path) -> Result<()> {
     // Cargo would take a package at the same path for today's.
     fs::rename(checkout.join(EXAMPLE), checkout.join("example"))?;
     fs::write(checkout.join("Cargo.toml"), &*members.replace(&today, "members = [\"example\"]"))?;
-    tools::run(cargo_in(checkout).args(["check", "--quiet", "--bins", "--examples"]))
+    tools::run(cargo_in(checkout).args(["check", "--quiet", "--bins", "--examples", "--features=jobset-api/client"]))
 }
