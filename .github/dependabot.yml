@@ -1,7 +1,7 @@
 version: 2
 updates:
   - package-ecosystem: cargo
-    directories: [/, /bin/xtask/fetch]
+    directory: /
     schedule: {interval: weekly}
     groups:
       compatible:

@@ -81,4 +81,4 @@ pub const GANG_SCHEDULER: &str = "jobset-rs/gang-scheduler";
 pub const GANG: &str = "jobset-rs/gang";
 
 /// The failure reason of a Job that [`READY_TIMEOUT`] gave up on. `onJobFailureReasons` may name it.
-pub const READY_TIMEOUT_REASON: &str = "ReadyTimeout";
+pub const READY_TIMEOUT_REASON: &str = jobset_syntax::READY_TIMEOUT_REASON;

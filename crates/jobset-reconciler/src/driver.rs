@@ -17,7 +17,7 @@ use crate::execute::shared::Now;
 use crate::model::companion::Kind;
 use crate::model::key::Scope;
 use crate::model::update::{Update, Watch};
-use crate::observe::watch::{Collection, watch};
+use crate::observe::watch::{Collection, Format, watch};
 use crate::transport::request::Resource;
 use crate::transport::send::send;
 
@@ -102,10 +102,15 @@ fn updates_of(client: Client, scope: Scope, what: Watch, jobset_selector: Option
         Watch::Pods => Some(keys::JOBSET_NAME),
         Watch::Jobs | Watch::Companions(_) => None,
     };
+    let format = match what {
+        Watch::Jobs => Format::Protobuf,
+        Watch::Companions(Kind::Claim) => Format::Metadata,
+        _ => Format::Json,
+    };
     let collection = Collection {
         path: Resource::from(what).path(&scope),
         label_selector: label_selector.map(str::to_owned),
-        metadata_only: what == Watch::Companions(Kind::Claim),
+        format,
     };
     let scope = move || Arc::clone(&scope);
     match what {

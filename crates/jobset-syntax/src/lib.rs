@@ -15,6 +15,18 @@ pub mod queue;
 #[cfg(feature = "yaml")]
 pub mod yaml;
 
+/// The reasons with which a Job fails: Kubernetes' own, and last the one that `jobset-rs/ready-timeout` gives.
+pub const JOB_FAILURE_REASONS: [&str; 6] = [
+    "BackoffLimitExceeded",
+    "DeadlineExceeded",
+    "FailedIndexes",
+    "MaxFailedIndexesExceeded",
+    "PodFailurePolicy",
+    READY_TIMEOUT_REASON,
+];
+/// The last of [`JOB_FAILURE_REASONS`].
+pub const READY_TIMEOUT_REASON: &str = "ReadyTimeout";
+
 /// `text` cut to at most `limit` bytes, with nothing in it that moves a cursor or reorders a line.
 pub fn one_line(text: &str, limit: usize) -> String {
     let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

@@ -57,19 +57,19 @@ pub trait Edit: Sized {
     /// Sets an annotation.
     #[must_use]
     fn annotated(self, key: &str, value: &str) -> Self {
-        self.with(&format!("/metadata/annotations/{}", key.replace('/', "~1")), value)
+        self.with(&annotation(key), value)
     }
 
     /// For a ReplicatedJob: sets an annotation on its pods, such as one of [`simulate`](crate::simulate).
     #[must_use]
     fn simulating(self, key: &str, value: &str) -> Self {
-        self.with_pod(&format!("/metadata/annotations/{}", key.replace('/', "~1")), value)
+        self.with_pod(&annotation(key), value)
     }
 
     /// For a ReplicatedJob: sets an annotation on its Job template.
     #[must_use]
     fn with_option(self, key: &str, value: &str) -> Self {
-        self.with(&format!("/template/metadata/annotations/{}", key.replace('/', "~1")), value)
+        self.with(&format!("/template{}", annotation(key)), value)
     }
 
     /// For a ReplicatedJob: sets parallelism and completions.
@@ -86,6 +86,11 @@ pub trait Edit: Sized {
             dependencies.iter().map(|(name, status)| json!({"name": name, "status": status})).collect::<Value>(),
         )
     }
+}
+
+/// Its JSON pointer.
+fn annotation(key: &str) -> String {
+    format!("/metadata/annotations/{}", key.replace('/', "~1"))
 }
 
 impl Edit for Value {

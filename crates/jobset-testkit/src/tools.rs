@@ -1,12 +1,13 @@
 //! Finding the programs that tests and commands run.
 
+use std::collections::BTreeSet;
 use std::env;
 use std::fs::File;
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::sync::OnceLock;
+use std::sync::{Mutex, PoisonError};
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
+use anyhow::{Context, Result, bail, ensure};
 
 /// A conda-forge package: the programs taken from it, then its file and SHA-256 for each platform.
 struct Package {
@@ -130,10 +131,8 @@ fn fetch(name: &str, cache: &Path) -> Result<()> {
              A control plane needs etcd, kube-apiserver, kube-controller-manager, kube-scheduler and kubectl (1.34 or later)."
         );
     };
-    let mut fetcher = cargo();
-    fetcher.args(["run", "--quiet", "--locked", "--manifest-path", "bin/xtask/fetch/Cargo.toml", "--target-dir"]);
     eprintln!("{name} is not in {}; fetching it. The first fetch builds a downloader.", cache.display());
-    run(fetcher.arg(target_folder().join("fetch")).arg("--").arg(cache).arg(format!("{file}={sha256}")))
+    run(Command::new(binary("fetch-kubernetes")?).arg(cache).arg(format!("{file}={sha256}")))
 }
 
 /// Cargo, in the repository's root.
@@ -154,10 +153,12 @@ pub fn cargo() -> Command {
 
 /// One of this project's programs, built if it is out of date.
 pub fn binary(name: &str) -> Result<PathBuf> {
-    static BUILT: OnceLock<Result<(), String>> = OnceLock::new();
-    let built =
-        BUILT.get_or_init(|| run(cargo().args(["build", "--quiet", "--bins"])).map_err(|error| error.to_string()));
-    built.clone().map_err(|error| anyhow!(error))?;
+    static BUILT: Mutex<BTreeSet<String>> = Mutex::new(BTreeSet::new());
+    let mut built = BUILT.lock().unwrap_or_else(PoisonError::into_inner);
+    if !built.contains(name) {
+        run(cargo().args(["build", "--quiet", "--bin", name]))?;
+        built.insert(name.to_owned());
+    }
     Ok(target_folder().join("debug").join(name))
 }
 

@@ -1,23 +1,15 @@
 //! Every series, and registering them.
 
-use jobset_api::{Cause, keys};
+use jobset_api::Cause;
+use jobset_syntax::JOB_FAILURE_REASONS;
 use prometheus::core::Collector;
 use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, Opts, Registry};
 
 use crate::metrics::ends::Ends;
 use crate::metrics::standing::Standings;
 
-/// A Job's reason can be any text, so others are counted together.
-const RESTART_REASONS: [&str; 8] = [
-    "BackoffLimitExceeded",
-    "DeadlineExceeded",
-    "FailedIndexes",
-    "MaxFailedIndexesExceeded",
-    "PodFailurePolicy",
-    keys::READY_TIMEOUT_REASON,
-    "Requested",
-    "Scaled",
-];
+/// The reasons for a restart that no Job's failure gives.
+const DELIBERATE_REASONS: [&str; 2] = ["Requested", "Scaled"];
 
 pub(crate) struct Metrics {
     pub(crate) plans: IntCounter,
@@ -78,7 +70,9 @@ impl Metrics {
 
     /// `scope` is `JobSet` or `Job`.
     pub(crate) fn count_restarts(&self, scope: &str, cause: &Cause, count: u64) {
-        let reason = cause.reason.as_deref().filter(|reason| RESTART_REASONS.contains(reason));
+        // A Job's reason can be any text, so others are counted together.
+        let is_known = |reason: &&str| JOB_FAILURE_REASONS.contains(reason) || DELIBERATE_REASONS.contains(reason);
+        let reason = cause.reason.as_deref().filter(is_known);
         self.restarts.with_label_values(&[scope, reason.unwrap_or("Other")]).inc_by(count);
     }
 }

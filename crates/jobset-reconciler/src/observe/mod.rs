@@ -5,6 +5,9 @@ mod companions;
 pub(crate) mod decode;
 pub(crate) mod entries;
 mod jobs;
-mod lines;
+mod page;
 mod pods;
+mod stream;
+#[cfg(test)]
+mod tests;
 pub(crate) mod watch;

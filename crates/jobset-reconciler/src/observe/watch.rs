@@ -6,16 +6,17 @@
 use std::time::Duration;
 
 use futures::Stream;
+use http::Response;
 use kube::Client;
 use kube::api::{ListParams, WatchParams};
 use kube::client::Body;
-use serde::Deserialize;
-use serde_json::value::RawValue;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::model::update::{Change, Seen};
-use crate::observe::decode::metadata::Decode;
-use crate::observe::lines::{Failure, Lines, SILENCE_LIMIT};
+use crate::observe::decode::metadata::{Decode, Encoded, Failure};
+use crate::observe::page::Page;
+use crate::observe::stream::{Event, Events, SILENCE_LIMIT};
+use crate::transport::protobuf;
 use crate::transport::reply::Reply;
 use crate::transport::retry::backoff;
 use crate::transport::send::{describe, reply_of};
@@ -28,7 +29,16 @@ const WATCH_SECONDS: std::ops::Range<u32> = 30..40;
 pub(crate) struct Collection {
     pub(crate) path: String,
     pub(crate) label_selector: Option<String>,
-    pub(crate) metadata_only: bool,
+    pub(crate) format: Format,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    Json,
+    /// JSON, without the spec and status.
+    Metadata,
+    /// Or JSON, from a server or proxy that has nothing else.
+    Protobuf,
 }
 
 pub(crate) fn watch<T: Decode>(client: Client, collection: Collection) -> impl Stream<Item = Change<T>> {
@@ -61,7 +71,7 @@ enum State<T> {
     },
     Watching {
         version: u64,
-        lines: Lines,
+        events: Events,
         from: u64,
         started: Instant,
     },
@@ -70,19 +80,6 @@ enum State<T> {
 impl<T> State<T> {
     fn unlisted() -> Self {
         Self::Listing { so_far: Vec::new(), token: None }
-    }
-}
-
-#[derive(Deserialize)]
-struct Page<'a> {
-    metadata: kube::core::ListMeta,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
-
-impl Page<'_> {
-    fn version(&self) -> Result<u64, Failure> {
-        Ok(self.metadata.resource_version.as_deref().unwrap_or_default().parse()?)
     }
 }
 
@@ -121,55 +118,56 @@ impl<T: Decode> Watcher<T> {
     async fn next_page(&mut self) -> Result<Option<Change<T>>, Failure> {
         let State::Listing { token, .. } = &self.state else { return Ok(None) };
         let params = ListParams { continue_token: token.clone(), ..ListParams::default().limit(PAGE_SIZE) };
-        let body = self.list(params, self.collection.metadata_only).await?;
-        let page: Page<'_> = serde_json::from_slice(&body)?;
-        let version = page.version()?;
+        let page = self.list(params, self.collection.format).await?;
         let State::Listing { so_far, token } = &mut self.state else { return Ok(None) };
-        let objects = page.items.into_iter().flatten().filter_map(|item| decode(&self.collection, item.get()));
+        let objects = page.items.into_iter().filter_map(|item| decode(&self.collection, item));
         // A Job of no JobSet has no name in its key.
         so_far.extend(objects.filter(|seen| !seen.key.name().is_empty()));
-        *token = page.metadata.continue_.filter(|token| !token.is_empty());
+        *token = page.token;
         if token.is_some() {
             return Ok(None);
         }
         let all = std::mem::take(so_far);
-        self.state = State::Connecting { version };
-        Ok(Some(Change::Listed(all, version)))
+        self.state = State::Connecting { version: page.version };
+        Ok(Some(Change::Listed(all, page.version)))
     }
 
     async fn check(&mut self, version: u64) -> Result<Option<Change<T>>, Failure> {
-        let body = self.list(ListParams::default().limit(1), true).await?;
-        let reached = serde_json::from_slice::<Page<'_>>(&body)?.version()?;
+        let reached = self.list(ListParams::default().limit(1), Format::Metadata).await?.version;
         self.state = if reached < version { State::unlisted() } else { State::Connecting { version } };
         Ok(None)
     }
 
-    async fn list(&mut self, mut params: ListParams, metadata_only: bool) -> Result<bytes::Bytes, Failure> {
+    async fn list(&mut self, mut params: ListParams, format: Format) -> Result<Page, Failure> {
         params.label_selector.clone_from(&self.collection.label_selector);
         let builder = kube::core::Request::new(&self.collection.path);
-        let request = if metadata_only { builder.list_metadata(&params) } else { builder.list(&params) };
-        let body = self.open(request?).await?;
-        Ok(timeout(SILENCE_LIMIT, body.collect_bytes()).await??)
+        let request = if format == Format::Metadata { builder.list_metadata(&params) } else { builder.list(&params) };
+        let (head, body) = self.open(request?, format).await?.into_parts();
+        let body = timeout(SILENCE_LIMIT, body.collect_bytes()).await??;
+        if protobuf::is_declared_by(&head.headers) { Page::of_protobuf(&body) } else { Page::of_json(&body) }
     }
 
     async fn connect(&mut self, version: u64) -> Result<Option<Change<T>>, Failure> {
-        let Collection { path, label_selector, metadata_only } = &self.collection;
+        let format = self.collection.format;
         let params = WatchParams {
-            label_selector: label_selector.clone(),
+            label_selector: self.collection.label_selector.clone(),
             ..WatchParams::default().timeout(fastrand::u32(WATCH_SECONDS))
         };
-        let builder = kube::core::Request::new(path);
+        let builder = kube::core::Request::new(&self.collection.path);
         let from = version.to_string();
-        let request =
-            if *metadata_only { builder.watch_metadata(&params, &from) } else { builder.watch(&params, &from) };
-        let lines = Lines::new(self.open(request?).await?);
-        self.state = State::Watching { version, lines, from: version, started: Instant::now() };
+        let request = if format == Format::Metadata {
+            builder.watch_metadata(&params, &from)
+        } else {
+            builder.watch(&params, &from)
+        };
+        let events = Events::new(self.open(request?, format).await?);
+        self.state = State::Watching { version, events, from: version, started: Instant::now() };
         Ok(None)
     }
 
     async fn next_event(&mut self) -> Result<Option<Change<T>>, Failure> {
-        let State::Watching { version, lines, from, started } = &mut self.state else { return Ok(None) };
-        let Some((type_, object)) = lines.next().await? else {
+        let State::Watching { version, events, from, started } = &mut self.state else { return Ok(None) };
+        let Some(event) = events.next().await? else {
             if started.elapsed() < Duration::from_secs(1) {
                 return Err("the watch ended at once".into());
             }
@@ -178,24 +176,32 @@ impl<T: Decode> Watcher<T> {
             self.state = if version > *from { State::Connecting { version } } else { State::Doubting { version } };
             return Ok(None);
         };
-        if type_ == "ERROR" {
-            let why = Reply::lost(object.to_owned()).message();
-            self.state = State::unlisted();
-            return Err(why.into());
-        }
-        self.failures = 0;
-        let seen = if type_ == "BOOKMARK" { None } else { decode::<T>(&self.collection, object) };
-        let Some(seen) = seen else {
-            *version = <()>::decode(object).map_or(*version, |bookmark| bookmark.version);
-            return Ok(None);
+        let change = match event {
+            Event::Error(status) => {
+                self.state = State::unlisted();
+                return Err(Reply { body: status, ..Reply::default() }.message().into());
+            }
+            Event::Bookmark(object) => {
+                *version = Encoded::Json(object).decode::<()>()?.version;
+                None
+            }
+            Event::Applied(object) => decode(&self.collection, object).map(Change::Applied),
+            Event::Deleted(object) => decode(&self.collection, object).map(Change::Deleted),
         };
-        *version = seen.version;
-        Ok(Some(if type_ == "DELETED" { Change::Deleted(seen) } else { Change::Applied(seen) }))
+        self.failures = 0;
+        if let Some(Change::Applied(seen) | Change::Deleted(seen)) = &change {
+            *version = seen.version;
+        }
+        Ok(change)
     }
 
-    async fn open(&mut self, request: http::Request<Vec<u8>>) -> Result<Body, Failure> {
+    async fn open(&mut self, mut request: http::Request<Vec<u8>>, format: Format) -> Result<Response<Body>, Failure> {
+        if format == Format::Protobuf {
+            let accept = format!("{},application/json", protobuf::MEDIA_TYPE);
+            request.headers_mut().insert(http::header::ACCEPT, accept.parse()?);
+        }
         let reply = match timeout(SILENCE_LIMIT, self.client.send(request.map(Body::from))).await {
-            Ok(Ok(response)) if response.status().is_success() => return Ok(response.into_body()),
+            Ok(Ok(response)) if response.status().is_success() => return Ok(response),
             Ok(Ok(response)) => timeout(SILENCE_LIMIT, reply_of(response)).await??,
             Ok(Err(error)) => Reply::lost(describe(&error)),
             Err(elapsed) => Reply::lost(elapsed.to_string()),
@@ -213,10 +219,10 @@ impl<T: Decode> Watcher<T> {
     }
 }
 
-fn decode<T: Decode>(collection: &Collection, object: &str) -> Option<Seen<T>> {
-    let decoded = T::decode(object);
+fn decode<T: Decode>(collection: &Collection, object: Encoded) -> Option<Seen<T>> {
+    let decoded = object.decode();
     if let Err(error) = &decoded {
-        tracing::error!(path = collection.path, column = error.column(), "cannot decode an object");
+        tracing::error!(path = collection.path, %error, "cannot decode an object");
     }
     decoded.ok()
 }

@@ -108,7 +108,11 @@ impl Lasting {
         [Self::QuotaIsFull, Self::QuotaIsBusy, Self::StatusIsRefused, Self::DeletionsAreRefused, Self::WebhookHangs];
     pub(super) const UNTIL: Duration = Duration::from_secs(150);
     /// Each of their answers has these words, and so must whatever reports them.
-    pub(super) const WORDS: &str = "for a long time";
+    const WORDS: &str = "for a long time";
+
+    pub(super) fn is_quoted_in(words: &[u8]) -> bool {
+        memchr::memmem::find(words, Self::WORDS.as_bytes()).is_some()
+    }
 
     pub(super) fn answer(self, request: &Request) -> Option<Reply> {
         let is_creation = request.method == Method::POST && !request.path.contains("/events");

@@ -303,7 +303,10 @@ impl<'a> Run<'a> {
         let since = *self.refused_since.get_or_insert(self.now);
         if self.now >= since + SILENCE_LIMIT {
             let victim = &mut self.models[0];
-            victim.truth.require(victim.truth.has_said_why, "it has been refused for a minute, and has not said why");
+            let truth = &mut victim.truth;
+            let status_said_why = truth.message_said_why || lasting == Lasting::StatusIsRefused;
+            truth.require(status_said_why, "it has been refused for a minute, and its status has not said why");
+            truth.require(truth.event_said_why, "it has been refused for a minute, and no event has said why");
             victim.note("said-why");
         }
         if self.now + Duration::from_secs(30) >= Lasting::UNTIL {

@@ -7,6 +7,7 @@ use jobset_testkit::fixtures::Edit;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::faults::Lasting;
 use super::model::{Job, Model, as_upstream_stores, version_of};
 use crate::ObservedJob;
 use crate::model::companion::{Companion, Kind};
@@ -83,7 +84,7 @@ impl Model {
         let body = || serde_json::from_slice::<Value>(&request.body).unwrap();
         match (&request.method, tail.split('/').collect::<Vec<_>>().as_slice()) {
             (_, ["events", ..]) => {
-                self.truth.hear(&request.body);
+                self.truth.event_said_why |= Lasting::is_quoted_in(&request.body);
                 version_reply(201, 0)
             }
             (_, ["nodes", name]) => success(200, json!({"metadata": {"labels": {"rack": name}}}).to_string()),

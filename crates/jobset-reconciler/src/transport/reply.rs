@@ -16,6 +16,7 @@ const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(30);
 pub(crate) struct Reply {
     /// 0 when none came; the body then says why.
     pub(crate) code: u16,
+    /// JSON, also where the server answered in protobuf.
     pub(crate) body: Bytes,
     pub(crate) retry_after: Option<Duration>,
 }

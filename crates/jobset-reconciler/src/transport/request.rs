@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 use crate::model::companion::Kind;
 use crate::model::update::Watch;
+use crate::transport::protobuf;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Resource {
@@ -112,6 +113,8 @@ impl Target {
     pub(crate) fn set_suspend(self, uid: &str, suspend: bool) -> Request {
         self.json_patch(&json!([
             {"op": "add", "path": "/metadata/uid", "value": uid},
+            // The server then keeps the stored ones, and need not decode half of the Job.
+            {"op": "add", "path": "/metadata/managedFields", "value": null},
             {"op": "add", "path": "/spec/suspend", "value": suspend},
         ]))
     }
@@ -149,7 +152,7 @@ pub(crate) struct Request {
     pub(crate) path: String,
     pub(crate) content_type: &'static str,
     pub(crate) body: Bytes,
-    /// Otherwise the reply holds only metadata.
+    /// Otherwise the reply to a read holds only metadata, and the reply to a write only a version.
     pub(crate) wants_object: bool,
     /// How long to wait for the reply.
     pub(crate) patience: Duration,
@@ -160,6 +163,15 @@ impl Request {
         Self { wants_object: true, ..self }
     }
 
+    fn accept(&self) -> String {
+        if self.wants_object {
+            return JSON.to_owned();
+        }
+        let format = if self.method == Method::GET { JSON } else { protobuf::MEDIA_TYPE };
+        let kind = if self.path.contains('?') { "PartialObjectMetadataList" } else { "PartialObjectMetadata" };
+        format!("{format};as={kind};g=meta.k8s.io;v=v1,{JSON}")
+    }
+
     pub(crate) fn into_http(self) -> http::Result<http::Request<kube::client::Body>> {
         // Looking for unknown fields costs the server time, and would earn only a warning.
         let query = match self.method {
@@ -167,11 +179,7 @@ impl Request {
             Method::POST | Method::PATCH => "?fieldManager=jobset&fieldValidation=Ignore",
             _ => "",
         };
-        let accept = match self.path.split_once('?') {
-            _ if self.wants_object => JSON,
-            Some(_) => "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json",
-            None => "application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1,application/json",
-        };
+        let accept = self.accept();
         http::Request::builder()
             .method(self.method)
             .uri(self.path + query)

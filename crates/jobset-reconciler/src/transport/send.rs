@@ -6,6 +6,7 @@ use kube::Client;
 use kube::client::Body;
 use tokio::time::timeout;
 
+use crate::transport::protobuf::{self, Envelope};
 use crate::transport::reply::Reply;
 use crate::transport::request::Request;
 
@@ -21,11 +22,12 @@ pub(crate) async fn send(client: &Client, request: Request) -> Reply {
 pub(crate) async fn reply_of(response: http::Response<Body>) -> kube::Result<Reply> {
     let (head, body) = response.into_parts();
     let seconds = head.headers.get(http::header::RETRY_AFTER).and_then(|value| value.to_str().ok()?.parse().ok());
-    Ok(Reply {
-        code: head.status.as_u16(),
-        body: body.collect_bytes().await?,
-        retry_after: seconds.map(Duration::from_secs),
-    })
+    let mut body = body.collect_bytes().await?;
+    if protobuf::is_declared_by(&head.headers) {
+        let summary = Envelope::open(&body).and_then(Envelope::summary);
+        body = summary.map_err(|error| kube::Error::Service(error.into()))?.into();
+    }
+    Ok(Reply { code: head.status.as_u16(), body, retry_after: seconds.map(Duration::from_secs) })
 }
 
 /// An error and its causes, on one line.

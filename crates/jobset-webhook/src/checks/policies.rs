@@ -2,19 +2,12 @@
 
 use std::collections::HashSet;
 
-use jobset_api::{Coordinator, FailurePolicy, Feature, RestartStrategy, keys};
+use jobset_api::{Coordinator, FailurePolicy, Feature, RestartStrategy};
+use jobset_syntax::JOB_FAILURE_REASONS;
 
 use super::subject::{Stage, Subject};
 use crate::Verdict;
 
-const FAILURE_REASONS: [&str; 6] = [
-    "BackoffLimitExceeded",
-    "DeadlineExceeded",
-    "FailedIndexes",
-    "MaxFailedIndexesExceeded",
-    "PodFailurePolicy",
-    keys::READY_TIMEOUT_REASON,
-];
 /// The status has room for this many restart counters for each ReplicatedJob.
 const MAX_REPLICAS_RESTARTED_ALONE: i32 = 1024;
 
@@ -61,8 +54,8 @@ fn check_rules(subject: &Subject<'_>, policy: &FailurePolicy, names: &HashSet<&s
         }
         check_targets(&rule.target_replicated_jobs, names, &path, verdict);
         for (index, reason) in rule.on_job_failure_reasons.iter().enumerate() {
-            if !FAILURE_REASONS.contains(&reason.as_str()) {
-                let message = format!("{reason:?} is not one of {}", FAILURE_REASONS.join(", "));
+            if !JOB_FAILURE_REASONS.contains(&reason.as_str()) {
+                let message = format!("{reason:?} is not one of {}", JOB_FAILURE_REASONS.join(", "));
                 verdict.refuse(format!("{path}.onJobFailureReasons[{index}]"), message);
             }
         }

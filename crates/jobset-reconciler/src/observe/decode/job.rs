@@ -2,8 +2,10 @@
 
 use std::borrow::Cow;
 
+use bytes::Bytes;
 use jobset_syntax::pod::pods_at_once;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use prost::Message;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
@@ -11,14 +13,16 @@ use crate::model::gang::{Membership, Scheduler};
 use crate::model::job::{Attempt, Failure, JobState, Numbering, ObservedJob, Stamp};
 use crate::model::key::{Key, fingerprint};
 use crate::model::update::Seen;
-use crate::observe::decode::metadata::{Decode, Metadata};
+use crate::observe::decode::messages::{self, JobSpec};
+use crate::observe::decode::metadata::{self, Decode, Metadata};
+use crate::transport::protobuf::text;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Wire<'a> {
     #[serde(borrow)]
     metadata: Metadata<'a, Marks<'a>, Marks<'a>>,
-    spec: Spec,
+    spec: JobSpec,
     #[serde(borrow)]
     status: Status<'a>,
 }
@@ -42,16 +46,16 @@ struct Marks<'a> {
     stamp: Cow<'a, str>,
     #[serde(borrow, rename = "jobset-rs/pod-group")]
     membership: Cow<'a, str>,
-    #[serde(rename = "scheduling.k8s.io/group-template-name")]
-    group_template: Option<String>,
+    #[serde(borrow, rename = "scheduling.k8s.io/group-template-name")]
+    group_template: Cow<'a, str>,
     #[serde(borrow, rename = "jobset.sigs.k8s.io/job-global-index")]
     global_index: Cow<'a, str>,
     #[serde(borrow, rename = "jobset.sigs.k8s.io/global-replicas")]
     global_replicas: Cow<'a, str>,
     #[serde(borrow, rename = "jobset.sigs.k8s.io/replicatedjob-replicas")]
     replicas: Cow<'a, str>,
-    #[serde(rename = "jobset-rs/stale-ready")]
-    stale_ready: Option<IgnoredAny>,
+    #[serde(borrow, rename = "jobset-rs/stale-ready")]
+    stale_ready: Cow<'a, str>,
 }
 
 impl Marks<'_> {
@@ -64,18 +68,12 @@ impl Marks<'_> {
     }
 
     fn membership(&self) -> Option<Membership> {
-        let under_workload =
-            self.group_template.clone().map(|group| Membership { scheduler: Scheduler::Workload, group });
-        Membership::parse(&self.membership).or(under_workload)
+        let own = Membership::parse(&self.membership);
+        if own.is_some() || self.group_template.is_empty() {
+            return own;
+        }
+        Some(Membership { scheduler: Scheduler::Workload, group: self.group_template.to_string() })
     }
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Spec {
-    parallelism: Option<i32>,
-    completions: Option<i32>,
-    suspend: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -114,7 +112,40 @@ struct Uncounted {
     failed: Vec<IgnoredAny>,
 }
 
+impl<'a> Status<'a> {
+    fn of_message(message: &'a messages::JobStatus) -> Self {
+        let conditions = message.conditions.iter().map(|condition| Condition {
+            type_: text(&condition.type_),
+            status: text(&condition.status),
+            reason: text(&condition.reason),
+            message: text(&condition.message),
+            last_transition_time: condition.last_transition_time.and_then(messages::Time::get),
+        });
+        let uncounted = &message.uncounted_terminated_pods;
+        Self {
+            ready: message.ready,
+            active: message.active,
+            succeeded: message.succeeded,
+            terminating: message.terminating,
+            failed_indexes: Cow::from(&message.failed_indexes),
+            uncounted_terminated_pods: Uncounted {
+                succeeded: vec![IgnoredAny; uncounted.succeeded.len()],
+                failed: vec![IgnoredAny; uncounted.failed.len()],
+            },
+            start_time: message.start_time.and_then(messages::Time::get).map(|_| IgnoredAny),
+            conditions: conditions.collect(),
+        }
+    }
+}
+
 impl Wire<'_> {
+    fn seen(&self) -> Seen<Box<ObservedJob>> {
+        let metadata = &self.metadata;
+        let owner = metadata.controller_of_kind("JobSet");
+        let key = Key::new(&metadata.namespace, owner.map_or(&metadata.labels.jobset, |owner| &owner.name));
+        Seen { key, version: metadata.version(), object: Box::new(self.observed()) }
+    }
+
     fn state(&self) -> JobState {
         let holds = |type_| self.status.conditions.iter().find(|each| each.type_ == type_ && each.status == "True");
         if holds("Complete").is_some() {
@@ -163,7 +194,7 @@ impl Wire<'_> {
             suspended: spec.suspend,
             started: status.start_time.is_some(),
             ready: status.ready.saturating_add(status.succeeded) >= pods_at_once(spec.parallelism, spec.completions),
-            ready_is_stale: annotations.stale_ready.is_some() && status.start_time.is_none(),
+            ready_is_stale: !annotations.stale_ready.is_empty() && status.start_time.is_none(),
             active: status.active > 0,
             settling: status.terminating > 0 || !uncounted.succeeded.is_empty() || !uncounted.failed.is_empty(),
             deleting: metadata.deletion_timestamp.is_some(),
@@ -189,10 +220,12 @@ impl<'de> Deserialize<'de> for ObservedJob {
 
 impl Decode for Box<ObservedJob> {
     fn decode(json: &str) -> serde_json::Result<Seen<Self>> {
-        let wire: Wire<'_> = serde_json::from_str(json)?;
-        let metadata = &wire.metadata;
-        let owner = metadata.controller_of_kind("JobSet");
-        let key = Key::new(&metadata.namespace, owner.map_or(&metadata.labels.jobset, |owner| &owner.name));
-        Ok(Seen { key, version: metadata.version(), object: Box::new(wire.observed()) })
+        Ok(serde_json::from_str::<Wire<'_>>(json)?.seen())
+    }
+
+    fn decode_protobuf(bytes: Bytes) -> Result<Seen<Self>, metadata::Failure> {
+        let job = messages::Job::decode(bytes)?;
+        let metadata = Metadata::of_message(&job.metadata)?;
+        Ok(Wire { metadata, spec: job.spec, status: Status::of_message(&job.status) }.seen())
     }
 }

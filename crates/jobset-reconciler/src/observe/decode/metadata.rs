@@ -2,16 +2,46 @@
 
 use std::borrow::Cow;
 
+use bytes::Bytes;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
+use serde::de::value::{BorrowedStrDeserializer, Error, MapDeserializer};
 
 use crate::model::key::Key;
 use crate::model::update::Seen;
+use crate::observe::decode::messages::{self, Entry, ObjectMeta};
+use crate::transport::protobuf::text;
 use crate::transport::reply::Reply;
+
+pub(crate) type Failure = Box<dyn std::error::Error + Send + Sync>;
+
+/// One object of a list or a watch.
+#[derive(Debug)]
+pub(crate) enum Encoded {
+    Json(Bytes),
+    Protobuf(Bytes),
+}
+
+impl Encoded {
+    /// An error quotes nothing of the object, which may hold a pod's environment.
+    pub(crate) fn decode<T: Decode>(self) -> Result<Seen<T>, Failure> {
+        match self {
+            Self::Json(bytes) => {
+                let decoded = T::decode(std::str::from_utf8(&bytes)?);
+                decoded.map_err(|error| format!("unexpected JSON at column {}", error.column()).into())
+            }
+            Self::Protobuf(bytes) => T::decode_protobuf(bytes),
+        }
+    }
+}
 
 pub(crate) trait Decode: Sized {
     fn decode(json: &str) -> serde_json::Result<Seen<Self>>;
+
+    fn decode_protobuf(_: Bytes) -> Result<Seen<Self>, Failure> {
+        Err("this kind is read only as JSON".into())
+    }
 
     /// The object of a success.
     fn from_reply(reply: &Reply) -> Option<Seen<Self>> {
@@ -51,6 +81,37 @@ pub(crate) struct Owner<'a> {
     #[serde(borrow)]
     pub(crate) uid: Cow<'a, str>,
     controller: bool,
+}
+
+impl<'a, Marks: Default + Deserialize<'a>> Metadata<'a, Marks, Marks> {
+    /// It has no generation or grace period.
+    pub(super) fn of_message(message: &'a ObjectMeta) -> Result<Self, Error> {
+        let owners = message.owner_references.iter().map(|owner| Owner {
+            kind: text(&owner.kind),
+            name: text(&owner.name),
+            uid: text(&owner.uid),
+            controller: owner.controller,
+        });
+        Ok(Self {
+            name: Cow::from(&message.name),
+            namespace: Cow::from(&message.namespace),
+            uid: Cow::from(&message.uid),
+            resource_version: Cow::from(&message.resource_version),
+            creation_timestamp: message.creation_timestamp.and_then(messages::Time::get),
+            deletion_timestamp: message.deletion_timestamp.and_then(messages::Time::get),
+            owner_references: owners.collect(),
+            labels: pick(&message.labels)?,
+            annotations: pick(&message.annotations)?,
+            ..Self::default()
+        })
+    }
+}
+
+/// Picks out labels or annotations as from JSON. One that is not text is none of ours.
+fn pick<'a, Marks: Deserialize<'a>>(entries: &'a [Entry]) -> Result<Marks, Error> {
+    let as_text = |bytes: &'a Bytes| std::str::from_utf8(bytes).ok().map(BorrowedStrDeserializer::new);
+    let pairs = entries.iter().filter_map(|entry| as_text(&entry.key).zip(as_text(&entry.value)));
+    Marks::deserialize(MapDeserializer::new(pairs))
 }
 
 impl<L: Default, A: Default> Metadata<'_, L, A> {

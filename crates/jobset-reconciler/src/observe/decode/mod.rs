@@ -4,5 +4,6 @@ mod companion;
 pub(crate) mod culprit;
 mod job;
 mod jobset;
+mod messages;
 pub(crate) mod metadata;
 mod pod;

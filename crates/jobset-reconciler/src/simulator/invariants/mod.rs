@@ -10,7 +10,6 @@ use std::sync::Arc;
 use jobset_api::{JobSet, ReplicatedJob, keys};
 use k8s_openapi::jiff::Timestamp;
 
-use super::faults::Lasting;
 use crate::ObservedJob;
 use crate::model::job::JobState;
 
@@ -51,8 +50,9 @@ pub(super) struct Truth {
     pub(super) was_suspended: bool,
     pub(super) was_edited: bool,
     pub(super) too_old_to_resize: bool,
-    /// A message or an event has quoted a lasting fault.
-    pub(super) has_said_why: bool,
+    /// Whether each has quoted a lasting fault.
+    pub(super) message_said_why: bool,
+    pub(super) event_said_why: bool,
     pub(super) outcome: Option<String>,
     pub(super) violation: Option<String>,
 }
@@ -91,10 +91,6 @@ impl Truth {
     pub(super) fn begin(&mut self, now: Timestamp) {
         self.outcome = None;
         self.attempt_began = now;
-    }
-
-    pub(super) fn hear(&mut self, words: &[u8]) {
-        self.has_said_why |= memchr::memmem::find(words, Lasting::WORDS.as_bytes()).is_some();
     }
 
     pub(super) fn observe(&mut self, job: &ObservedJob) {

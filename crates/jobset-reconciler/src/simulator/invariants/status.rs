@@ -7,6 +7,7 @@ use jobset_api::{JobSet, JobSetStatus, ReplicatedJob, ReplicatedJobStatus, Termi
 use super::{keeps_succeeded, option_of, place_of, quorum_of};
 use crate::ObservedJob;
 use crate::model::job::JobState;
+use crate::simulator::faults::Lasting;
 use crate::simulator::model::Model;
 use crate::simulator::scenario::{HEALTHY_AFTER, READY_TIMEOUT};
 
@@ -27,7 +28,7 @@ impl Model {
         let old = &jobset.status.clone().unwrap_or_default();
         let may_time_out = self.has_run_for(jobset, keys::READY_TIMEOUT, READY_TIMEOUT.saturating_sub(IN_TRANSIT));
         let write = Write { jobset, old, new, may_time_out };
-        self.truth.hear(new.message.as_deref().unwrap_or_default().as_bytes());
+        self.truth.message_said_why |= Lasting::is_quoted_in(new.message.as_deref().unwrap_or_default().as_bytes());
         self.truth.require(old.end().is_none() || old.end() == new.end(), "a terminal state changed");
         self.truth.require(old.execution_attempts <= new.execution_attempts, "the execution attempts fell");
         if new.charged_restarts() < old.charged_restarts() {

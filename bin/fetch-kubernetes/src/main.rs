@@ -3,6 +3,7 @@
 //! Puts the programs of each conda-forge package into FOLDER.
 
 use std::fs;
+use std::io::{Cursor, Read};
 use std::path::Path;
 
 use anyhow::{Context, Result, ensure};
@@ -22,32 +23,46 @@ fn main() -> Result<()> {
 }
 
 fn install(package: &str, sha256: &str, folder: &Path) -> Result<()> {
+    let archive = download(package)?;
+    let digest = hex::encode(ring::digest::digest(&ring::digest::SHA256, &archive));
+    ensure!(digest == sha256, "its SHA-256 is {digest}, and should be {sha256}");
+
     // Beside the destination, so that each program appears whole or not at all.
     let scratch = tempfile::tempdir_in(folder)?;
-    let archive = scratch.path().join(Path::new(package).file_name().context("it has no file name")?);
-    download(package, &archive)?;
-
-    let unpacked = scratch.path().join("unpacked");
-    let digest = rattler_package_streaming::fs::extract(&archive, &unpacked)?.sha256;
-    let digest: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
-    ensure!(digest == sha256, "its SHA-256 is {digest}, and should be {sha256}");
-    for program in fs::read_dir(unpacked.join("bin"))? {
+    unpack(package, &archive, scratch.path())?;
+    for program in fs::read_dir(scratch.path().join("bin"))? {
         let program = program?;
         fs::rename(program.path(), folder.join(program.file_name()))?;
     }
     Ok(())
 }
 
-fn download(package: &str, destination: &Path) -> Result<()> {
+fn download(package: &str) -> Result<Vec<u8>> {
     let channel = Channel::from_name("conda-forge", &ChannelConfig::default_with_root_dir(std::env::current_dir()?));
-    let tls = TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build();
-    let agent = ureq::Agent::config_builder().tls_config(tls).build().new_agent();
+    #[allow(deprecated, reason = "it is the provider that kube uses, so it is already built")]
+    let provider = rustls::crypto::ring::default_provider();
+    let tls = TlsConfig::builder()
+        .root_certs(RootCerts::PlatformVerifier)
+        .unversioned_rustls_crypto_provider(provider.into());
+    let agent = ureq::Agent::config_builder().tls_config(tls.build()).build().new_agent();
     let body = agent.get(channel.base_url.url().join(package)?.as_str()).call()?.into_body();
 
     eprintln!("Fetching {package}");
     let bar = ProgressBar::new(body.content_length().unwrap_or_default());
     bar.set_style(ProgressStyle::with_template("{wide_bar} {bytes}/{total_bytes}, {eta} left")?);
-    std::io::copy(&mut bar.wrap_read(body.into_reader()), &mut fs::File::create(destination)?)?;
+    let mut archive = Vec::new();
+    bar.wrap_read(body.into_reader()).read_to_end(&mut archive)?;
     bar.finish_and_clear();
-    Ok(())
+    Ok(archive)
+}
+
+/// A package is a tar.bz2, or else a zip file whose programs are in `pkg-*.tar.zst`.
+fn unpack(package: &str, archive: &[u8], destination: &Path) -> Result<()> {
+    if package.ends_with(".tar.bz2") {
+        return Ok(tar::Archive::new(bzip2::read::BzDecoder::new(archive)).unpack(destination)?);
+    }
+    let stem = Path::new(package).file_stem().context("it has no file name")?;
+    let mut zip = zip::ZipArchive::new(Cursor::new(archive))?;
+    let programs = zip.by_name(&format!("pkg-{}.tar.zst", stem.display()))?;
+    Ok(tar::Archive::new(zstd::Decoder::new(programs)?).unpack(destination)?)
 }

@@ -1,0 +1,120 @@
+//! The events of one watch connection: a line each in JSON, or a counted frame each in protobuf.
+
+use std::time::Duration;
+
+use bytes::{Buf, Bytes, BytesMut};
+use http_body_util::BodyExt;
+use kube::client::Body;
+use prost::Message;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use tokio::time::timeout;
+
+use crate::observe::decode::metadata::{Encoded, Failure};
+use crate::transport::protobuf::{self, Envelope};
+
+/// The server ends each watch sooner than this, so a longer silence is a dead connection.
+pub(super) const SILENCE_LIMIT: Duration = Duration::from_secs(45);
+
+#[derive(Debug)]
+pub(super) enum Event {
+    Applied(Encoded),
+    Deleted(Encoded),
+    /// With an object that has only its version, as JSON.
+    Bookmark(Bytes),
+    /// With a `Status`, as JSON.
+    Error(Bytes),
+}
+
+pub(super) struct Events {
+    body: Body,
+    is_protobuf: bool,
+    buffer: BytesMut,
+    /// How much of the buffer is known to hold no line break.
+    searched: usize,
+}
+
+impl Events {
+    pub(super) fn new(response: http::Response<Body>) -> Self {
+        let is_protobuf = protobuf::is_declared_by(response.headers());
+        Self { body: response.into_body(), is_protobuf, buffer: BytesMut::new(), searched: 0 }
+    }
+
+    pub(super) async fn next(&mut self) -> Result<Option<Event>, Failure> {
+        loop {
+            let event =
+                if self.is_protobuf { self.take_frame().map(of_frame) } else { self.take_line().as_ref().map(of_line) };
+            if event.is_some() {
+                return event.transpose();
+            }
+            let piece =
+                timeout(SILENCE_LIMIT, self.body.frame()).await.map_err(|_| "the connection has gone silent")?;
+            let Some(piece) = piece.transpose()? else { return Ok(None) };
+            self.buffer.extend_from_slice(&piece.into_data().unwrap_or_default());
+        }
+    }
+
+    fn take_line(&mut self) -> Option<Bytes> {
+        let Some(offset) = memchr::memchr(b'\n', &self.buffer[self.searched..]) else {
+            self.searched = self.buffer.len();
+            return None;
+        };
+        let line = self.buffer.split_to(self.searched + offset + 1);
+        self.searched = 0;
+        Some(line.freeze())
+    }
+
+    fn take_frame(&mut self) -> Option<Bytes> {
+        let (head, rest) = self.buffer.split_first_chunk()?;
+        let length = usize::try_from(u32::from_be_bytes(*head)).ok().filter(|length| *length <= rest.len())?;
+        self.buffer.advance(size_of::<u32>());
+        Some(self.buffer.split_to(length).freeze())
+    }
+}
+
+fn of_line(line: &Bytes) -> Result<Event, Failure> {
+    #[derive(Deserialize)]
+    struct Line<'a> {
+        #[serde(rename = "type")]
+        type_: &'a str,
+        #[serde(borrow)]
+        object: &'a RawValue,
+    }
+    let text = std::str::from_utf8(line)?.trim_end();
+    // The usual layout is cut apart without scanning the object.
+    let usual = || text.strip_prefix(r#"{"type":""#)?.strip_suffix('}')?.split_once(r#"","object":"#);
+    let (type_, object) = match usual() {
+        Some(parts) => parts,
+        None => serde_json::from_str(text).map(|Line { type_, object }| (type_, object.get()))?,
+    };
+    let object = line.slice_ref(object.as_bytes());
+    Ok(match type_ {
+        "ERROR" => Event::Error(object),
+        "BOOKMARK" => Event::Bookmark(object),
+        "DELETED" => Event::Deleted(Encoded::Json(object)),
+        _ => Event::Applied(Encoded::Json(object)),
+    })
+}
+
+fn of_frame(frame: Bytes) -> Result<Event, Failure> {
+    #[derive(Message)]
+    struct Frame {
+        #[prost(string, tag = "1")]
+        type_: String,
+        #[prost(message, required, tag = "2")]
+        object: Embedded,
+    }
+    #[derive(Message)]
+    struct Embedded {
+        #[prost(bytes = "bytes", tag = "1")]
+        raw: Bytes,
+    }
+    let Frame { type_, object } = Frame::decode(frame)?;
+    let envelope = Envelope::open(&object.raw)?;
+    Ok(match type_.as_str() {
+        "ERROR" => Event::Error(envelope.summary()?.into()),
+        "BOOKMARK" => Event::Bookmark(envelope.summary()?.into()),
+        "DELETED" => Event::Deleted(Encoded::Protobuf(envelope.object)),
+        _ => Event::Applied(Encoded::Protobuf(envelope.object)),
+    })
+}
