@@ -1,9 +1,11 @@
 //! Tar archives with no times or owners in them, so that the same files give the same digest.
 
 use std::io::Write;
+use std::path::PathBuf;
 
 use anyhow::Result;
 use flate2::write::GzEncoder;
+use jobset_testkit::tools;
 use sha2::{Digest, Sha256};
 
 pub struct Archive(tar::Builder<Vec<u8>>);
@@ -44,4 +46,9 @@ pub fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
 
 pub fn sha256(bytes: &[u8]) -> String {
     format!("{:x}", Sha256::digest(bytes))
+}
+
+/// A file in the folder of what a release publishes.
+pub fn in_dist(name: &str) -> PathBuf {
+    tools::root().join("dist").join(name)
 }

@@ -9,7 +9,7 @@ use jobset_syntax::json::text;
 use jobset_testkit::tools;
 use serde_json::{Value, json};
 
-use crate::archive::{Archive, gzip, sha256};
+use crate::archive::{Archive, gzip, in_dist, sha256};
 use crate::target::Target;
 
 /// Not a version number, so that xpk does not take it for an old upstream release and replace it.
@@ -48,8 +48,7 @@ pub fn run(options: &Options) -> Result<()> {
 pub fn build(tag: &str, targets: &[Target]) -> Result<Vec<(&'static str, PathBuf)>> {
     ensure!(cfg!(target_os = "linux"), "images are built on Linux; elsewhere, use the Dockerfile");
     ensure!(targets.iter().all(|target| target.os() == "linux"), "images are for Linux only");
-    let dist = tools::root().join("dist");
-    fs::create_dir_all(&dist)?;
+    fs::create_dir_all(in_dist(""))?;
     let packages = PROGRAMS.map(|(name, _)| name);
     let folders = targets.iter().map(|target| target.build(&packages)).collect::<Result<Vec<_>>>()?;
 
@@ -60,13 +59,13 @@ pub fn build(tag: &str, targets: &[Target]) -> Result<Vec<(&'static str, PathBuf
             let program = fs::read(folder.join(name))?;
             ensure!(program.len() < MAX_BYTES, "{name} has outgrown {MAX_BYTES} bytes");
             if *target == Target::HOST_LINUX {
-                fs::copy(folder.join(name), dist.join(name))?;
+                fs::copy(folder.join(name), in_dist(name))?;
             }
             let mut layer = Archive::new();
             layer.file(path, &program)?;
             layers.push((*target, layer));
         }
-        let file = dist.join(format!("{name}.tar"));
+        let file = in_dist(&format!("{name}.tar"));
         let config = json!({"Entrypoint": [format!("/{path}")], "User": "65532:65532"});
         write(&file, &format!("{name}:{tag}"), layers, &config)?;
         images.push((name, file));

@@ -1,24 +1,19 @@
 //! `cargo xtask plugin` and `krew`: the plugin's archives, and the manifest that lists them.
 
 use std::fs;
-use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
 use clap::ValueEnum;
 use jobset_testkit::tools;
 use serde_json::{Value, json};
 
-use crate::archive::{Archive, gzip, sha256};
+use crate::archive::{Archive, gzip, in_dist, sha256};
 use crate::target::Target;
 
 const PLUGIN: &str = "kubectl-jobset";
 
 fn archive_name(target: Target) -> String {
     format!("{PLUGIN}-{}-{}.tar.gz", target.os(), target.architecture())
-}
-
-fn in_dist(name: &str) -> PathBuf {
-    tools::root().join("dist").join(name)
 }
 
 pub fn build(targets: &[Target]) -> Result<()> {

@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use jobset_testkit::{Cluster, ClusterSetup, Process, eventually, tools};
 use serde_json::json;
 
-use crate::archive::Archive;
+use crate::archive::{Archive, in_dist};
 use crate::image;
 use crate::target::Target;
 
@@ -96,9 +96,8 @@ pub async fn start() -> Result<(Cluster, Vec<Process>)> {
 /// Our two images, and those that the examples name, made from this machine's busybox.
 fn images(cluster: &Cluster) -> Result<Vec<PathBuf>> {
     let busybox = find("busybox")?;
-    let dist = tools::root().join("dist");
     let applets = tools::output(Command::new(&busybox).arg("--list"))?;
-    let mut archives = vec![dist.join("jobset-controller.tar"), dist.join("jobset-agent.tar")];
+    let mut archives = vec![in_dist("jobset-controller.tar"), in_dist("jobset-agent.tar")];
     for reference in ["pause:1", "busybox:1.37", "busybox-with-agent:1.37"] {
         let mut layer = Archive::new();
         layer.file("bin/busybox", &fs::read(&busybox)?)?;
@@ -106,7 +105,7 @@ fn images(cluster: &Cluster) -> Result<Vec<PathBuf>> {
             layer.link(&format!("bin/{applet}"), "busybox")?;
         }
         if reference.contains("agent") {
-            layer.file("jobset-agent", &fs::read(dist.join("jobset-agent"))?)?;
+            layer.file("jobset-agent", &fs::read(in_dist("jobset-agent"))?)?;
         }
         let archive = cluster.file(&reference.replace(':', "-"));
         image::write(
