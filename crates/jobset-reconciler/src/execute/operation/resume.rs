@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started, live_job};
 use crate::execute::operation::delete_job;
 use crate::execute::operation::patch_job::{self, PatchJob, target};
+use crate::model::gang::Membership;
 use crate::model::job::{JobState, ObservedJob};
 use crate::model::key::Key;
 use crate::model::plan::Child;
@@ -30,6 +31,8 @@ struct ResumeJob {
     index: i32,
     /// The JobSet's, when the resume was planned.
     generation: Option<i64>,
+    /// The group that the plan made sure of.
+    membership: Option<Membership>,
     /// The Job's version when it was last seen.
     version: u64,
     /// It had run, and its status may still be from before the suspension.
@@ -67,6 +70,7 @@ pub(super) fn start(key: &Key, cached: &mut Cached, child: &Child, stage: usize,
         stage,
         index,
         generation: jobset.metadata.generation,
+        membership,
         version: job.version,
         had_started: job.started,
         awaits: Awaits::Job,
@@ -124,8 +128,10 @@ impl ResumeJob {
         let object: Value = serde_json::from_slice(&reply.body).ok()?;
         let job = ObservedJob::deserialize(&object).ok()?;
         let Cached { jobset: Some(jobset), observed, .. } = context.cache.get(context.key)? else { return None };
-        // The plan that asked for this saw to the Job's group, and says nothing of another spec or attempt.
+        let maker = Maker::of(jobset, observed.shape.as_ref()?, self.stage, &observed.settings)?;
+        // The plan that asked for this says nothing of another spec, group or attempt.
         let is_wanted = jobset.metadata.generation == self.generation
+            && maker.membership(self.index) == self.membership
             && job.attempt.of_jobset >= jobset.status.as_ref().map_or(0, |status| status.restarts)
             && jobset.terminal_state().is_none();
         let is_resumable = job.uid == self.job.uid && job.suspended && job.state == JobState::Unfinished;
@@ -137,7 +143,6 @@ impl ResumeJob {
         if job.started && self.requests < MAX_REQUESTS {
             return Some(self.next(Awaits::Job, clear_start_time(context.key, &self.job, job.version)));
         }
-        let maker = Maker::of(jobset, observed.shape.as_ref()?, self.stage, &observed.settings)?;
         let mut resume = Resume::of(&object, &maker, self.index);
         if self.had_started && object["status"]["ready"].as_i64() > Some(0) {
             resume.distrust_ready_pods();
