@@ -10,7 +10,7 @@ use jobset_testkit::{Cluster, ControllerSetup, generated, tools};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
 const LIBRARIES: [&str; 5] = ["jobset-api", "jobset-reconciler", "jobset-runtime", "jobset-syntax", "jobset-webhook"];
-const UNPUBLISHED: [&str; 4] = ["jobset-testkit", "jobset-tests", "trainjob-operator", "xtask"];
+const UNPUBLISHED: [&str; 5] = ["fetch-kubernetes", "jobset-testkit", "jobset-tests", "trainjob-operator", "xtask"];
 
 pub async fn run() -> Result<()> {
     let excluded = UNPUBLISHED.map(|name| format!("--exclude={name}"));

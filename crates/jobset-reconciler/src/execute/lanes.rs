@@ -201,6 +201,10 @@ impl Lanes {
         self.by_id.values().find_map(|lane| Some(&lane.obstacle.as_ref()?.1))
     }
 
+    pub(crate) fn queued(&self) -> usize {
+        self.by_id.values().map(|lane| lane.queue.len()).sum()
+    }
+
     pub(crate) fn is_empty(&self) -> bool {
         self.by_id.is_empty()
     }

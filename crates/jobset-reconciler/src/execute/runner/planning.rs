@@ -20,6 +20,9 @@ use crate::plan::plan;
 /// A plan is linear in the JobSet's size, and so is the rest after it: a burst of events then takes
 /// a fixed share of a core. For 2,000 Jobs the rest is 100 ms.
 const REST_PER_OBJECT: Duration = Duration::from_micros(50);
+/// With this many actions queued, a new plan would mostly queue them again, so the rest is longer.
+const BACKLOG: usize = 256;
+const BACKLOG_REST: Duration = Duration::from_millis(400);
 /// The least time between status writes that move only counters.
 const COALESCE: Duration = Duration::from_millis(250);
 const COALESCE_LIMIT: Duration = Duration::from_secs(2);
@@ -157,6 +160,17 @@ impl Runner {
         self.plan_by(self.lanes.next_unpause(now));
     }
 
+    fn adjusted(&self, rest: Duration) -> Duration {
+        if self.lanes.queued() >= BACKLOG {
+            rest.max(BACKLOG_REST)
+        } else if rest < Duration::from_millis(1) {
+            // A timer is no finer, and a small plan is not worth that wait.
+            Duration::ZERO
+        } else {
+            rest
+        }
+    }
+
     /// Takes all of a plan but its actions.
     fn take(&mut self, mut plan: Plan, key: &Key, shared: &mut Shared, now: Now) {
         self.announcer.warn(key, &plan.warnings, shared, now);
@@ -169,8 +183,7 @@ impl Runner {
         let objects =
             (observed.jobs.len() + pods).max(usize::try_from(jobset.spec.total_jobs().min(MAX_JOBS)).unwrap_or(0));
         let rest = REST_PER_OBJECT * u32::try_from(objects).unwrap_or(u32::MAX);
-        // A timer is no finer than a millisecond, and a small plan is not worth that wait.
-        self.rested_at = now.monotonic + if rest < Duration::from_millis(1) { Duration::ZERO } else { rest };
+        self.rested_at = now.monotonic + self.adjusted(rest);
 
         // The end of a batch of writes is what a queue waits for, so its counters are not held back.
         let is_busy = !self.lanes.is_empty() || !observed.expectations.is_empty();
