@@ -4,6 +4,7 @@ mod config;
 mod flags;
 mod logging;
 mod options;
+mod pace;
 mod run;
 #[cfg(test)]
 mod tests;

@@ -15,10 +15,12 @@ use jobset_syntax::kubeconfig::{self, Choice};
 use kube::{Client, Config};
 use prometheus::{IntGaugeVec, Opts, Registry};
 use tokio::net::TcpListener;
+use tokio::runtime::Builder;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use crate::options::{Address, CertificateSource, Options, ReconcilerOptions};
+use crate::pace;
 
 const USER_AGENT: &str = concat!("jobset-rs/", env!("CARGO_PKG_VERSION"));
 /// The reconciler's thread is held to be stuck when it has not run for this long.
@@ -36,12 +38,8 @@ struct Process {
     heartbeat: Mutex<Instant>,
 }
 
-fn runtime() -> Result<tokio::runtime::Runtime> {
-    Ok(tokio::runtime::Builder::new_current_thread().enable_all().build()?)
-}
-
 pub fn run(options: &Options) -> Result<()> {
-    let main = runtime()?;
+    let main = Builder::new_current_thread().enable_all().on_thread_park(pace::on_idle()).build()?;
     let _in_main = main.enter();
     let signal = jobset_runtime::shutdown_signal();
     let registry = Registry::new();
@@ -63,7 +61,8 @@ pub fn run(options: &Options) -> Result<()> {
     std::thread::scope(|scope| {
         let servers = scope.spawn(|| {
             let _up = servers_up;
-            runtime()?.block_on(run_servers(options, &process, reconciler_down.map(drop).boxed().shared()))
+            let runtime = Builder::new_current_thread().enable_all().build()?;
+            runtime.block_on(run_servers(options, &process, reconciler_down.map(drop).boxed().shared()))
         });
         let reconciled = main.block_on(async {
             tokio::select! {

@@ -49,6 +49,6 @@ pub struct WriteBudget {
 
 impl Default for WriteBudget {
     fn default() -> Self {
-        Self { per_second: 500.0, burst: 500, in_flight: 48 }
+        Self { per_second: 500.0, burst: 500, in_flight: 96 }
     }
 }

@@ -1,6 +1,6 @@
 //! Routing: news and replies go to runners, and their requests go out in turn.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -64,6 +64,7 @@ impl Engine {
             permissions: Permissions::default(),
             matcher: Matcher::default(),
             metrics,
+            awaiting_handoff: HashSet::new(),
         };
         Self {
             shared,
@@ -173,6 +174,7 @@ impl Engine {
         runner.announcer.retire(key, &self.shared.metrics);
         self.schedule.cancel(key);
         self.shared.matcher.cancel(key);
+        self.shared.awaiting_handoff.remove(key);
         // A successor may have the same UID, as after a restore, and knows nothing of these requests.
         for (.., task) in self.in_flight.values_mut().filter(|(_, each, _)| each == key) {
             if let Task::JobSet(uid, _) = task {
@@ -279,6 +281,7 @@ impl Engine {
     /// How many objects are held, to show that nothing is left behind.
     #[cfg(test)]
     pub(crate) fn size(&self) -> usize {
-        self.shared.cache.size() + self.runners.len() + self.line.len() + self.in_flight.len()
+        let shared = self.shared.cache.size() + self.shared.awaiting_handoff.len();
+        shared + self.runners.len() + self.line.len() + self.in_flight.len()
     }
 }

@@ -14,8 +14,8 @@ use crate::transport::retry::backoff;
 
 /// Each success then widens the window by one, which doubles it with every round trip.
 const FIRST_WINDOW: usize = 4;
-/// Past this, a window grows only while replies stay fast. Once they slow down the server is the
-/// limit, and more requests would only queue ahead of other JobSets'.
+/// Past this, a window that must leave room grows only while replies stay fast. Once they slow down
+/// the server is the limit, and more requests would queue ahead of a hand-off.
 const SAFE_WINDOW: usize = 16;
 /// A passing error is shown in the status once it has come this often.
 const FAILURES_WORTH_SHOWING: u32 = 3;
@@ -156,11 +156,11 @@ impl Lanes {
         None
     }
 
-    pub(crate) fn succeeded(&mut self, id: LaneId, name: &str, took: Duration) {
+    pub(crate) fn succeeded(&mut self, id: LaneId, name: &str, took: Duration, leaves_room: bool) {
         let Some(lane) = self.finish(id) else { return };
         let is_first = lane.fastest.is_none();
         let fastest = lane.fastest.unwrap_or(took).min(took);
-        let is_queueing = lane.window >= SAFE_WINDOW && took > 2 * fastest;
+        let is_queueing = leaves_room && lane.window >= SAFE_WINDOW && took > 2 * fastest;
         // A window that is not being filled has proved nothing.
         let widest = (lane.window + 1).min(SAFE_WINDOW.max(2 * lane.in_flight + 2));
         lane.fastest = Some(fastest);
@@ -215,5 +215,28 @@ impl Lanes {
 
     pub(crate) fn next_unpause(&self, now: Duration) -> Option<Duration> {
         self.by_id.values().map(|lane| lane.paused_until).filter(|until| *until > now).min()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// How many requests are in flight once a server has slowed down.
+    fn in_flight_under_load(leaves_room: bool) -> usize {
+        let mut lanes = Lanes::default();
+        lanes.load((0..1000).map(|index| Action::CreateJob { stage: 0, index }).collect());
+        for reply in 0..200 {
+            while lanes.next(Duration::ZERO, 48, Some).is_some() {}
+            let took = Duration::from_millis(if reply == 0 { 10 } else { 100 });
+            lanes.succeeded(LaneId::Create(0), "job", took, leaves_room);
+        }
+        lanes.in_flight + 1
+    }
+
+    #[test]
+    fn a_slow_server_narrows_the_window_only_for_the_sake_of_a_hand_off() {
+        assert_eq!(in_flight_under_load(true), SAFE_WINDOW);
+        assert_eq!(in_flight_under_load(false), 48);
     }
 }

@@ -1,5 +1,6 @@
 //! What every runner works with.
 
+use std::collections::HashSet;
 use std::time::Duration;
 
 use k8s_openapi::jiff::Timestamp;
@@ -9,6 +10,7 @@ use crate::execute::matcher::Matcher;
 use crate::execute::permissions::Permissions;
 use crate::execute::watches::Watches;
 use crate::metrics::all::Metrics;
+use crate::model::key::Key;
 use crate::observe::cache::Cache;
 
 #[derive(Clone, Copy, Debug)]
@@ -25,4 +27,6 @@ pub(crate) struct Shared {
     pub(crate) permissions: Permissions,
     pub(crate) matcher: Matcher,
     pub(crate) metrics: Metrics,
+    /// The JobSets that are under way and have a stage that waits for another.
+    pub(crate) awaiting_handoff: HashSet<Key>,
 }

@@ -151,7 +151,8 @@ impl Runner {
         let Step { action, subject, sent_at, .. } = step;
         let lane = LaneId::of(action);
         tracing::debug!(jobset = %key, name = &*subject.name, action = ?lane, "done");
-        self.lanes.succeeded(lane, &subject.name, now.monotonic.saturating_sub(*sent_at));
+        let leaves_room = !shared.awaiting_handoff.is_empty();
+        self.lanes.succeeded(lane, &subject.name, now.monotonic.saturating_sub(*sent_at), leaves_room);
         self.plan_soon(now.monotonic);
         if let Some((stage, since)) = self.handoff
             && lane == LaneId::Create(stage)

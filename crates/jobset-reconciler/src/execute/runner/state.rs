@@ -3,6 +3,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jobset_api::{JobSet, ReplicatedJobPhase};
+
 use crate::execute::announcer::Announcer;
 use crate::execute::inquests::Inquests;
 use crate::execute::lanes::Lanes;
@@ -94,11 +96,16 @@ impl Runner {
         }
     }
 
-    /// Brings the gauges up to date.
+    /// Brings the gauges, and what other runners know of this one, up to date.
     pub(super) fn stand(&mut self, key: &Key, shared: &mut Shared) {
         let jobset = shared.cache.entries.get(key).and_then(|cached| cached.jobset.as_deref());
         let managed = jobset.filter(|jobset| shared.cache.settings.manages(jobset));
         self.announcer.stand(managed.map(Standing::of), &shared.metrics);
+        if managed.is_some_and(awaits_handoff) {
+            shared.awaiting_handoff.insert(key.clone());
+        } else {
+            shared.awaiting_handoff.remove(key);
+        }
     }
 
     /// Forgets the last plan, which no longer holds.
@@ -115,4 +122,9 @@ impl Runner {
     pub(super) fn plan_by(&mut self, time: Option<Duration>) {
         self.plan_at = self.plan_at.into_iter().chain(time).min();
     }
+}
+
+fn awaits_handoff(jobset: &JobSet) -> bool {
+    let mut stages = jobset.status.iter().flat_map(|status| &status.replicated_jobs_status);
+    !jobset.spec.is_suspended() && stages.any(|stage| stage.phase == Some(ReplicatedJobPhase::Waiting))
 }
