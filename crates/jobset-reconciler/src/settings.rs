@@ -43,7 +43,7 @@ pub struct WriteBudget {
     pub per_second: f64,
     /// Requests that may go at once after a quiet spell. The default is 500.
     pub burst: u32,
-    /// Requests awaiting their reply. The default is 48.
+    /// Requests awaiting their reply. The default is 96.
     pub in_flight: usize,
 }
 
