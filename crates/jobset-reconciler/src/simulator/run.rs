@@ -304,7 +304,9 @@ impl<'a> Run<'a> {
         if self.now >= since + SILENCE_LIMIT {
             let victim = &mut self.models[0];
             let truth = &mut victim.truth;
-            let status_said_why = truth.message_said_why || lasting == Lasting::StatusIsRefused;
+            // An ended JobSet's message is its end.
+            let status_is_fixed = truth.outcome.is_some() || lasting == Lasting::StatusIsRefused;
+            let status_said_why = truth.message_said_why || status_is_fixed;
             truth.require(status_said_why, "it has been refused for a minute, and its status has not said why");
             truth.require(truth.event_said_why, "it has been refused for a minute, and no event has said why");
             victim.note("said-why");
