@@ -304,9 +304,11 @@ impl<'a> Run<'a> {
         if self.now >= since + SILENCE_LIMIT {
             let victim = &mut self.models[0];
             let truth = &mut victim.truth;
-            // An ended JobSet's message is its end.
-            let status_is_fixed = truth.outcome.is_some() || lasting == Lasting::StatusIsRefused;
-            let status_said_why = truth.message_said_why || status_is_fixed;
+            // An ended JobSet's message is its end, and upstream's CRD drops every message.
+            let status_cannot_say = truth.outcome.is_some()
+                || self.cast.scenarios[0].has_upstream_crd
+                || lasting == Lasting::StatusIsRefused;
+            let status_said_why = truth.message_said_why || status_cannot_say;
             truth.require(status_said_why, "it has been refused for a minute, and its status has not said why");
             truth.require(truth.event_said_why, "it has been refused for a minute, and no event has said why");
             victim.note("said-why");
