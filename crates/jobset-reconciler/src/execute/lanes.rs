@@ -201,6 +201,10 @@ impl Lanes {
         self.by_id.values().find_map(|lane| Some(&lane.obstacle.as_ref()?.1))
     }
 
+    pub(crate) fn wants_creations(&self) -> bool {
+        self.by_id.keys().any(|id| matches!(id, LaneId::Create(_)))
+    }
+
     pub(crate) fn queued(&self) -> usize {
         self.by_id.values().map(|lane| lane.queue.len()).sum()
     }

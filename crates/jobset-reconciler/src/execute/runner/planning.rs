@@ -124,8 +124,15 @@ impl Runner {
         }
     }
 
-    fn obstacle(&mut self, key: &Key, shared: &Shared, now: Duration) -> Option<Obstacle> {
+    fn obstacle(&mut self, key: &Key, shared: &mut Shared, now: Duration) -> Option<Obstacle> {
+        let expectations = &shared.cache.get(key)?.observed.expectations;
+        self.unsure.take_if(|unsure| !expectations.has(&unsure.0));
         if let Some(obstacle) = self.lanes.obstacle() {
+            return Some(obstacle.clone());
+        }
+        if let Some((_, obstacle)) = self.unsure.as_deref()
+            && self.lanes.wants_creations()
+        {
             return Some(obstacle.clone());
         }
         let fight = self.repeats.as_mut().and_then(|repeats| repeats.fight(now)).cloned();

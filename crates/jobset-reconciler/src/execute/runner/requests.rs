@@ -185,6 +185,9 @@ impl Runner {
             is_lasting: !is_optional && (why.reason() != Reason::RequestFailing || is_slow),
             pause: why.pause(),
         };
+        if !hold.is_zero() {
+            self.unsure = Some(Box::new((Arc::clone(&subject.name), failure.obstacle.clone())));
+        }
         self.plan_soon(now.monotonic);
         let Some(setback) = self.lanes.failed(LaneId::of(action), &subject.name, &failure, now.monotonic) else {
             return;

@@ -15,6 +15,7 @@ use crate::execute::shared::{Now, Shared};
 use crate::execute::status_writer::StatusWriter;
 use crate::metrics::standing::Standing;
 use crate::model::key::Key;
+use crate::model::observed::Obstacle;
 use crate::model::plan::Action;
 use crate::model::update::Watch;
 use crate::observe::entries::News;
@@ -31,6 +32,8 @@ pub(crate) struct Runner {
     pub(super) lanes: Lanes,
     pub(super) inquests: Inquests,
     pub(super) repeats: Option<Box<Repeats>>,
+    /// A Job that may or may not have been made, and why. Its name is held for longer than its lane may last.
+    pub(super) unsure: Option<Box<(Arc<str>, Obstacle)>>,
     /// The next requests of operations under way, each with when it is due.
     pub(super) continuations: Vec<(Duration, Box<Step>, Request)>,
 
