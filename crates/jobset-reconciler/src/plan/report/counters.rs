@@ -29,10 +29,11 @@ pub(super) fn update(status: &mut JobSetStatus, facts: &Facts<'_>) {
 }
 
 /// As upstream: a JobSet that is refused its very first Job has no Jobs to count yet. A ready timeout
-/// keeps its clock there, though.
+/// keeps its clock there, though, and scaling the `replicas` that Jobs on their way were made for.
 fn never_started(facts: &Facts<'_>) -> bool {
     facts.observed.obstacle.is_some()
         && facts.options.ready_timeout.is_none()
+        && facts.options.on_scale.is_none()
         && facts.status.restarts == 0
         && facts.stages.iter().all(|stage| stage.counts.job_restarts.is_empty())
         && facts.stages.iter().flat_map(|stage| &stage.slots).all(|slot| matches!(slot, Slot::Missing | Slot::Coming))

@@ -1,6 +1,7 @@
-use jobset_api::keys;
+use jobset_api::{Reason, keys};
 
 use super::*;
+use crate::model::observed::Obstacle;
 
 fn pool(quorum: &str) -> Value {
     stage("a", 3).with_option(keys::MIN_REPLICAS, quorum)
@@ -139,4 +140,12 @@ fn no_job_of_an_old_template_survives_a_resume_that_overtook_its_suspension() {
         case.jobset.spec.replicated_jobs[0] = serde_json::from_value(stage("a", 2).with_pod(pointer, value)).unwrap();
         assert_eq!(case.step("a-0:ready a-1:succeeded"), actions, "{policy} {pointer}");
     }
+}
+
+#[test]
+fn replicas_are_recorded_even_while_the_first_job_is_refused() {
+    let mut case = scalable("Restart", [stage("a", 3)]);
+    case.observed.obstacle = Some(Obstacle { reason: Reason::QuotaExceeded, note: "no room".to_owned() });
+    case.step("");
+    assert_eq!(case.status().replicated_jobs_status[0].replicas, Some(3));
 }
