@@ -143,9 +143,9 @@ fn no_job_of_an_old_template_survives_a_resume_that_overtook_its_suspension() {
 }
 
 #[test]
-fn replicas_are_recorded_even_while_the_first_job_is_refused() {
+fn replicas_are_recorded_before_the_first_job_and_while_it_is_refused() {
     let mut case = scalable("Restart", [stage("a", 3)]);
     case.observed.obstacle = Some(Obstacle { reason: Reason::QuotaExceeded, note: "no room".to_owned() });
-    case.step("");
+    assert_eq!([case.step(""), case.step("")], ["", "create a-0, create a-1, create a-2"]);
     assert_eq!(case.status().replicated_jobs_status[0].replicas, Some(3));
 }
