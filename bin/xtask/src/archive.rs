@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use flate2::write::GzEncoder;
 use jobset_testkit::tools;
-use sha2::{Digest, Sha256};
+use ring::digest::{SHA256, digest};
 
 pub struct Archive(tar::Builder<Vec<u8>>);
 
@@ -45,7 +45,7 @@ pub fn gzip(bytes: &[u8]) -> Result<Vec<u8>> {
 }
 
 pub fn sha256(bytes: &[u8]) -> String {
-    format!("{:x}", Sha256::digest(bytes))
+    hex::encode(digest(&SHA256, bytes))
 }
 
 /// A file in the folder of what a release publishes.
