@@ -9,6 +9,7 @@ mod settings;
 mod view;
 mod worker;
 
+use std::io::Write;
 use std::pin::pin;
 use std::time::Duration;
 
@@ -36,14 +37,19 @@ async fn main() {
             eprintln!("jobset-agent: {error:#}");
             1
         }),
-        Some("--version") => return println!("jobset-agent {}", env!("CARGO_PKG_VERSION")),
-        Some("--help" | "-h") => return println!("{}", settings::HELP),
+        Some("--version") => print(concat!("jobset-agent ", env!("CARGO_PKG_VERSION"))),
+        Some("--help" | "-h") => print(settings::HELP),
         Some(_) => {
             eprintln!("{}", settings::HELP);
             2
         }
     };
     std::process::exit(code);
+}
+
+/// Returns the exit code. `println!` would panic on a closed pipe.
+fn print(text: &str) -> i32 {
+    i32::from(writeln!(std::io::stdout(), "{text}").is_err())
 }
 
 async fn run() -> Result<i32> {
