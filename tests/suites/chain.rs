@@ -78,3 +78,16 @@ async fn a_restart_closes_the_gates_again() -> Result<()> {
     assert_eq!(created_jobs(installed().await.0, &space)?, ["js-a-0", "js-b-0", "js-a-0", "js-b-0"]);
     Ok(())
 }
+
+#[tokio::test]
+async fn status_writes_leave_each_field_with_its_owner() -> Result<()> {
+    let space = space("owners").await?;
+    let created = space.create(&jobset("js", [stage("a", 1)])).await?;
+    space.await_status("js", "/phase", "Completed").await?;
+    let ended = space.get("JobSet", "js").await?;
+    let (of_status, of_spec): (Vec<_>, Vec<_>) =
+        items(&ended["metadata"]["managedFields"]).iter().partition(|entry| entry["subresource"] == "status");
+    assert_eq!(of_spec, [&created["metadata"]["managedFields"][0]]);
+    assert_eq!(of_status.iter().map(|entry| text(&entry["manager"])).collect::<Vec<_>>(), ["jobset"]);
+    Ok(())
+}

@@ -12,7 +12,7 @@ use crate::model::update::StoredJobSet;
 use crate::observe::cache::Cache;
 use crate::observe::decode::metadata::Decode;
 use crate::transport::reply::{Meaning, Reply};
-use crate::transport::request::{Request, Resource};
+use crate::transport::request::{Request, Resource, keep_managed_fields};
 use crate::transport::retry::backoff;
 
 /// A passing error is reported once it has come this often.
@@ -133,6 +133,7 @@ impl StatusWriter {
         self.freshness = Freshness::Writing { doubted: false };
         let patch = json!([
             {"op": "replace", "path": "/metadata/resourceVersion", "value": version.to_string()},
+            keep_managed_fields(),
             {"op": "add", "path": "/status", "value": decision.status},
         ]);
         let request = Resource::JobSets.named(key.namespace(), key.name()).status().json_patch(&patch).for_object();

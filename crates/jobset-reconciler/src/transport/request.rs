@@ -113,8 +113,7 @@ impl Target {
     pub(crate) fn set_suspend(self, uid: &str, suspend: bool) -> Request {
         self.json_patch(&json!([
             {"op": "add", "path": "/metadata/uid", "value": uid},
-            // The server then keeps the stored ones, and need not decode half of the Job.
-            {"op": "add", "path": "/metadata/managedFields", "value": null},
+            keep_managed_fields(),
             {"op": "add", "path": "/spec/suspend", "value": suspend},
         ]))
     }
@@ -140,6 +139,11 @@ impl Target {
         let body = body.and_then(|body| serde_json::to_vec(body).ok()).unwrap_or_default().into();
         Request { method, path: self.0, content_type, body, wants_object: false, patience: PATIENCE }
     }
+}
+
+/// An operation of a JSON patch. The server then keeps the stored ones, and need not decode half of the object.
+pub(crate) fn keep_managed_fields() -> Value {
+    json!({"op": "add", "path": "/metadata/managedFields", "value": null})
 }
 
 /// Longer than an admission webhook may take.
