@@ -103,15 +103,36 @@ fn a_job_that_had_the_time_to_run_and_expire_is_left_to_the_watch() {
 }
 
 #[test]
-fn a_namespace_whose_webhook_hangs_starves_no_other() {
-    let hanging =
-        (10..70).map(|number| ("hanging", fixtures::jobset(&format!("h{number}"), [fixtures::stage("a", 50)])));
-    let mut episode = Episode::new(hanging.chain([("other", fixtures::jobset("js", [fixtures::stage("a", 100)]))]));
-    let hangs = |request: &Request| {
-        (creates_a_job(request) && request.path.contains("/hanging/")).then_some(Duration::from_secs(30))
+fn a_job_that_is_left_to_the_watch_is_named_in_the_status() {
+    let stage = fixtures::stage("a", 1).with("/template/spec/ttlSecondsAfterFinished", 0);
+    let mut episode = Episode::new([("default", fixtures::jobset("js", [stage]))]);
+    let says_why = |models: &[Model]| {
+        let message = models[0].jobset.as_ref().unwrap().status.as_ref().and_then(|status| status.message.as_ref());
+        message.is_some_and(|message| message.contains("cannot create") && message.contains("js-a-0"))
     };
-    episode.run_until(|models| models[60].jobs.len() == 100, hangs);
-    assert!(episode.now < Duration::from_secs(1), "{:?}", episode.now);
+    episode.run_until(says_why, |request| creates_a_job(request).then_some(Duration::from_secs(2)));
+    assert!(episode.now < Duration::from_secs(3), "{:?}", episode.now);
+}
+
+/// Has 100 Jobs to make, beside JobSets whose creations hang in the given namespaces.
+fn time_beside_hanging(namespaces: impl Iterator<Item = &'static str>) -> Duration {
+    let jobset = |name: &str, replicas| fixtures::jobset(name, [fixtures::stage("a", replicas)]);
+    let hanging = namespaces.zip(10..).map(|(namespace, number)| (namespace, jobset(&format!("h{number}"), 50)));
+    let mut episode = Episode::new(hanging.chain([("other", jobset("js", 100))]));
+    let hangs = |request: &Request| {
+        (creates_a_job(request) && request.path.contains("/hanging")).then_some(Duration::from_secs(30))
+    };
+    episode.run_until(|models| models.last().unwrap().jobs.len() == 100, hangs);
+    episode.now
+}
+
+#[test]
+fn namespaces_whose_webhooks_hang_starve_no_other() {
+    let namespaces = ('a'..='z').map(|letter| &*format!("hanging-{letter}").leak());
+    for (count, jobsets_in_each) in [(1, 60), (10, 3)] {
+        let time = time_beside_hanging(namespaces.clone().take(count).cycle().take(count * jobsets_in_each));
+        assert!(time < Duration::from_secs(1), "{count} namespaces: {time:?}");
+    }
 }
 
 #[test]

@@ -37,6 +37,8 @@ use self::scenario::Cast;
 const SCHEDULES: u64 = 16;
 const HISTORY_LINES: usize = 120;
 const DEFAULT_SEEDS: u64 = 4800;
+/// Beyond the default seeds: a Job whose creation is in doubt, and a resume while its group is replaced.
+const RARE_SEEDS: [u64; 2] = [21_330, 26_026];
 const FEATURES: &str = "Completed ReachedMaxRestarts FailJobSetFailurePolicyAction FailedJobs DeadlineExceeded Terminated \
     restart job-restart in-place-restart eviction resume-with-changes recreated-to-resize scale cleared ttl \
     execution recreated squatted erased neighbours said-why \
@@ -72,6 +74,13 @@ fn check_cast(number: u64, seeds: &std::ops::Range<u64>, tally: &mut Tally) {
         for what in run.happened() {
             *tally.entry(what).or_default() += 1;
         }
+    }
+}
+
+#[test]
+fn rare_histories_keep_every_invariant() {
+    for seed in RARE_SEEDS {
+        check_cast(seed / SCHEDULES, &(seed..seed + 1), &mut Tally::new());
     }
 }
 
