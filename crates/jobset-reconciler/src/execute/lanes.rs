@@ -202,7 +202,11 @@ impl Lanes {
     }
 
     pub(crate) fn wants_creations(&self) -> bool {
-        self.by_id.keys().any(|id| matches!(id, LaneId::Create(_)))
+        self.creations().next().is_some()
+    }
+
+    fn creations(&self) -> impl Iterator<Item = &Lane> {
+        self.by_id.range(LaneId::Create(0)..).map(|(_, lane)| lane.as_ref())
     }
 
     pub(crate) fn queued(&self) -> usize {
@@ -214,7 +218,7 @@ impl Lanes {
     }
 
     pub(crate) fn is_creating(&self) -> bool {
-        self.by_id.range(LaneId::Create(0)..).any(|(_, lane)| lane.in_flight > 0)
+        self.creations().any(|lane| lane.in_flight > 0)
     }
 
     pub(crate) fn next_unpause(&self, now: Duration) -> Option<Duration> {

@@ -26,6 +26,18 @@ pub(super) enum Event {
     Error(Bytes),
 }
 
+impl Event {
+    /// `as_json` gives the payload of an event that is about no object of the watched kind.
+    fn of(type_: &str, object: Encoded, as_json: impl FnOnce() -> Result<Bytes, Failure>) -> Result<Self, Failure> {
+        Ok(match type_ {
+            "ERROR" => Self::Error(as_json()?),
+            "BOOKMARK" => Self::Bookmark(as_json()?),
+            "DELETED" => Self::Deleted(object),
+            _ => Self::Applied(object),
+        })
+    }
+}
+
 pub(super) struct Events {
     body: Body,
     is_protobuf: bool,
@@ -88,12 +100,7 @@ fn of_line(line: &Bytes) -> Result<Event, Failure> {
         None => serde_json::from_str(text).map(|Line { type_, object }| (type_, object.get()))?,
     };
     let object = line.slice_ref(object.as_bytes());
-    Ok(match type_ {
-        "ERROR" => Event::Error(object),
-        "BOOKMARK" => Event::Bookmark(object),
-        "DELETED" => Event::Deleted(Encoded::Json(object)),
-        _ => Event::Applied(Encoded::Json(object)),
-    })
+    Event::of(type_, Encoded::Json(object.clone()), || Ok(object))
 }
 
 fn of_frame(frame: Bytes) -> Result<Event, Failure> {
@@ -111,10 +118,5 @@ fn of_frame(frame: Bytes) -> Result<Event, Failure> {
     }
     let Frame { type_, object } = Frame::decode(frame)?;
     let envelope = Envelope::open(&object.raw)?;
-    Ok(match type_.as_str() {
-        "ERROR" => Event::Error(envelope.summary()?.into()),
-        "BOOKMARK" => Event::Bookmark(envelope.summary()?.into()),
-        "DELETED" => Event::Deleted(Encoded::Protobuf(envelope.object)),
-        _ => Event::Applied(Encoded::Protobuf(envelope.object)),
-    })
+    Event::of(&type_, Encoded::Protobuf(envelope.object.clone()), || Ok(envelope.summary()?.into()))
 }

@@ -28,8 +28,8 @@ pub(super) fn update(status: &mut JobSetStatus, facts: &Facts<'_>) {
     }
 }
 
-/// As upstream: a JobSet that is refused its very first Job has no Jobs to count yet. A ready timeout
-/// keeps its clock there, though, and scaling the `replicas` that Jobs on their way were made for.
+/// As upstream: a JobSet that is refused its very first Job has no Jobs to count yet. Two options need
+/// the stages' status even then: a ready timeout for its clock, and scaling for the recorded `replicas`.
 fn never_started(facts: &Facts<'_>) -> bool {
     facts.observed.obstacle.is_some()
         && facts.options.ready_timeout.is_none()
