@@ -39,6 +39,12 @@ impl Decision {
             recovering_for: since.and_then(|since| now.wall.duration_since(since.0).try_into().ok()),
         }
     }
+
+    /// It announces nothing, and says only that Jobs are on their way.
+    pub(crate) fn is_progress(&self) -> bool {
+        self.events.is_empty()
+            && matches!(self.status.reason, Some(Reason::JobsNotReady | Reason::WaitingForDependency))
+    }
 }
 
 fn job_restarts(status: &JobSetStatus) -> i64 {

@@ -223,7 +223,7 @@ impl Engine {
             self.line.join(key, Class::Children);
         }
         if runner.may_have_status_request() {
-            self.line.join(key, Class::Status);
+            self.line.join(key, runner.status_class());
         }
     }
 
@@ -266,7 +266,7 @@ impl Engine {
         }
         let runner = self.runners.get_mut(key)?;
         let (purpose, request) = match class {
-            Class::Status => runner.next_status_request(key, &mut self.shared, now)?,
+            Class::Status | Class::Progress => runner.next_status_request(key, &mut self.shared, now)?,
             _ => runner.next_action(key, &mut self.shared, self.budget.share(), now)?,
         };
         Some((Task::JobSet(Some(Arc::clone(&runner.uid)), purpose), request))

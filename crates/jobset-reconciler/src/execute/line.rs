@@ -12,11 +12,15 @@ use crate::model::key::Key;
 
 /// Twice what one JobSet starts with. Each reply widens it by one.
 const FIRST_WINDOW: usize = 8;
+/// A status write costs the server as much as two Jobs, and no pod waits for a report of progress.
+const YIELDING_WINDOW: usize = 2;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum Class {
     Children,
     Status,
+    /// A status that says only how far a start has got.
+    Progress,
     Events,
 }
 
@@ -70,13 +74,20 @@ impl Line {
             let Some(flow) = self.flows.get(&id) else { continue };
             if flow.paused_until > now {
                 self.paused.insert((flow.paused_until, id));
-            } else if flow.in_flight >= (FIRST_WINDOW + flow.replies).min(2 * free) {
+            } else if flow.in_flight >= self.window(&id, flow).min(2 * free) {
                 self.full.push(id);
             } else if let Some(key) = flow.waiting.front() {
                 return Some((id, key.clone()));
             }
         }
         None
+    }
+
+    fn window(&self, id: &FlowId, flow: &Flow) -> usize {
+        let children = FlowId { class: Class::Children, ..id.clone() };
+        let must_yield = id.class == Class::Progress
+            && self.flows.get(&children).is_some_and(|children| children.in_flight >= FIRST_WINDOW);
+        if must_yield { YIELDING_WINDOW } else { FIRST_WINDOW + flow.replies }
     }
 
     /// The JobSet has made a request, and goes to the back.
@@ -118,5 +129,30 @@ impl Line {
     #[cfg(test)]
     pub(crate) fn len(&self) -> usize {
         self.flows.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Sends all that the line allows, and says how many requests that is.
+    fn fill(line: &mut Line, namespace: &str, class: Class) -> usize {
+        line.join(&Key::new(namespace, "js"), class);
+        let mut count = 0;
+        while let Some((flow, _)) = line.next_turn(Duration::ZERO, 96) {
+            line.sent(&flow);
+            count += 1;
+        }
+        count
+    }
+
+    #[test]
+    fn only_progress_yields_and_only_to_its_own_namespace() {
+        let mut line = Line::default();
+        assert_eq!(fill(&mut line, "busy", Class::Children), FIRST_WINDOW);
+        assert_eq!(fill(&mut line, "busy", Class::Progress), YIELDING_WINDOW);
+        assert_eq!(fill(&mut line, "busy", Class::Status), FIRST_WINDOW);
+        assert_eq!(fill(&mut line, "quiet", Class::Progress), FIRST_WINDOW);
     }
 }

@@ -7,6 +7,7 @@ use jobset_api::Reason;
 
 use crate::execute::inquests;
 use crate::execute::lanes::{Failure, LaneId};
+use crate::execute::line::Class;
 use crate::execute::operation::any;
 use crate::execute::operation::contract::{Context, Outcome};
 use crate::execute::runner::state::{Runner, STATUS_EVENT, Step};
@@ -39,6 +40,12 @@ impl Runner {
 
     pub(crate) fn may_have_status_request(&self) -> bool {
         self.status.pending.is_some() || self.status.read_at().is_some() || self.inquests.has_next()
+    }
+
+    pub(crate) fn status_class(&self) -> Class {
+        let is_progress = self.status.pending.as_ref().is_some_and(|decision| decision.is_progress());
+        let must_read = self.status.read_at().is_some() || self.inquests.has_next();
+        if is_progress && !must_read { Class::Progress } else { Class::Status }
     }
 
     /// `share` is the most actions that it may have in flight.
