@@ -73,6 +73,8 @@ struct Lane {
     queue: VecDeque<Action>,
     window: usize,
     in_flight: usize,
+    /// How many were in flight once the last was sent. Replies come in batches, which empty `in_flight`.
+    filled: usize,
     /// How long its quickest success took.
     fastest: Option<Duration>,
     failures: u32,
@@ -141,6 +143,7 @@ impl Lanes {
                 let Some(action) = lane.queue.pop_front() else { break };
                 let Some(started) = start(action) else { continue };
                 lane.in_flight += 1;
+                lane.filled = lane.in_flight;
                 self.in_flight += 1;
                 return Some(started);
             }
@@ -162,7 +165,7 @@ impl Lanes {
         let fastest = lane.fastest.unwrap_or(took).min(took);
         let is_queueing = leaves_room && lane.window >= SAFE_WINDOW && took > 2 * fastest;
         // A window that is not being filled has proved nothing.
-        let widest = (lane.window + 1).min(SAFE_WINDOW.max(2 * lane.in_flight + 2));
+        let widest = (lane.window + 1).min(SAFE_WINDOW.max(2 * lane.filled));
         lane.fastest = Some(fastest);
         lane.failures = 0;
         lane.window = if is_queueing { SAFE_WINDOW.max(lane.window - 1) } else { widest };
@@ -240,6 +243,18 @@ mod tests {
             lanes.succeeded(LaneId::Create(0), "job", took, leaves_room);
         }
         lanes.in_flight + 1
+    }
+
+    #[test]
+    fn a_window_widens_even_if_all_its_replies_come_at_once() {
+        let mut lanes = Lanes::default();
+        lanes.load((0..1000).map(|index| Action::CreateJob { stage: 0, index }).collect());
+        for window in [4, 8, 16, 32, 48, 48] {
+            assert_eq!(std::iter::from_fn(|| lanes.next(Duration::ZERO, 48, Some)).count(), window);
+            for _ in 0..window {
+                lanes.succeeded(LaneId::Create(0), "job", Duration::from_millis(10), false);
+            }
+        }
     }
 
     #[test]

@@ -46,6 +46,8 @@ struct Flow {
     /// The same keys.
     members: HashSet<Key>,
     in_flight: usize,
+    /// How many were in flight once the last was sent. Replies come in batches, which empty `in_flight`.
+    filled: usize,
     replies: usize,
     paused_until: Duration,
 }
@@ -94,6 +96,7 @@ impl Line {
     pub(crate) fn sent(&mut self, id: &FlowId) {
         let Some(flow) = self.flows.get_mut(id) else { return };
         flow.in_flight += 1;
+        flow.filled = flow.in_flight;
         flow.waiting.rotate_left(1);
         self.open.push_back(id.clone());
     }
@@ -117,7 +120,7 @@ impl Line {
         let Some(flow) = self.flows.get_mut(id) else { return };
         flow.in_flight -= 1;
         // A window that is not being filled has proved nothing.
-        flow.replies = if is_success { (flow.replies + 1).min(2 * flow.in_flight) } else { 0 };
+        flow.replies = if is_success { (flow.replies + 1).min(2 * (flow.filled - 1)) } else { 0 };
         flow.paused_until = flow.paused_until.max(paused_until);
     }
 
@@ -145,6 +148,18 @@ mod tests {
             count += 1;
         }
         count
+    }
+
+    #[test]
+    fn a_window_widens_even_if_all_its_replies_come_at_once() {
+        let mut line = Line::default();
+        let flow = FlowId { namespace: "a".into(), class: Class::Children };
+        for window in [8, 16, 32] {
+            assert_eq!(fill(&mut line, "a", Class::Children), window);
+            for _ in 0..window {
+                line.answered(&flow, true, Duration::ZERO);
+            }
+        }
     }
 
     #[test]
