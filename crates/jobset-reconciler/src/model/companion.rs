@@ -1,6 +1,5 @@
 //! Companions: the children that are not Jobs.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jobset_syntax::json::items;
@@ -113,8 +112,8 @@ pub(crate) enum Detail {
     None,
     /// A Service with an address of its own, which gives pods no names.
     NotHeadless,
-    /// A headless Service's selector.
-    Selects(BTreeMap<String, String>),
+    /// A headless Service's selector. Every JobSet has one, and the smallest map takes 500 bytes.
+    Selects(Box<[(String, String)]>),
     /// A scheduler's object: why it cannot be placed, and for Kubernetes' own its spec.
     Scheduled { complaint: Option<String>, spec: Value },
 }

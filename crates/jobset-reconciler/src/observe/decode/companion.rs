@@ -56,7 +56,8 @@ fn upkeep_and_detail(spec: Value, status: &Status) -> (u64, Detail) {
     let has = |field: &str| !spec[field].is_null();
     let ports = || fingerprint(&Vec::<Port>::deserialize(&spec["ports"]).unwrap_or_default());
     if spec["clusterIP"] == "None" {
-        (ports(), Detail::Selects(BTreeMap::deserialize(&spec["selector"]).unwrap_or_default()))
+        let selector = BTreeMap::<String, String>::deserialize(&spec["selector"]).unwrap_or_default();
+        (ports(), Detail::Selects(selector.into_iter().collect()))
     } else if has("type") {
         (ports(), Detail::NotHeadless)
     } else if has("schedulingPolicy") || has("podGroupTemplates") {

@@ -1,7 +1,5 @@
 //! What pods need before they start: the claims and the Service.
 
-use std::collections::BTreeMap;
-
 use jobset_api::{Reason, keys};
 
 use crate::model::companion::{Companion, Detail, ObservedCompanion};
@@ -33,8 +31,8 @@ fn conflict(facts: &Facts<'_>, companion: &Companion, found: &ObservedCompanion)
 }
 
 /// Whether a Service with this selector gives any of the JobSet's pods a name.
-fn selects_pods(facts: &Facts<'_>, selector: &BTreeMap<String, String>) -> bool {
-    if selector.len() == 1 && selector.get(keys::JOBSET_NAME).is_some_and(|name| name == facts.jobset.name()) {
+fn selects_pods(facts: &Facts<'_>, selector: &[(String, String)]) -> bool {
+    if matches!(selector, [(key, name)] if key == keys::JOBSET_NAME && name == facts.jobset.name()) {
         return true;
     }
     let selects = |maker: Maker<'_>| {

@@ -89,6 +89,8 @@ pub(super) fn blame(facts: &Facts<'_>, ruling: &Ruling) -> Cause {
 
 /// Drops the oldest to make room.
 pub(super) fn push_within<T>(list: &mut Vec<T>, item: T, limit: usize) {
+    // Thousands of statuses may wait to be written, and most of these lists stay at one item.
+    list.reserve_exact(1);
     list.push(item);
     list.drain(..list.len().saturating_sub(limit));
 }
