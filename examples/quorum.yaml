@@ -22,11 +22,11 @@ spec:
           template:
             metadata:
               annotations: # For the simulated node only.
-                jobset-rs/simulate-run-for: "12"
+                jobset-rs/simulate-run-for: "15"
                 jobset-rs/simulate-exit-code: "137"
                 jobset-rs/simulate-failing-job: "2"
                 jobset-rs/simulate-failing-attempts: "1"
-                jobset-rs/simulate-fail-after: "3"
+                jobset-rs/simulate-fail-after: "6"
             spec:
               restartPolicy: Never
               containers:

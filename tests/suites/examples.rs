@@ -30,7 +30,7 @@ async fn run_to_its_end(file: String) -> Result<()> {
         "running-for-weeks.yaml" => 3,
         _ => 0,
     };
-    assert_eq!(status["restarts"], restarts, "{file}");
+    assert_eq!(status["restarts"], restarts, "{file}: {status}");
     check_feature(&file, &space, &status).await
 }
 
@@ -68,12 +68,18 @@ async fn every_example_ends_as_it_promises() -> Result<()> {
     files.retain(|file| {
         read(&format!("examples/{file}")).is_ok_and(|all| all.iter().any(|each| each["kind"] == "JobSet"))
     });
-    // It has its own test below.
-    files.retain(|file| file != "exclusive-placement.yaml");
+    // These have their own tests below.
+    files.retain(|file| !["exclusive-placement.yaml", "quorum.yaml"].contains(&file.as_str()));
     assert!(files.len() > 20, "{files:?}");
     try_join_all(files.into_iter().map(|file| async move { run_to_its_end(file.clone()).await.context(file) }))
         .await
         .map(drop)
+}
+
+/// Its other Jobs must be seen ready before one fails, and in the crowd of examples the Job controller lags.
+#[tokio::test]
+async fn the_quorum_example_replaces_only_the_lost_job() -> Result<()> {
+    run_to_its_end("quorum.yaml".to_owned()).await
 }
 
 #[tokio::test]
