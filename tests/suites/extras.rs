@@ -25,7 +25,7 @@ async fn a_deadline_survives_a_controller_restart_and_removes_the_jobs() -> Resu
 async fn a_thousand_queued_jobsets_cost_one_write_each_and_make_nothing() -> Result<()> {
     let cluster = bare().await;
     let mut setup = scoped("queue")?;
-    setup.flags.push("--default-suspend-policy=DeleteJobs".to_owned());
+    setup.flags.push("--default-annotation=jobset-rs/suspend-policy=DeleteJobs".to_owned());
     let _controller = setup.start(cluster).await?;
     let space = cluster.namespace("queue").await?;
     let queued = |index| {

@@ -132,11 +132,10 @@ async fn a_later_attempt_avoids_the_failed_node_and_keeps_a_finished_stage() -> 
 }
 
 #[tokio::test]
-async fn the_first_releases_permissions_and_upstreams_status_restart_once_for_each_cause() -> Result<()> {
+async fn upstreams_permissions_and_status_restart_once_for_each_cause() -> Result<()> {
     let cluster = ClusterSetup { crds: vec![crd_without_our_status()], ..ClusterSetup::without_pods() }.start().await?;
     let space = cluster.namespace("default").await?;
     let mut rules = jobset_reconciler::namespaced_rules();
-    rules.retain(|rule| rule.resources != Some(vec!["services".to_owned()]));
     for rule in &mut rules {
         rule.verbs.retain(|verb| verb != "deletecollection");
     }

@@ -3,8 +3,8 @@
 use std::ffi::OsString;
 
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
-use jobset_api::options::Defaults;
-use jobset_api::{FeatureGates, SuspendPolicy};
+use jobset_api::FeatureGates;
+use jobset_api::options::parse_default;
 use jobset_syntax::go::{boolean, named_boolean};
 use tracing::Level;
 
@@ -34,13 +34,10 @@ pub struct Flags {
     #[arg(long, value_name = "NAME=BOOL", value_delimiter = ',', value_parser = gate_setting)]
     pub feature_gates: Vec<(String, bool)>,
 
-    /// KeepJobs or DeleteJobs, for JobSets with no jobset-rs/suspend-policy annotation
-    #[arg(long, value_name = "POLICY", default_value = "KeepJobs")]
-    pub default_suspend_policy: SuspendPolicy,
-
     /// A jobset-rs/ annotation for JobSets that lack it; repeat it for several
-    #[arg(long, value_name = "KEY=VALUE", value_parser = annotation)]
+    #[arg(long, value_name = "KEY=VALUE", value_parser = parse_default)]
     pub default_annotation: Vec<(String, String)>,
+
     /// Run the reconciler; with false, only serve the webhooks
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = boolean, default_value = "true")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
@@ -121,12 +118,6 @@ fn gate_setting(text: &str) -> Result<(String, bool), String> {
     let (name, on) = named_boolean(text)?;
     FeatureGates::from_named([(name.as_str(), on)]).map_err(|unknown| unknown.to_string())?;
     Ok((name, on))
-}
-
-fn annotation(text: &str) -> Result<(String, String), String> {
-    let (key, value) = text.split_once('=').ok_or("it must be KEY=VALUE")?;
-    Defaults::default().set(key, value).map_err(|wrong| wrong.to_string())?;
-    Ok((key.to_owned(), value.to_owned()))
 }
 
 fn level(text: &str) -> Result<Level, String> {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use jobset_api::{FeatureGates, keys};
+use jobset_api::{Config, FeatureGates};
 use jobset_reconciler::WriteBudget;
 use jobset_runtime::{Certificate, Tls};
 
@@ -21,8 +21,7 @@ pub struct Options {
     pub kubeconfig: Option<String>,
     /// Where this controller is installed.
     pub home_namespace: String,
-    pub gates: FeatureGates,
-    pub default_annotations: Vec<(String, String)>,
+    pub config: Config,
     pub reconciler: Option<ReconcilerOptions>,
     pub webhook: Option<(Address, CertificateSource)>,
     /// With the folder of its certificate, if it has one.
@@ -63,10 +62,6 @@ impl Options {
         let (gates, unknown_gates) = FeatureGates::from_named(of_file.chain(of_flags))?;
         let mut ignored = ignored(flags, &file);
         ignored.extend(unknown_gates.iter().map(|name| format!("the unknown feature gate {name}")));
-        // Admission must know the policy too, and a later default overrides an earlier one.
-        let mut default_annotations =
-            vec![(keys::SUSPEND_POLICY.to_owned(), format!("{:?}", flags.default_suspend_policy))];
-        default_annotations.extend(flags.default_annotation.iter().cloned());
         ensure!(
             flags.controllers || flags.webhooks,
             "--controllers and --webhooks are both false, which leaves nothing to do"
@@ -109,8 +104,7 @@ impl Options {
         Ok(Self {
             kubeconfig: flags.kubeconfig.clone().filter(|path| !path.is_empty()),
             home_namespace,
-            gates,
-            default_annotations,
+            config: Config::from(gates).with_default_annotations(&flags.default_annotation)?,
             reconciler: flags.controllers.then_some(reconciler),
             webhook: flags.webhooks.then_some(((file.webhook.host, port), source)),
             metrics: metrics.map(|address| (address, metrics_folder)),

@@ -8,7 +8,6 @@ use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use axum::http::{StatusCode, Uri};
 use futures::future::{BoxFuture, FutureExt, Shared};
-use jobset_api::options::Defaults;
 use jobset_reconciler::{Readiness, Reconciler};
 use jobset_runtime::{Certificate, LeaderElection, ManagedCertificates, RequestMetrics, serve};
 use jobset_syntax::kubeconfig::{self, Choice};
@@ -144,12 +143,9 @@ async fn run_reconciler(options: &Options, process: &Process, stop: Stop) -> Res
 fn build(client: &Client, options: &Options, settings: &ReconcilerOptions) -> Result<(Reconciler, Registry)> {
     let registry = Registry::new();
     let mut builder = Reconciler::builder(client.clone())
-        .feature_gates(options.gates)
+        .config(options.config.clone())
         .write_budget(settings.budget)
         .metrics(&registry);
-    for (key, value) in &options.default_annotations {
-        builder = builder.default_annotation(key, value);
-    }
     if !settings.namespaces.is_empty() {
         builder = builder.namespaces(&settings.namespaces);
     }
@@ -162,11 +158,7 @@ async fn run_servers(options: &Options, process: &Arc<Process>, stop: Stop) -> R
     let mut servers = Vec::new();
     let mut upkeep = vec![std::future::pending().boxed_local()];
     if let Some((address, source)) = &options.webhook {
-        let mut defaults = Defaults::default();
-        for (key, value) in &options.default_annotations {
-            defaults.set(key, value)?;
-        }
-        let routes = jobset_webhook::routes_with_defaults(client.clone(), options.gates, defaults);
+        let routes = jobset_webhook::routes(client.clone(), options.config.clone());
         servers.push(serve(bind(address).await?, Some(options.tls(&webhook_certificate)), routes, stop.clone()));
         upkeep.push(keep_current(&webhook_certificate, source, client.clone(), &options.home_namespace).boxed_local());
     }

@@ -56,7 +56,7 @@ fn flags_in_either_spelling_override_the_file() {
     let flags = "-leader-elect=false -kube-api-qps -1 --feature-gates=RestartJob=false,ElasticJobSet=true -zap-devel -zap-log-level=2 --webhooks=0 -namespaces a,b";
     let options = resolve(flags, EVERY_FIELD).unwrap();
     let gates = [Feature::RestartJob, Feature::ElasticJobSet, Feature::InPlaceRestart]
-        .map(|feature| options.gates.enabled(feature));
+        .map(|feature| options.config.gates.enabled(feature));
     assert_eq!((gates, &options.webhook, &*options.ignored[0]), ([false, true, true], &None, "--zap-devel"));
     let reconciler = options.reconciler.unwrap();
     assert!(
@@ -87,7 +87,7 @@ fn a_wrong_setting_is_refused_with_its_place() {
             "jobset-rs/ready-timeout: \"soon\" is not a duration",
         ),
         ("--default-annotation=jobset-rs/terminate=now", "", "cannot be a default"),
-        ("--default-suspend-policy=Drop", "", "KeepJobs, DeleteJobs"),
+        ("--default-annotation=jobset-rs/suspend-policy=Drop", "", "KeepJobs, DeleteJobs"),
         ("--controllers=false --webhooks=false", "", "nothing to do"),
     ] {
         let error = resolve(flags, file).unwrap_err().to_string();

@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jobset_api::{DependsOnStatus, FeatureGates, JobSet, Progress, ReplicatedJobPhase};
+use jobset_api::{Config, DependsOnStatus, FeatureGates, JobSet, Progress, ReplicatedJobPhase};
 use jobset_reconciler::Settings;
 use serde::Serialize;
 use serde_json::json;
@@ -47,12 +47,12 @@ struct Gangs<'a> {
 }
 
 /// The picture is the same whichever gates the cluster has.
-fn all_gates() -> Result<FeatureGates> {
-    Ok(FeatureGates::default().with_named("AllAlpha", true)?)
+fn all_gates() -> Result<Config> {
+    Ok(FeatureGates::default().with_named("AllAlpha", true)?.into())
 }
 
 pub(crate) fn of_files(files: &[PathBuf], form: Form) -> Result<Exit> {
-    let Some(jobsets) = lint::valid_jobsets(files, all_gates()?)? else { return Ok(Exit::Error) };
+    let Some(jobsets) = lint::valid_jobsets(files, &all_gates()?)? else { return Ok(Exit::Error) };
     for jobset in &jobsets {
         print(jobset, &stages(jobset), form)?;
     }
@@ -109,8 +109,7 @@ fn stages(jobset: &JobSet) -> Vec<Stage<'_>> {
 }
 
 fn gangs(jobset: &JobSet) -> Result<Vec<Gangs<'_>>> {
-    let mut settings = Settings::default();
-    settings.gates = all_gates()?;
+    let settings = Settings::from(all_gates()?);
     let all = jobset_reconciler::render::gangs(jobset, &settings);
     let name = |position: &usize| jobset.spec.replicated_jobs[*position].name.as_str();
     let merged = all.chunk_by(|a, b| a.stages == b.stages).map(|alike| Gangs {

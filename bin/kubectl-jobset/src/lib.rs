@@ -77,11 +77,11 @@ async fn run(cli: &Cli) -> Result<Exit> {
     let cluster = || Cluster::connect(&cli.connection);
     let select = async |targets| targets::select(&cluster()?, targets).await;
     match &cli.command {
-        Command::Lint { input, gates } => {
-            lint::run(&files::expand(&input.files, input.recursive)?, gates.resolve()?, form)
+        Command::Lint { input, controller } => {
+            lint::run(&files::expand(&input.files, input.recursive)?, &controller.config()?, form)
         }
-        Command::Render { input, gates } => {
-            render::run(&files::expand(&input.files, input.recursive)?, gates.resolve()?, cli)
+        Command::Render { input, controller } => {
+            render::run(&files::expand(&input.files, input.recursive)?, controller.config()?, cli)
         }
         Command::Graph { name: None, files, recursive } => graph::of_files(&files::expand(files, *recursive)?, form),
         Command::Graph { name: Some(name), .. } => graph::of_live(&cluster()?.get(name).await?, form),

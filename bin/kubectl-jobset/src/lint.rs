@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jobset_api::{FeatureGates, JobSet};
+use jobset_api::{Config, JobSet};
 use jobset_syntax::yaml::{Document, Position};
 use k8s_openapi::Resource;
 use serde::{Deserialize, Serialize};
@@ -50,8 +50,8 @@ struct Report {
     jobsets: Vec<JobSet>,
 }
 
-pub(crate) fn run(files: &[PathBuf], gates: FeatureGates, form: Form) -> Result<Exit> {
-    let report = Report::of(files, gates)?;
+pub(crate) fn run(files: &[PathBuf], config: &Config, form: Form) -> Result<Exit> {
+    let report = Report::of(files, config)?;
     let errors = report.errors();
     if form.is_data() {
         output::print_data(&json!({"jobSets": report.checked, "findings": report.findings}), form)?;
@@ -67,8 +67,8 @@ pub(crate) fn run(files: &[PathBuf], gates: FeatureGates, form: Form) -> Result<
 }
 
 /// The files' JobSets, or `None` once the errors in them have been printed.
-pub(crate) fn valid_jobsets(files: &[PathBuf], gates: FeatureGates) -> Result<Option<Vec<JobSet>>> {
-    let report = Report::of(files, gates)?;
+pub(crate) fn valid_jobsets(files: &[PathBuf], config: &Config) -> Result<Option<Vec<JobSet>>> {
+    let report = Report::of(files, config)?;
     for finding in &report.findings {
         anstream::eprintln!("{}", finding.text());
     }
@@ -77,7 +77,7 @@ pub(crate) fn valid_jobsets(files: &[PathBuf], gates: FeatureGates) -> Result<Op
 }
 
 impl Report {
-    fn of(files: &[PathBuf], gates: FeatureGates) -> Result<Self> {
+    fn of(files: &[PathBuf], config: &Config) -> Result<Self> {
         let mut report = Self::default();
         for file in files {
             let Source { name, text, documents } = files::read(file)?;
@@ -85,7 +85,7 @@ impl Report {
             match documents {
                 Ok(documents) => {
                     for document in documents {
-                        remarks.extend(report.check(document, gates));
+                        remarks.extend(report.check(document, config));
                     }
                 }
                 Err(error) => {
@@ -104,7 +104,7 @@ impl Report {
         Ok(report)
     }
 
-    fn check(&mut self, mut document: Document, gates: FeatureGates) -> Vec<Remark> {
+    fn check(&mut self, mut document: Document, config: &Config) -> Vec<Remark> {
         let mut manifest = document.value.take();
         let remark = |severity, field: &str, message: String| Remark {
             at: document.position_of(field),
@@ -126,7 +126,7 @@ impl Report {
             }
         }
         manifest["status"].take();
-        let verdict = jobset_webhook::lint(&mut manifest, gates);
+        let verdict = jobset_webhook::lint(&mut manifest, config.clone());
         if verdict.is_accepted() {
             self.jobsets.extend(JobSet::deserialize(&manifest).ok());
         }

@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jobset_api::FeatureGates;
+use jobset_api::Config;
 use jobset_reconciler::Settings;
 
 use crate::cli::{Cli, Form};
@@ -11,8 +11,8 @@ use crate::exit::Exit;
 use crate::output::{self, ListWriter};
 use crate::{cluster, lint};
 
-pub(crate) fn run(files: &[PathBuf], gates: FeatureGates, cli: &Cli) -> Result<Exit> {
-    let Some(mut jobsets) = lint::valid_jobsets(files, gates)? else { return Ok(Exit::Error) };
+pub(crate) fn run(files: &[PathBuf], config: Config, cli: &Cli) -> Result<Exit> {
+    let Some(mut jobsets) = lint::valid_jobsets(files, &config)? else { return Ok(Exit::Error) };
     // The namespace goes into a label, so it is the one that applying would use.
     let chosen = cli.connection.namespace.as_deref();
     let of_context =
@@ -23,8 +23,7 @@ pub(crate) fn run(files: &[PathBuf], gates: FeatureGates, cli: &Cli) -> Result<E
         metadata.namespace.get_or_insert_with(|| chosen.unwrap_or(&of_context).to_owned());
         metadata.name.get_or_insert(format!("{}xxxxx", metadata.generate_name.as_deref().unwrap_or_default()));
     }
-    let mut settings = Settings::default();
-    settings.gates = gates;
+    let settings = Settings::from(config);
     let mut children = jobsets.iter().flat_map(|jobset| jobset_reconciler::render::children(jobset, &settings));
     if cli.output == Form::Json {
         let mut list = ListWriter::new(Form::Json);

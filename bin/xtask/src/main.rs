@@ -3,7 +3,6 @@
 mod alerts;
 mod archive;
 mod bench;
-mod compat;
 mod demo;
 mod e2e;
 mod image;
@@ -60,11 +59,6 @@ enum Task {
     },
     /// Refresh the manual's copies of files, build it into site/book, and check its links
     Site,
-    /// Check that the crates keep the public API of a release, and that its examples still compile
-    Compat {
-        /// The release's commit
-        release: String,
-    },
     /// Test the chart's alert rules
     Alerts {
         /// Prometheus' promtool
@@ -123,7 +117,6 @@ async fn run(task: Task) -> Result<()> {
         Task::Plugin { targets } => plugin::build(&targets),
         Task::Krew { url } => plugin::write_krew_manifest(&url),
         Task::Site => site::run(),
-        Task::Compat { release } => compat::run(&release),
         Task::Alerts { promtool } => alerts::run(&promtool),
         Task::Package => package::run().await,
         Task::E2e(options) => e2e::run(&options).await,

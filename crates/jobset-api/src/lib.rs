@@ -26,6 +26,7 @@
 //! ```
 
 mod builder;
+mod config;
 mod crd;
 mod features;
 mod history;
@@ -46,6 +47,7 @@ pub mod wait;
 mod wire;
 
 pub use builder::JobSetBuilder;
+pub use config::Config;
 pub use crd::crd;
 pub use features::{Feature, FeatureGates, UnknownName};
 pub use history::{Attempt, Cause, Change, FailedNode, Recovery, SecondsSpent};

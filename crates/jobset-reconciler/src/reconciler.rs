@@ -1,9 +1,8 @@
 //! The embedding API.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
-use jobset_api::{FeatureGates, SuspendPolicy};
+use jobset_api::{Config, FeatureGates};
 use jobset_syntax::names;
 use kube::Client;
 use prometheus::Registry;
@@ -93,15 +92,15 @@ impl ReconcilerBuilder {
         self
     }
 
-    /// Turns features on or off.
-    pub fn feature_gates(mut self, gates: FeatureGates) -> Self {
-        self.settings.gates = gates;
+    /// Sets the feature gates and the default options. Give the admission routes the same `config`.
+    pub fn config(mut self, config: Config) -> Self {
+        self.settings.config = config;
         self
     }
 
-    /// Sets the suspend policy of JobSets that do not choose one.
-    pub fn suspend_policy(mut self, policy: SuspendPolicy) -> Self {
-        self.settings.suspend_policy = policy;
+    /// Turns features on or off.
+    pub fn feature_gates(mut self, gates: FeatureGates) -> Self {
+        self.settings.config.gates = gates;
         self
     }
 
@@ -126,10 +125,9 @@ impl ReconcilerBuilder {
     /// Checks the settings. It makes no request.
     pub fn build(mut self) -> Result<Reconciler, BuildError> {
         self.check().map_err(|(setting, problem)| BuildError::Invalid { setting, problem })?;
-        for (key, value) in &self.default_annotations {
-            let set = Arc::make_mut(&mut self.settings.defaults).set(key, value);
-            set.map_err(|wrong| BuildError::Invalid { setting: "default_annotation", problem: wrong.to_string() })?;
-        }
+        let config = self.settings.config.with_default_annotations(&self.default_annotations);
+        self.settings.config = config
+            .map_err(|wrong| BuildError::Invalid { setting: "default_annotation", problem: wrong.to_string() })?;
         let metrics = Metrics::new(&self.registry.unwrap_or_default()).map_err(BuildError::Metrics)?;
         let scopes: Vec<Scope> = match self.namespaces {
             Some(names) => names.into_iter().map(Into::into).collect(),

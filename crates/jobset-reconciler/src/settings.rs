@@ -2,23 +2,24 @@
 
 use std::sync::Arc;
 
-use jobset_api::options::Defaults;
-use jobset_api::{Feature, FeatureGates, JobSet, SuspendPolicy, keys};
+use jobset_api::{Config, Feature, JobSet, keys};
 
 /// The choices that affect a plan and the rendering of children.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The features that are on.
-    pub gates: FeatureGates,
-    /// The policy for JobSets that do not choose one.
-    pub suspend_policy: SuspendPolicy,
+    /// The feature gates and the default options.
+    pub config: Config,
     /// The `managedBy` name to answer to. `None` is the cluster's own controller.
     pub managed_by: Option<Arc<str>>,
-    /// The options of JobSets that lack them. A suspend policy here overrides `suspend_policy`.
-    pub defaults: Arc<Defaults>,
     /// The installed CRD has no `status.executionAttempts`.
     pub(crate) drops_execution_attempts: bool,
+}
+
+impl From<Config> for Settings {
+    fn from(config: Config) -> Self {
+        Self { config, ..Self::default() }
+    }
 }
 
 impl Settings {
@@ -31,7 +32,7 @@ impl Settings {
     }
 
     pub(crate) fn tracks_executions(&self) -> bool {
-        self.gates.enabled(Feature::ExecutionAttemptsTracking) && !self.drops_execution_attempts
+        self.config.gates.enabled(Feature::ExecutionAttemptsTracking) && !self.drops_execution_attempts
     }
 }
 

@@ -76,10 +76,9 @@ featureGates: {{- toYaml . | nindent 2 }}
 {{- end }}
 {{- end }}
 
-{{- /* `helm upgrade --reuse-values` leaves out the sections that an older chart lacked. */}}
 {{- define "jobset.defaultAnnotations" -}}
-{{- $annotations := deepCopy (.Values.controller.defaultAnnotations | default dict) }}
-{{- with (.Values.gangs).default }}
+{{- $annotations := deepCopy .Values.controller.defaultAnnotations }}
+{{- with .Values.gangs.default }}
 {{- $_ := set $annotations "jobset-rs/gang-scheduler" . }}
 {{- end }}
 {{- toYaml $annotations }}
@@ -96,7 +95,7 @@ featureGates: {{- toYaml . | nindent 2 }}
 
 {{- /* The gang schedulers that the values ask for in any way. */}}
 {{- define "jobset.gangSchedulers" -}}
-{{- $schedulers := (.Values.gangs).schedulers | default list }}
+{{- $schedulers := .Values.gangs.schedulers }}
 {{- with get (include "jobset.defaultAnnotations" . | fromYaml) "jobset-rs/gang-scheduler" }}
 {{- $schedulers = append $schedulers . }}
 {{- end }}

@@ -1,6 +1,6 @@
 //! The JobSet that a TrainJob becomes.
 
-use jobset_api::{DependsOnStatus, FeatureGates, JobSet, JobTemplate, ReplicatedJob};
+use jobset_api::{Config, DependsOnStatus, JobSet, JobTemplate, ReplicatedJob};
 use k8s_openapi::api::batch::v1::JobTemplateSpec;
 use k8s_openapi::api::core::v1::EnvVar;
 use kube::{Resource, ResourceExt};
@@ -42,7 +42,7 @@ pub(crate) fn build(trainjob: &TrainJob, runtime: &RuntimeSpec) -> Result<JobSet
 
     // This operator serves no webhook, so it makes admission's calls itself.
     jobset_webhook::apply_defaults(&mut jobset);
-    let errors = jobset_webhook::validate(&jobset, None, FeatureGates::default()).errors;
+    let errors = jobset_webhook::validate(&jobset, None, Config::default()).errors;
     if errors.is_empty() {
         Ok(jobset)
     } else {

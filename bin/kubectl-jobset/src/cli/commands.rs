@@ -7,7 +7,7 @@ use std::time::Duration;
 use clap::{Args, Subcommand};
 use jobset_api::Phase;
 
-use super::shared::{Change, Gates, Input, Targets};
+use super::shared::{Change, ControllerFlags, Input, Targets};
 use super::{Form, values};
 
 #[derive(Debug, Subcommand)]
@@ -17,14 +17,14 @@ pub enum Command {
         #[command(flatten)]
         input: Input,
         #[command(flatten)]
-        gates: Gates,
+        controller: ControllerFlags,
     },
     /// Print the Jobs, Service, claims and PodGroups of every stage
     Render {
         #[command(flatten)]
         input: Input,
         #[command(flatten)]
-        gates: Gates,
+        controller: ControllerFlags,
     },
     /// Draw the dependencies and gangs of a manifest, or of a live JobSet with each stage's phase
     Graph {

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgGroup, Args, Parser, ValueEnum};
-use jobset_api::FeatureGates;
+use jobset_api::{Config, FeatureGates};
 
 use super::values;
 
@@ -57,16 +57,19 @@ pub struct Input {
 }
 
 #[derive(Debug, Args)]
-pub struct Gates {
-    /// The cluster's feature gates, as in RestartJob=true
+pub struct ControllerFlags {
+    /// The controller's feature gates, as in RestartJob=true
     #[arg(long, value_name = "NAME=BOOL", value_delimiter = ',', value_parser = values::gate)]
     feature_gates: Vec<(String, bool)>,
+    /// One of the controller's default options; repeat it for several
+    #[arg(long, value_name = "KEY=VALUE", value_parser = jobset_api::options::parse_default)]
+    default_annotation: Vec<(String, String)>,
 }
 
-impl Gates {
-    pub fn resolve(&self) -> anyhow::Result<FeatureGates> {
+impl ControllerFlags {
+    pub fn config(&self) -> anyhow::Result<Config> {
         let (gates, _) = FeatureGates::from_named(self.feature_gates.iter().map(|(name, on)| (name.as_str(), *on)))?;
-        Ok(gates)
+        Ok(Config::from(gates).with_default_annotations(&self.default_annotation)?)
     }
 }
 

@@ -96,6 +96,13 @@ impl Defaults {
     }
 }
 
+/// Reads the `KEY=VALUE` of `--default-annotation`, and refuses what cannot be a default.
+pub fn parse_default(text: &str) -> Result<(String, String), InvalidOption> {
+    let (key, value) = text.split_once('=').ok_or_else(|| InvalidOption::new(text, "it must be KEY=VALUE"))?;
+    Defaults::default().set(key, value)?;
+    Ok((key.to_owned(), value.to_owned()))
+}
+
 fn problem_of_quorum(quorum: i32, replicas: i32) -> Option<String> {
     if quorum > replicas {
         Some(format!("the quorum of {quorum} is more than the stage's {replicas} replicas"))

@@ -45,8 +45,6 @@ impl LaneId {
             Action::ForceDeletePod(_) => Self::ForceDelete,
             Action::SuspendJob(_) => Self::Suspend,
             Action::ClearStartTime(_) => Self::ClearStartTime,
-            Action::CreateService(_) => Self::CreateCompanion(Kind::Service),
-            Action::CreateClaim(_) => Self::CreateCompanion(Kind::Claim),
             Action::CreateCompanion(wanted) => Self::CreateCompanion(wanted.companion.kind),
             Action::UpdateCompanion(wanted) => Self::UpdateCompanion(wanted.companion.kind),
             Action::DeleteCompanion(companion) => Self::DeleteCompanion(companion.kind),

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use jobset_api::JobSetStatus;
 use k8s_openapi::jiff::Timestamp;
 
-use crate::model::companion::{Companion, Kind, Wanted};
+use crate::model::companion::{Companion, Wanted};
 use crate::model::job::ObservedJob;
 use crate::model::pod::ObservedPod;
 use crate::model::update::Watch;
@@ -39,10 +39,6 @@ pub struct Plan {
 #[non_exhaustive]
 #[expect(missing_docs, reason = "the fields are explained once, above")]
 pub enum Action {
-    /// Create the headless Service of this name.
-    CreateService(String),
-    /// Create the claim of this name.
-    CreateClaim(String),
     /// Create the Job that [`render::job`](crate::render::job) gives.
     #[non_exhaustive]
     CreateJob { stage: usize, index: i32 },
@@ -67,34 +63,14 @@ pub enum Action {
     DeleteJobSet,
     /// Bring a companion up to date, such as the Service's ports.
     UpdateCompanion(Wanted),
-    /// Create a PodGroup or a Workload.
+    /// Create the Service, a claim, a PodGroup or a Workload.
     CreateCompanion(Wanted),
-    /// Delete one.
+    /// Delete a PodGroup or a Workload.
     DeleteCompanion(Companion),
     /// Delete the pods of these Jobs, which are being deleted, ahead of the garbage collector.
     StopPods(Vec<Child>),
     /// Mark a pod that has outstayed its grace period `Failed`, and delete it with no grace.
     ForceDeletePod(Child),
-}
-
-impl Action {
-    pub(crate) fn create(wanted: &Wanted) -> Self {
-        match wanted.companion.kind {
-            Kind::Service => Self::CreateService(wanted.companion.name.to_string()),
-            Kind::Claim => Self::CreateClaim(wanted.companion.name.to_string()),
-            _ => Self::CreateCompanion(wanted.clone()),
-        }
-    }
-
-    /// The companion that it creates.
-    pub(crate) fn new_companion(&self) -> Option<Wanted> {
-        match self {
-            Self::CreateService(name) => Some(Wanted::lasting(Kind::Service, name, 0)),
-            Self::CreateClaim(name) => Some(Wanted::lasting(Kind::Claim, name, 0)),
-            Self::CreateCompanion(wanted) => Some(wanted.clone()),
-            _ => None,
-        }
-    }
 }
 
 /// One object, and not a later one of the same name.

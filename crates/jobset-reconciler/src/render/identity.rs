@@ -60,7 +60,7 @@ impl Identity {
             (keys::RESTART_ATTEMPT, attempt.of_jobset.to_string()),
         ];
         // A stored rule is honoured with the gate off, and its Jobs must then carry their attempt.
-        let restarts_alone = settings.gates.enabled(Feature::RestartJob) || attempt.of_job > 0;
+        let restarts_alone = settings.config.gates.enabled(Feature::RestartJob) || attempt.of_job > 0;
         let labels: Map<String, Value> = (always.into_iter())
             .chain(restarts_alone.then(|| (keys::JOB_RESTART_ATTEMPT, attempt.of_job.to_string())))
             .chain(jobset.coordinator_endpoint().map(|endpoint| (keys::COORDINATOR, endpoint)))

@@ -23,8 +23,8 @@ use crate::settings::Settings;
 /// One Job of the ReplicatedJob at position `stage`, for the attempt in the JobSet's status.
 pub fn job(jobset: &JobSet, stage: usize, index: i32, settings: &Settings) -> Option<Value> {
     let spec = jobset.spec.replicated_jobs.get(stage)?;
-    let (stage_options, _) = settings.defaults.options_of_stage(spec);
-    let (options, _) = settings.defaults.options_of(jobset);
+    let (stage_options, _) = settings.config.defaults.options_of_stage(spec);
+    let (options, _) = settings.config.defaults.options_of(jobset);
     let shape = shape::of_stage(&spec.template.to_json(), stage_options);
     let layout = gang::layout::of(jobset, &options, settings).unwrap_or_default();
     Some(job::Maker { jobset, settings, stage, shape: &shape, layout: layout.as_ref() }.job(index))

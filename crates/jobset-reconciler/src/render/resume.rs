@@ -54,7 +54,7 @@ impl Resume {
         }
         let same_resources =
             serde_json::from_str(&after).is_ok_and(|after: Value| after["resources"] == before["resources"]);
-        if settings.gates.enabled(Feature::MutablePodResourcesForSuspendedJobSets) && !same_resources {
+        if settings.config.gates.enabled(Feature::MutablePodResourcesForSuspendedJobSets) && !same_resources {
             resume.resize(current, wanted);
         }
 

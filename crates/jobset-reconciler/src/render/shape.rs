@@ -11,9 +11,9 @@ use crate::render::{companion, gang, origin, stamp};
 use crate::settings::Settings;
 
 pub(crate) fn of(jobset: &JobSet, settings: &Settings) -> Shape {
-    let (options, wrong_options) = settings.defaults.options_of(jobset);
+    let (options, wrong_options) = settings.config.defaults.options_of(jobset);
     let mut shape = Shape {
-        deletes_jobs_on_suspend: options.suspend_policy.unwrap_or(settings.suspend_policy) == SuspendPolicy::DeleteJobs,
+        deletes_jobs_on_suspend: options.suspend_policy == Some(SuspendPolicy::DeleteJobs),
         uses_exclusive_placement: jobset.annotation(keys::EXCLUSIVE_TOPOLOGY).is_some(),
         companions: companion::lasting(jobset),
         stages: Vec::with_capacity(jobset.spec.replicated_jobs.len()),
@@ -23,7 +23,7 @@ pub(crate) fn of(jobset: &JobSet, settings: &Settings) -> Shape {
     };
     for stage in &jobset.spec.replicated_jobs {
         let template = stage.template.to_json();
-        let (options, wrong_options) = settings.defaults.options_of_stage(stage);
+        let (options, wrong_options) = settings.config.defaults.options_of_stage(stage);
         shape.unusable.extend(wrong_options.iter().map(in_words));
         shape.uses_exclusive_placement |=
             names_a_topology(&template) || names_a_topology(&template["spec"]["template"]);

@@ -10,7 +10,7 @@ use crate::Settings;
 use crate::model::key::digest;
 
 fn settings() -> Settings {
-    Settings { gates: FeatureGates::default().with_named("AllAlpha", true).unwrap(), ..Settings::default() }
+    Settings::from(jobset_api::Config::from(FeatureGates::default().with_named("AllAlpha", true).unwrap()))
 }
 
 fn jobset(stages: impl IntoIterator<Item = Value>) -> Value {

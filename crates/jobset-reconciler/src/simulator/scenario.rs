@@ -76,7 +76,7 @@ impl Cast {
         let rng = &mut Rng::with_seed(number.wrapping_mul(0x9e37_79b9_7f4a_7c15));
         let gates = FeatureGates::default().with_named("AllAlpha", true).unwrap();
         let settings =
-            Settings { gates: gates.with(Feature::ExecutionAttemptsTracking, rng.bool()), ..Settings::default() };
+            Settings::from(jobset_api::Config::from(gates.with(Feature::ExecutionAttemptsTracking, rng.bool())));
         let has_upstream_crd = rng.u8(..8) == 0;
         let count = if rng.u8(..6) == 0 { 3 } else { 1 };
         let keys = [Key::new("default", "js"), Key::new("default", "kt"), Key::new("other", "lu")];

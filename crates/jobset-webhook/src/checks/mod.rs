@@ -16,15 +16,14 @@ mod subject;
 mod templates;
 mod update;
 
-use jobset_api::{Feature, JobSet};
+use jobset_api::{Config, Feature, JobSet};
 use serde_json::Value;
 
 use self::subject::Subject;
-use crate::settings::Settings;
 use crate::verdict::Verdict;
 
 /// The one entry point: every error and warning for a creation, or with `old` an update.
-pub(crate) fn all(object: &Value, old: Option<&Value>, settings: &Settings) -> Verdict {
+pub(crate) fn all(object: &Value, old: Option<&Value>, config: &Config) -> Verdict {
     let mut verdict = Verdict::default();
     annotations::check(object, old, &mut verdict);
     let same_spec = old.is_some_and(|old| old["spec"] == object["spec"]);
@@ -40,7 +39,7 @@ pub(crate) fn all(object: &Value, old: Option<&Value>, settings: &Settings) -> V
             return verdict;
         }
     };
-    let subject = Subject::new(&jobset, object, settings);
+    let subject = Subject::new(&jobset, object, config);
     check_deadline(&subject, old, &mut verdict);
     if !same_spec {
         cel::check(&subject, old.map(|old| &old["spec"]), &mut verdict);
@@ -48,7 +47,7 @@ pub(crate) fn all(object: &Value, old: Option<&Value>, settings: &Settings) -> V
     let mut findings = of_creation(&subject);
     if let Some(old) = old {
         update::check(&subject, old, &mut verdict);
-        drop_inherited(&mut findings, old, settings);
+        drop_inherited(&mut findings, old, config);
     }
     verdict.extend(findings);
     verdict
@@ -70,12 +69,12 @@ fn of_creation(subject: &Subject<'_>) -> Verdict {
 }
 
 /// An update answers for what it adds. What was stored before must not keep a queue from suspending it.
-fn drop_inherited(findings: &mut Verdict, old: &Value, settings: &Settings) {
+fn drop_inherited(findings: &mut Verdict, old: &Value, config: &Config) {
     if *findings == Verdict::default() {
         return;
     }
     if let Ok(stored) = <JobSet as serde::Deserialize>::deserialize(old) {
-        findings.subtract(&of_creation(&Subject::new(&stored, old, settings)));
+        findings.subtract(&of_creation(&Subject::new(&stored, old, config)));
     }
 }
 

@@ -21,7 +21,7 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     let of_policy = spec.failure_policy.as_ref().map_or(0, |policy| policy.max_restarts);
     let budget = subject.options.max_restarts.unwrap_or(of_policy);
     for stage in subject.stages() {
-        let (options, wrong) = subject.settings.defaults.options_of_stage(stage.job);
+        let (options, wrong) = subject.config.defaults.options_of_stage(stage.job);
         // A value that is wrong in any stage has been refused already.
         let quorum = stage.template["metadata"]["annotations"][keys::MIN_REPLICAS].as_str();
         if quorum.is_some_and(|quorum| quorum.parse::<i32>().is_ok_and(i32::is_positive)) {

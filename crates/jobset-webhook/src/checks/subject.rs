@@ -1,10 +1,9 @@
 //! A JobSet under review, as every check sees it.
 
 use jobset_api::options::Options;
-use jobset_api::{Feature, JobSet, ReplicatedJob};
+use jobset_api::{Config, Feature, JobSet, ReplicatedJob};
 use serde_json::Value;
 
-use crate::settings::Settings;
 use crate::verdict::Verdict;
 
 /// A JobSet, both decoded and as it was sent.
@@ -12,7 +11,7 @@ pub(super) struct Subject<'a> {
     pub(super) jobset: &'a JobSet,
     pub(super) object: &'a Value,
     pub(super) spec: &'a Value,
-    pub(super) settings: &'a Settings,
+    pub(super) config: &'a Config,
     /// Its own, or else the controller's defaults.
     pub(super) options: Options,
 }
@@ -26,9 +25,9 @@ pub(super) struct Stage<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub(super) fn new(jobset: &'a JobSet, object: &'a Value, settings: &'a Settings) -> Self {
-        let (options, _) = settings.defaults.options_of(jobset);
-        Self { jobset, object, spec: &object["spec"], settings, options }
+    pub(super) fn new(jobset: &'a JobSet, object: &'a Value, config: &'a Config) -> Self {
+        let (options, _) = config.defaults.options_of(jobset);
+        Self { jobset, object, spec: &object["spec"], config, options }
     }
 
     pub(super) fn stages(&self) -> impl Iterator<Item = Stage<'a>> {
@@ -41,7 +40,7 @@ impl<'a> Subject<'a> {
 
     /// Refuses `field`, which is in use, unless its gate is on.
     pub(super) fn require(&self, feature: Feature, field: &str, verdict: &mut Verdict) {
-        if !self.settings.gates.enabled(feature) {
+        if !self.config.gates.enabled(feature) {
             verdict.refuse(field, format!("needs the feature gate {feature}, which is off"));
         }
     }

@@ -32,7 +32,7 @@ pub(super) fn check(subject: &Subject<'_>, old: &Value, verdict: &mut Verdict) {
         if new == old {
             continue;
         }
-        let editable = Editable::of(new, suspended, subject.settings.gates);
+        let editable = Editable::of(new, suspended, subject.config.gates);
         let before = old["replicas"].as_i64().unwrap_or(1);
         if before != i64::from(stage.job.replicas) {
             scaling::check(subject, &stage, before, old_jobset, ended, verdict);

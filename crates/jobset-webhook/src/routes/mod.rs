@@ -13,18 +13,16 @@ use axum::Router;
 use axum::extract::State;
 use axum::response::Response;
 use axum::routing::post;
-use jobset_api::FeatureGates;
-use jobset_api::options::Defaults;
+use jobset_api::Config;
 use kube::Client;
 
 use self::leaders::Leaders;
 use self::review::Review;
-use crate::settings::Settings;
 use crate::{Verdict, checks, defaults};
 
 struct Admission {
     client: Client,
-    settings: Settings,
+    config: Config,
     leaders: Leaders,
 }
 
@@ -32,19 +30,14 @@ struct Admission {
 ///
 /// `client` must be allowed to get claims and nodes, and to get and list pods. The routes limit a
 /// request's size, depth and time themselves.
-pub fn routes(client: Client, gates: FeatureGates) -> Router {
-    routes_with_defaults(client, gates, Defaults::default())
-}
-
-/// As [`routes`], for a reconciler that has default annotations.
-pub fn routes_with_defaults(client: Client, gates: FeatureGates, defaults: Defaults) -> Router {
-    let settings = Settings { gates, defaults };
+pub fn routes(client: Client, config: impl Into<Config>) -> Router {
+    let config = config.into();
     Router::new()
         .route("/mutate-jobset-x-k8s-io-v1alpha2-jobset", post(mutate_jobset))
         .route("/validate-jobset-x-k8s-io-v1alpha2-jobset", post(validate_jobset))
         .route("/mutate--v1-pod", post(mutate_pod))
         .route("/validate--v1-pod", post(validate_pod))
-        .with_state(Arc::new(Admission { leaders: Leaders::new(client.clone()), client, settings }))
+        .with_state(Arc::new(Admission { leaders: Leaders::new(client.clone()), client, config }))
 }
 
 async fn mutate_jobset(State(admission): State<Arc<Admission>>, review: Review) -> Response {
@@ -53,7 +46,7 @@ async fn mutate_jobset(State(admission): State<Arc<Admission>>, review: Review) 
     match &review.old {
         None if review.is_creation => defaults::on_create(&mut object),
         None => {}
-        Some(old) => restore::on_update(&mut object, old, &admission.settings, &mut verdict),
+        Some(old) => restore::on_update(&mut object, old, &admission.config, &mut verdict),
     }
     review.answer(&verdict, Some(&object))
 }
@@ -62,7 +55,7 @@ async fn validate_jobset(State(admission): State<Arc<Admission>>, review: Review
     if review.object.is_null() {
         return review.answer(&Verdict::default(), None);
     }
-    let mut verdict = checks::all(&review.object, review.old.as_ref(), &admission.settings);
+    let mut verdict = checks::all(&review.object, review.old.as_ref(), &admission.config);
     let had_claims = review.old.as_ref().is_some_and(|old| checks::claims::claims(&old["spec"]).next().is_some());
     if !had_claims {
         existing_claims::check(&admission.client, &review.namespace, &review.object, &mut verdict).await;

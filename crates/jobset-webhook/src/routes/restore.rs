@@ -3,26 +3,25 @@
 //! Applying a file again replaces whole lists with the file's text, which lacks the defaults that
 //! creation added.
 
-use jobset_api::JobSet;
+use jobset_api::{Config, JobSet};
 use jobset_syntax::json::items;
 use serde_json::Value;
 
 use super::queues;
 use crate::defaults::{self, Default, list_at};
-use crate::settings::Settings;
 use crate::verdict::Verdict;
 use crate::{editable, meaning, schema};
 
-pub(super) fn on_update(object: &mut Value, stored: &Value, settings: &Settings, verdict: &mut Verdict) {
+pub(super) fn on_update(object: &mut Value, stored: &Value, config: &Config, verdict: &mut Verdict) {
     let old = &stored["spec"];
-    let has_free_templates = has_free_templates(object, old, settings);
+    let has_free_templates = has_free_templates(object, old, config);
     let Some(spec) = object.get_mut("spec") else { return };
     if spec == old {
         return;
     }
     restore_defaults(spec, old);
     defaults::spell_quantities(spec);
-    queues::restore(spec, stored, settings.gates, verdict);
+    queues::restore(spec, stored, config.gates, verdict);
     if spec["scheduling"] != old["scheduling"] {
         defaults::of_scheduling(spec);
     }
@@ -43,10 +42,10 @@ pub(super) fn on_update(object: &mut Value, stored: &Value, settings: &Settings,
     }
 }
 
-fn has_free_templates(object: &Value, old_spec: &Value, settings: &Settings) -> bool {
+fn has_free_templates(object: &Value, old_spec: &Value, config: &Config) -> bool {
     let mut jobset = JobSet::default();
     jobset.metadata.annotations = serde_json::from_value(object["metadata"]["annotations"].clone()).unwrap_or_default();
-    let (options, _) = settings.defaults.options_of(&jobset);
+    let (options, _) = config.defaults.options_of(&jobset);
     editable::has_free_templates(&options, object["spec"]["suspend"] == true || old_spec["suspend"] == true)
 }
 

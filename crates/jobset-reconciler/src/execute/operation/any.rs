@@ -9,6 +9,7 @@ use crate::execute::operation::contract::Operation;
 use crate::execute::operation::{
     companion, create_job, delete_job, delete_jobset, patch_job, read_node, remove_pod, resume, stop_pods,
 };
+use crate::model::companion::Kind;
 use crate::model::job::Attempt;
 use crate::model::key::{Key, fingerprint};
 use crate::model::plan::{Action, Child};
@@ -54,9 +55,14 @@ impl Subject {
             Action::ResumeJob { job, .. } => about_job("resume Job", job, "JobUpdateFailed"),
             Action::ScaleJob { job, .. } => about_job("scale Job", job, "JobUpdateFailed"),
             Action::DeleteJob(job) => about_job("delete Job", job, "DeletionFailed"),
-            Action::CreateService(name) => about("create", format!("Service {name}"), "HeadlessServiceCreationFailed"),
-            Action::CreateClaim(name) => about("create", format!("claim {name}"), "PVCCreationFailed"),
-            Action::CreateCompanion(wanted) => about("create", wanted.companion.to_string(), SCHEDULING_EVENT),
+            Action::CreateCompanion(wanted) => {
+                let event = match wanted.companion.kind {
+                    Kind::Service => "HeadlessServiceCreationFailed",
+                    Kind::Claim => "PVCCreationFailed",
+                    _ => SCHEDULING_EVENT,
+                };
+                about("create", wanted.companion.to_string(), event)
+            }
             Action::UpdateCompanion(wanted) => {
                 let event = if wanted.companion.kind.is_for_gangs() { SCHEDULING_EVENT } else { "UpdateFailed" };
                 Self { incarnation: wanted.upkeep, ..about("update", wanted.companion.to_string(), event) }
@@ -95,9 +101,7 @@ pub(crate) fn start(action: &Action, key: &Key, cached: &mut Cached) -> Option<(
         Action::ScaleJob { job, pods } => patch_job::scale(key, cached, job, *pods),
         Action::ResumeJob { job, stage, index } => resume::start(key, cached, job, *stage, *index),
         Action::DeleteJob(job) => delete_job::start(key, &mut cached.observed, job),
-        Action::CreateService(_) | Action::CreateClaim(_) | Action::CreateCompanion(_) => {
-            companion::create(key, cached, &action.new_companion()?)
-        }
+        Action::CreateCompanion(wanted) => companion::create(key, cached, wanted),
         Action::DeleteCompanion(companion) => companion::delete(key, cached, companion),
         Action::UpdateCompanion(wanted) => companion::update(key, cached, wanted),
         Action::ReadNode { node, label } => read_node::start(cached, node, label),

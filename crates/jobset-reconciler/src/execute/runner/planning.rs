@@ -105,7 +105,10 @@ impl Runner {
                 self.plan_by(unlisted_until);
                 return None;
             }
-            let missing = plan.actions.iter().filter_map(Action::new_companion).map(|wanted| wanted.companion);
+            let missing = plan.actions.iter().filter_map(|action| match action {
+                Action::CreateCompanion(wanted) => Some(wanted.companion.clone()),
+                _ => None,
+            });
             let some_exist = shared.cache.borrow_companions(key, missing);
             if some_exist {
                 continue;

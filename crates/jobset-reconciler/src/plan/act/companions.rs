@@ -14,7 +14,7 @@ pub(crate) fn act(facts: &Facts<'_>, holds: &Holds) -> Effects {
     for wanted in facts.shape.companions.iter().chain(&facts.gangs.groups) {
         effects.watch(Watch::Companions(wanted.companion.kind));
         let Some(found) = facts.observed.companions.get(&wanted.companion) else {
-            effects.actions.push(Action::create(wanted));
+            effects.actions.push(Action::CreateCompanion(wanted.clone()));
             continue;
         };
         let is_ours_to_update = found.is_owned_by(facts.uid()) && !found.deleting && !facts.has_drifted(wanted);

@@ -86,7 +86,7 @@ impl<'a> Facts<'a> {
     }
 
     pub(crate) fn has_feature(&self, feature: Feature) -> bool {
-        self.observed.settings.gates.enabled(feature)
+        self.observed.settings.config.gates.enabled(feature)
     }
 
     pub(crate) fn recovery(&self) -> Option<&'a Recovery> {

@@ -72,7 +72,7 @@ pub(super) fn sort<'a>(
         restarts: status.restarts,
         total_jobs: jobset.spec.total_jobs(),
         has_ended: status.end().is_some(),
-        resizes_jobs: observed.settings.gates.enabled(Feature::ElasticJobSet),
+        resizes_jobs: observed.settings.config.gates.enabled(Feature::ElasticJobSet),
         is_clearing: shape.is_clearing(&jobset.spec, status),
         positions: stages.iter().map(|stage| (stage.spec.name.as_str(), stage.position)).collect(),
         stages,

@@ -114,7 +114,7 @@ fn a_lost_epoch_is_read_from_the_running_jobs() {
 fn a_new_default_leaves_running_jobs_alone() {
     let mut case = Case::of(pair());
     case.renders_jobs();
-    Arc::make_mut(&mut case.observed.settings.defaults).set(keys::GANG_SCHEDULER, "Volcano").unwrap();
+    Arc::make_mut(&mut case.observed.settings.config.defaults).set(keys::GANG_SCHEDULER, "Volcano").unwrap();
     assert_eq!([case.step_groups("a-0:ready a-1:ready"), case.step_groups("a-0:ready a-1:ready")], ["", ""]);
     assert_eq!(case.step_groups("a-0:stopped,suspended a-1:stopped,suspended"), "delete a-0, delete a-1, group 2");
 }

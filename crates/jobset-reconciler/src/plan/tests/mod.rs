@@ -96,7 +96,7 @@ struct Case {
 impl Case {
     fn of(jobset: Value) -> Self {
         let settings =
-            Settings { gates: FeatureGates::default().with_named("AllAlpha", true).unwrap(), ..Settings::default() };
+            Settings::from(jobset_api::Config::from(FeatureGates::default().with_named("AllAlpha", true).unwrap()));
         Self {
             jobset: serde_json::from_value(jobset).unwrap(),
             observed: Observed::new(settings),
@@ -141,6 +141,7 @@ impl Case {
             Action::StopPods(jobs) => {
                 format!("stop {}", jobs.iter().map(|job| &*job.uid).collect::<Vec<_>>().join(" "))
             }
+            Action::CreateCompanion(wanted) if wanted.object.is_none() => format!("create {}", wanted.companion),
             Action::CreateCompanion(wanted) => format!("group {}", size(wanted)),
             Action::UpdateCompanion(wanted) => format!("resize {}", size(wanted)),
             Action::DeleteCompanion(_) => "ungroup".to_owned(),

@@ -47,9 +47,9 @@ fn the_service_and_the_claims_come_before_any_job() {
     let claims = json!([{"templates": [{"metadata": {"name": "data"}}]}]);
     let mut case =
         Case::of(pair().with("/spec/network/enableDNSHostnames", true).with("/spec/volumeClaimPolicies", claims));
-    assert_eq!(case.step(""), r#"CreateService("js"), CreateClaim("data-js")"#);
+    assert_eq!(case.step(""), "create Service js, create claim data-js");
     case.observed.add_service("js");
-    assert_eq!(case.step(""), r#"CreateClaim("data-js")"#);
+    assert_eq!(case.step(""), "create claim data-js");
     case.observed.add_claim("data-js");
 
     assert_eq!(case.step(""), "create a-0, create a-1");

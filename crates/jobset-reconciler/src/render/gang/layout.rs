@@ -17,7 +17,7 @@ const READABLE_LENGTH: usize = 24;
 pub(crate) fn of(jobset: &JobSet, options: &Options, settings: &Settings) -> Result<Option<Layout>, String> {
     if let Some(scheduling) = &jobset.spec.scheduling {
         let gate = Feature::JobSetWorkloadAwareSchedulingAPI;
-        if !settings.gates.enabled(gate) {
+        if !settings.config.gates.enabled(gate) {
             return Err(format!("spec.scheduling has no effect: the feature gate {gate} is off"));
         }
         let seats = workload::seats(&jobset.spec, scheduling)?;
@@ -36,7 +36,8 @@ pub(crate) fn of(jobset: &JobSet, options: &Options, settings: &Settings) -> Res
     let scope = options.gang.unwrap_or_default();
     let leaders = leaders(&jobset.spec, scope);
     let stages = jobset.spec.replicated_jobs.iter().zip(&leaders);
-    let with_quorum = stages.filter(|(stage, _)| settings.defaults.options_of_stage(stage).0.min_replicas.is_some());
+    let with_quorum =
+        stages.filter(|(stage, _)| settings.config.defaults.options_of_stage(stage).0.min_replicas.is_some());
     let with_quorum: HashSet<usize> = with_quorum.map(|(_, leader)| *leader).collect();
     let per_job = scope == GangScope::Job;
     let seat = |leader: usize| Seat { leader, per_job, beside_a_quorum: !per_job && with_quorum.contains(&leader) };

@@ -1,0 +1,47 @@
+//! What a controller has been told, in the one form that all its parts take.
+
+use std::sync::Arc;
+
+use crate::FeatureGates;
+use crate::options::{Defaults, InvalidOption};
+
+/// The feature gates and the default options of a controller.
+///
+/// Give the same one to the reconciler, the admission routes, `validate` and `lint`, and they cannot
+/// disagree about a JobSet. It is cheap to clone.
+///
+/// ```
+/// use jobset_api::{Config, Feature, FeatureGates};
+///
+/// let gates = FeatureGates::default().with(Feature::RestartJob, true);
+/// let config = Config::from(gates).with_default_annotation("jobset-rs/ready-timeout", "30m")?;
+/// assert!(config.gates.enabled(Feature::RestartJob));
+/// # Ok::<(), jobset_api::options::InvalidOption>(())
+/// ```
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Config {
+    /// The features that are on.
+    pub gates: FeatureGates,
+    /// The options of the JobSets that do not set them.
+    pub defaults: Arc<Defaults>,
+}
+
+impl Config {
+    /// Adds a default option, as `--default-annotation KEY=VALUE` does.
+    pub fn with_default_annotation(mut self, key: &str, value: &str) -> Result<Self, InvalidOption> {
+        Arc::make_mut(&mut self.defaults).set(key, value)?;
+        Ok(self)
+    }
+
+    /// Adds several default options. A later value for a key replaces an earlier one.
+    pub fn with_default_annotations(self, annotations: &[(String, String)]) -> Result<Self, InvalidOption> {
+        annotations.iter().try_fold(self, |config, (key, value)| config.with_default_annotation(key, value))
+    }
+}
+
+impl From<FeatureGates> for Config {
+    fn from(gates: FeatureGates) -> Self {
+        Self { gates, defaults: Arc::default() }
+    }
+}
