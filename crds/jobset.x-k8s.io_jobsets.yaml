@@ -4736,7 +4736,7 @@ spec:
                   type: object
                   x-kubernetes-validations:
                   - message: a claim template cannot set a namespace; claims are made in the JobSet's
-                    rule: "!has(self.templates) || !self.templates.exists(claim, has(claim.metadata) && has(claim.metadata.namespace) && claim.metadata.namespace != '')"
+                    rule: "!has(self.templates) || !self.templates.exists(claim, has(claim.metadata) && has(claim.metadata.__namespace__) && claim.metadata.__namespace__ != '')"
                 maxItems: 50
                 type: array
                 x-kubernetes-validations:

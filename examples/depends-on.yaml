@@ -29,10 +29,6 @@ spec:
         spec:
           completionMode: Indexed
           template:
-            metadata:
-              annotations:
-                # Read by the demo's simulated node. A real cluster ignores it.
-                jobset-rs/simulate-run-for: "4"
             spec:
               restartPolicy: Never
               containers:

@@ -12,9 +12,6 @@ spec:
           parallelism: 2
           completions: 2
           template:
-            metadata:
-              annotations: # For the simulated node only.
-                jobset-rs/simulate-run-for: "5"
             spec:
               restartPolicy: Never
               containers:

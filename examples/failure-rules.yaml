@@ -26,9 +26,6 @@ spec:
                   operator: In
                   values: [42]
           template:
-            metadata:
-              annotations: # For the simulated node only.
-                jobset-rs/simulate-exit-code: "42"
             spec:
               restartPolicy: Never
               containers:

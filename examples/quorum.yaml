@@ -1,5 +1,5 @@
-# Four replicas, of which three are enough. One is lost and replaced while the others go on, and then
-# the stage grows to six. It ends Completed.
+# Four replicas, of which three are enough. It ends Completed.
+# In the demo, one replica is lost and replaced while the others go on, and then the stage grows to six.
 apiVersion: jobset.x-k8s.io/v1alpha2
 kind: JobSet
 metadata:
@@ -7,8 +7,6 @@ metadata:
   annotations:
     jobset-rs/max-restarts: "5"
     jobset-rs/on-scale: InPlace
-    # For the demo only: what to scale, once a lost replica is back.
-    demo.example.com/scale: trainers=6
 spec:
   replicatedJobs:
     - name: trainers
@@ -20,13 +18,6 @@ spec:
         spec:
           backoffLimit: 0
           template:
-            metadata:
-              annotations: # For the simulated node only.
-                jobset-rs/simulate-run-for: "15"
-                jobset-rs/simulate-exit-code: "137"
-                jobset-rs/simulate-failing-job: "2"
-                jobset-rs/simulate-failing-attempts: "1"
-                jobset-rs/simulate-fail-after: "6"
             spec:
               restartPolicy: Never
               containers:

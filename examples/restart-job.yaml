@@ -27,10 +27,6 @@ spec:
         spec:
           backoffLimit: 0
           template:
-            metadata:
-              annotations: # For the simulated node only.
-                jobset-rs/simulate-exit-code: "1"
-                jobset-rs/simulate-failing-attempts: "1"
             spec:
               restartPolicy: Never
               containers:

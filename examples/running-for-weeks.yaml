@@ -1,5 +1,5 @@
-# A run that looks after itself. Its trainers crash three times, and the download is not repeated.
-# It ends Completed after three restarts.
+# A run that looks after itself. It ends Completed.
+# In the demo, its trainers crash three times first, and the download is not repeated.
 apiVersion: jobset.x-k8s.io/v1alpha2
 kind: JobSet
 metadata:
@@ -47,12 +47,6 @@ spec:
           # The first failed pod restarts the run.
           backoffLimit: 0
           template:
-            metadata:
-              annotations: # For the simulated node only.
-                jobset-rs/simulate-run-for: "4"
-                jobset-rs/simulate-exit-code: "137"
-                jobset-rs/simulate-failing-attempts: "3"
-                jobset-rs/simulate-failing-index: "1"
             spec:
               restartPolicy: Never
               containers:

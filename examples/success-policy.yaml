@@ -13,9 +13,6 @@ spec:
       template:
         spec:
           template:
-            metadata:
-              annotations: # For the simulated node only.
-                jobset-rs/simulate-run-for: "inf"
             spec:
               restartPolicy: Never
               containers:

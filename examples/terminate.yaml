@@ -10,9 +10,6 @@ spec:
       template:
         spec:
           template:
-            metadata:
-              annotations: # For the simulated node only.
-                jobset-rs/simulate-run-for: "inf"
             spec:
               restartPolicy: Never
               containers:

@@ -4,6 +4,9 @@ commonLabels: {}
 kubernetesClusterDomain: cluster.local
 # Use the names and selectors of upstream's manifests.yaml, rather than those of its chart.
 kustomizeLayout: false
+# Leave the controller's ConfigMap to the administrator. The chart then writes none, and leaderElection,
+# clientConnection and featureGates below do not reach the controller.
+externalConfiguration: false
 
 image:
   # No image is published. Build one with `cargo xtask image --push`, and name it here.

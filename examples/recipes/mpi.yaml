@@ -15,9 +15,6 @@ spec:
           parallelism: 2
           completions: 2
           template:
-            metadata:
-              annotations: # For the simulated node only.
-                jobset-rs/simulate-run-for: "inf"
             spec:
               restartPolicy: Never
               containers:

@@ -51,6 +51,7 @@ pub fn scoped(namespace: &str) -> Result<ControllerSetup> {
 /// Applies the install file, with its webhooks pointed at a process in place of the Deployment's pods.
 pub async fn install(cluster: &Cluster) -> Result<Controller> {
     let api = cluster.api().await?;
+    cluster.namespace(SYSTEM).await?;
     let (webhooks, rest): (Vec<_>, Vec<_>) =
         read("deploy/install.yaml")?.into_iter().partition(|each| each["webhooks"].is_array());
     for object in rest {

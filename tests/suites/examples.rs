@@ -26,7 +26,7 @@ async fn run_to_its_end(file: String) -> Result<()> {
     let reason = text(&condition(&status, end)["reason"]);
     assert!(!promise.contains("the reason") || promise.contains(reason), "{file}: {reason}");
     let restarts = match file.as_str() {
-        "restart.yaml" | "execution-attempts.yaml" => 1,
+        "restart.yaml" | "tutorial.yaml" | "execution-attempts.yaml" => 1,
         "running-for-weeks.yaml" => 3,
         _ => 0,
     };

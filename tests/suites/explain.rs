@@ -102,7 +102,9 @@ async fn a_pod_stuck_terminating() -> Result<()> {
 #[tokio::test]
 async fn a_failure_with_its_exit_code_and_rule_under_either_controller() -> Result<()> {
     let space = space("why-failed").await?;
-    space.create(&read("examples/failure-rules.yaml")?.remove(0).with("/metadata/name", "js")).await?;
+    let example = read("examples/failure-rules.yaml")?.remove(0).with("/metadata/name", "js");
+    let workers = example["spec"]["replicatedJobs"][0].clone().simulating(simulate::EXIT_CODE, "42");
+    space.create(&example.with("/spec/replicatedJobs/0", workers)).await?;
     explains(
         &space,
         &["is Failed", "the rule bug says FailJobSet", "failed first: container main ended with exit code 42"],
@@ -133,5 +135,45 @@ async fn a_failure_with_its_exit_code_and_rule_under_either_controller() -> Resu
         &plugin(cluster, &theirs, "explain js", "").await.text,
         &["is Failed", "the rule bug says FailJobSet"],
     );
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_pods_warning_and_what_is_left_for_someone_who_may_not_list_pods() -> Result<()> {
+    let space = space("why-warning").await?;
+    space.create(&jobset("js", [stage("a", 1).simulating(simulate::READY_AFTER, "inf")])).await?;
+    let pod = await_pods(&space, "Running", 1).await?.remove(0);
+    let about =
+        json!({"kind": "Pod", "namespace": space.name, "name": pod["metadata"]["name"], "uid": pod["metadata"]["uid"]});
+    let event = json!({
+        "apiVersion": "v1", "kind": "Event", "metadata": {"name": "probe"}, "involvedObject": about,
+        "type": "Warning", "reason": "Unhealthy", "message": "connection refused",
+    });
+    space.create(&event).await?;
+    explains(&space, &["has not passed its probes", "Unhealthy: connection refused"]).await?;
+
+    let token = grant(&space, "viewer", json!([rule("jobset.x-k8s.io", "jobsets", &["get"])])).await?;
+    let ran = plugin(installed().await.0, &space, &format!("explain js --token {token}"), "").await;
+    assert_eq!(ran.code, 0, "{ran:?}");
+    assert_mentions(&ran.text, &["not ready: js-a-0", "you may not list pods"]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_kubelets_reason_and_a_termination_message() -> Result<()> {
+    let ended = json!({"terminated": {"exitCode": 1, "message": "Traceback\nCUDA out of memory"}});
+    let container =
+        json!({"name": "main", "image": "i", "imageID": "", "ready": false, "restartCount": 0, "state": ended});
+    for (namespace, status, said) in [
+        ("why-rejected", json!({"reason": "OutOfgpu", "message": "no device is free"}), "OutOfgpu: no device is free"),
+        ("why-message", json!({"containerStatuses": [container]}), "Traceback CUDA out of memory"),
+    ] {
+        let space = space(namespace).await?;
+        space.create(&jobset("js", [stage("a", 1).with_pod("/spec/nodeName", "elsewhere")])).await?;
+        let pod = await_pods(&space, "Pending", 1).await?.remove(0);
+        let path = format!("{}/status", text(&pod["metadata"]["name"]));
+        space.patch("Pod", &path, &json!({"status": status.with("/phase", "Failed")})).await?;
+        explains(&space, &["is Failed", said]).await?;
+    }
     Ok(())
 }

@@ -22,6 +22,10 @@ async fn each_target_is_tried_and_the_worst_exit_code_wins() -> Result<()> {
         ("wait b c --for Completed --timeout 1s", 3, ""),
         ("wait absent b c --for Completed --timeout 1s", 1, "absent"),
         ("list --no-headers --field-selector status.phase=Failed", 0, "c "),
+        ("list b absent", 1, "\nb "),
+        ("list c -o jsonpath={.status.phase} --insecure-skip-tls-verify", 0, "Failed"),
+        ("list --sort-by=.status.phase -o jsonpath={.items[0].metadata.name}!", 0, "c!"),
+        ("list --sort-by=typo", 1, "--sort-by"),
         ("list --as nobody", 1, "nobody"),
     ] {
         let ran = plugin(cluster, &space, command, "").await;
@@ -48,5 +52,22 @@ async fn top_puts_idle_accelerators_first() -> Result<()> {
     let row = |row: &Value| json!([row["name"], row["accelerators"]["nvidia.com/gpu"], row["reason"]]);
     let rows: Value = items(&top["items"]).iter().map(row).collect();
     assert_eq!(rows, json!([["idle", 2, "JobsNotReady"], ["busy", 16, "JobsReady"]]));
+
+    // One pod of `busy` turns unready, so its peer waits too. `idle` ends, and its pods do not stop.
+    for pod in space.list("Pod").await? {
+        let name = text(&pod["metadata"]["name"]);
+        let (key, value) = if name.starts_with("busy-w-0") {
+            (simulate::READY_AFTER, "inf")
+        } else {
+            (simulate::STUCK, "terminating")
+        };
+        space.patch("Pod", name, &json!({}).annotated(key, value)).await?;
+    }
+    space.patch("JobSet", "idle", &json!({}).annotated(keys::TERMINATE, "enough")).await?;
+    space.await_status("idle", "/phase", "Failed").await?;
+    space.await_status("busy", "/readyJobs", 1).await?;
+    let ran = plugin(installed().await.0, &space, "top -o jsonpath={.items[*].name},{.items[*].idle}", "").await;
+    assert_eq!(ran.text, "busy idle,16 2");
+    assert_mentions(&plugin(installed().await.0, &space, "status busy", "").await.text, &["1/2 ready (1/2 pods)"]);
     Ok(())
 }

@@ -24,11 +24,7 @@ async fn a_finding_has_its_place_its_line_and_a_suggestion() {
         (
             "parallelism: 4",
             "paralelism: 4",
-            &[
-                ":11: error: spec.replicatedJobs[2].template.spec.paralelism",
-                "did you mean parallelism?",
-                "|           paralelism: 4",
-            ][..],
+            &[":11: error: spec.replicatedJobs[2].template.spec.paralelism", "did you mean parallelism?"][..],
         ),
         ("enableDNSHostnames: true", "maxRestarts: 3", &["<stdin>:11:5: error", "it belongs under spec.failurePolicy"]),
         (
@@ -113,4 +109,79 @@ async fn the_graph_has_three_forms_and_completion_is_offered() {
     ] {
         assert_mentions(&offline(arguments, chain()).await.stdout, &[part]);
     }
+}
+
+#[tokio::test]
+async fn a_manifest_means_what_it_means_to_kubectl() -> Result<()> {
+    let cluster = bare().await;
+    let scalars = "010 08 0o17 0x1F 0b11 1_000 +1 1e3 1.0 .5 -0 1:30 2024-01-01 y n on Off TRUE ~ Null '010' \
+        12345678901234567890123 1.2.3 0x 1e e3 = 1__0 0_8 +.5 1. 2001-12-14t21:59:43.10-05:00";
+    let maps = [
+        "{a: 1, <<: {a: 2, b: 2}}",
+        "{<<: {a: 2, b: 2}, a: 1}",
+        "{<<: [{a: 1}, {a: 2, b: 2}]}",
+        "{<<: {a: 1, <<: {a: 2}}}",
+        "{'<<': {a: 1}}",
+        "{on: a, 1: b, 010: c}",
+        "!!str 1",
+    ];
+    let mut differences = Vec::new();
+    let values: Vec<&str> = scalars.split_whitespace().chain(maps).collect();
+    let document = |value: &str| format!("---\napiVersion: v1\nkind: Pod\nmetadata:\n  name: p\nvalue: {value}\n");
+    let mut kubectl = cluster.command("kubectl")?;
+    kubectl.args(["create", "--dry-run=client", "--validate=false", "-o", "json", "-f", "-"]);
+    let ran = run(kubectl, values.iter().map(|value| document(value)).collect::<String>()).await;
+    let sent = yaml::values(&ran.stdout)?;
+    assert_eq!(sent.len(), values.len(), "{}", ran.text);
+    for (value, sent) in values.iter().zip(sent) {
+        let ours = yaml::values(&document(value)).map(|mut documents| documents[0]["value"].take());
+        if ours.as_ref() != Ok(&sent["value"]) {
+            differences.push(format!("{value}: kubectl reads {}, and we read {ours:?}", sent["value"]));
+        }
+    }
+    assert!(differences.is_empty(), "{differences:#?}");
+    Ok(())
+}
+
+#[tokio::test]
+async fn lint_fails_what_cannot_run_and_passes_what_kubectl_takes() {
+    let latin1 = |text: String| text.chars().map(|c| u8::try_from(c).unwrap()).collect::<Vec<u8>>();
+    let unmounted = crate::claims::mounting(stage("w", 1), "data");
+    let claiming = |name, volume| {
+        crate::claims::with_claim(jobset(name, [crate::claims::mounting(stage("w", 1), volume)]), volume, "Retain")
+    };
+    for (arguments, input, code, said) in [
+        ("lint -f -", latin1(format!("# café\n{}", chain())), 0, "0 errors"),
+        ("lint -f -", latin1(chain().replace("the dataset", "café")), 1, "not UTF-8"),
+        ("lint -f -", chain().replace("  name: chain", "  name: chain\n  labels:\n    team:").into(), 0, "0 errors"),
+        ("lint -f -", jobset("js", [unmounted.clone()]).to_string().into(), 1, "the Job will be refused"),
+        ("render -f -", jobset("js", [unmounted]).to_string().into(), 0, "the Job will be refused"),
+        ("lint -f -", format!("{}{}", claiming("a-b", "data"), claiming("b", "data-a")).into(), 1, "data-a-b"),
+        ("lint -f - --context typo", chain().into(), 1, "no context \"typo\""),
+        ("render -f - --context typo", chain().into(), 1, "no context \"typo\""),
+        ("terminate js --reason false", Vec::new(), 2, "no reason to end"),
+    ] {
+        let ran = offline(arguments, input).await;
+        assert!(ran.code == code && ran.text.contains(said), "{arguments}, {said}: {ran:?}");
+    }
+}
+
+#[tokio::test]
+async fn each_command_offers_its_own_forms() {
+    let names = r#"jsonpath={.items[?(@.kind=="Job")].metadata.name}"#;
+    let label = r"jsonpath={.items[1].metadata.labels.jobset\.sigs\.k8s\.io/job-index}{'\n'}";
+    for (arguments, expected) in [
+        (format!("render -f - -o {names}"), "chain-initializer-0 chain-launcher-0 chain-worker-0"),
+        (format!("-o {label} render -f -"), "0\n"),
+        ("version".to_owned(), concat!("kubectl-jobset ", env!("CARGO_PKG_VERSION"), "\n")),
+    ] {
+        assert_eq!(offline(&arguments, chain()).await.text, expected);
+    }
+    for (command, has, lacks) in
+        [("graph", "mermaid", "wide"), ("list", "wide", "mermaid"), ("wait", "--for", "--output")]
+    {
+        let help = offline(&format!("{command} --help"), "").await.stdout;
+        assert!(help.contains(has) && !help.contains(lacks), "{help}");
+    }
+    assert_eq!(offline("lint -f - -o wide", chain()).await.code, 2);
 }

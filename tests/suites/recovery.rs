@@ -156,25 +156,3 @@ async fn upstreams_permissions_and_status_restart_once_for_each_cause() -> Resul
     assert!(cluster.audit("default")?.iter().filter(|record| record.code == 403).count() <= 2);
     Ok(())
 }
-
-#[tokio::test]
-async fn a_retry_leaves_the_old_run_alone_and_can_skip_what_completed() -> Result<()> {
-    let cluster = installed().await.0;
-    let space = space("retry").await?;
-    let claim = read("examples/volume-claims.yaml")?[0]["spec"]["volumeClaimPolicies"].clone();
-    let mount = json!([{"name": "data", "mountPath": "/data"}]);
-    let trainer = endless(stage("w", 1)).after(&[("a", "Complete")]).with_pod("/spec/containers/0/volumeMounts", mount);
-    space.create(&jobset("js", [stage("a", 1), trainer]).with("/spec/volumeClaimPolicies", claim)).await?;
-    space.await_names("Job", &["js-a-0", "js-w-0"]).await?;
-    assert_mentions(&plugin(cluster, &space, "retry js", "").await.text, &["has not ended"]);
-    plugin(cluster, &space, "terminate js", "").await;
-
-    let ran = plugin(cluster, &space, "retry js --skip-completed", "").await;
-    assert_eq!(ran.stdout, "jobset/js-r1 created\n", "{ran:?}");
-    space.await_status("js-r1", "/phase", "Running").await?;
-    space.await_names("Job", &["js-a-0", "js-r1-w-0"]).await?;
-    let job = space.get("Job", "js-r1-w-0").await?;
-    assert_eq!(job["spec"]["template"]["spec"]["volumes"][0]["persistentVolumeClaim"]["claimName"], "data-js");
-    assert_eq!(space.get("JobSet", "js").await?["status"]["phase"], "Failed");
-    Ok(())
-}

@@ -16,6 +16,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures::StreamExt;
 use jobset_api::keys;
+use jobset_syntax::{credentials, kubeconfig};
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::{WatchStreamExt, watcher};
@@ -56,8 +57,9 @@ async fn run() -> Result<i32> {
     let settings = Settings::read(|name| std::env::var(name).ok())?;
     let mut terminate = signal(SignalKind::terminate())?;
     let mut interrupt = signal(SignalKind::interrupt())?;
-    let client =
-        Client::try_default().await.context("cannot reach the cluster; the pod needs its ServiceAccount token")?;
+    let cluster = kubeconfig::load(kubeconfig::Choice::default());
+    let cluster = cluster.context("cannot find the cluster; the pod needs its ServiceAccount token")?;
+    let client = credentials::client(cluster, None)?;
     let (lift, lifted) = oneshot::channel();
     let mut worker = None;
     let signal = tokio::select! {

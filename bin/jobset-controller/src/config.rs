@@ -10,6 +10,7 @@ use jobset_api::FeatureGates;
 use jobset_runtime::LeaderElection;
 use jobset_syntax::yaml;
 use serde::Deserialize;
+use serde::de::IgnoredAny;
 use serde_json::Value;
 
 const API_VERSION: &str = "config.jobset.x-k8s.io/v1alpha1";
@@ -18,8 +19,10 @@ const API_VERSION: &str = "config.jobset.x-k8s.io/v1alpha1";
 #[derive(Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "camelCase")]
 pub struct Configuration {
-    api_version: String,
-    kind: String,
+    #[serde(rename = "apiVersion")]
+    _api_version: IgnoredAny,
+    #[serde(rename = "kind")]
+    _kind: IgnoredAny,
     pub webhook: Webhook,
     pub leader_election: Election,
     pub metrics: Metrics,
@@ -114,6 +117,11 @@ type Problem = (String, String);
 
 impl Configuration {
     pub fn load(file: &Path) -> Result<Self> {
+        // Kubernetes mounts an empty folder in place of a file whose optional ConfigMap does not exist.
+        if file.read_dir().is_ok_and(|mut entries| entries.next().is_none()) {
+            tracing::info!(path = %file.display(), "no configuration is mounted, so the defaults apply");
+            return Ok(Self::default());
+        }
         let mut bytes = Vec::new();
         let read =
             std::fs::File::open(file).and_then(|file| file.take(yaml::MAX_BYTES as u64 + 1).read_to_end(&mut bytes));
@@ -123,24 +131,31 @@ impl Configuration {
 
     /// An error begins with the line and column.
     pub fn parse(bytes: &[u8]) -> Result<Self> {
-        let documents = yaml::parse(&yaml::decode(bytes)?)?;
+        let documents = yaml::read(bytes)?;
         let Some(document) = documents.first() else { bail!("1:1: apiVersion: the file is empty") };
-        let decoded = serde_path_to_error::deserialize(without_nulls(&document.value));
-        let decoded = decoded.map_err(|error| (error.path().to_string(), error.inner().to_string()));
-        decoded.and_then(|configuration: Self| configuration.check().map(|()| configuration)).map_err(
-            |(field, problem)| {
-                let at = document.position_of(&field);
-                anyhow!("{}:{}: {field}: {problem}", at.line, at.column)
-            },
-        )
+        Self::decode(&document.value).map_err(|(field, problem)| {
+            let at = document.position_of(&field);
+            anyhow!("{}:{}: {field}: {problem}", at.line, at.column)
+        })
+    }
+
+    fn decode(document: &Value) -> Result<Self, Problem> {
+        // Later errors quote values, and a file of another kind may hold a secret.
+        for (field, wanted) in [("apiVersion", API_VERSION), ("kind", "Configuration")] {
+            if document[field] != wanted {
+                return Err((field.to_owned(), format!("must be {wanted}")));
+            }
+        }
+        let decoded = serde_path_to_error::deserialize(without_nulls(document));
+        let configuration: Self = decoded.map_err(|error| (error.path().to_string(), error.inner().to_string()))?;
+        configuration.check()?;
+        Ok(configuration)
     }
 
     fn check(&self) -> Result<(), Problem> {
         let ensure = |holds: bool, field: &str, problem: &str| {
             if holds { Ok(()) } else { Err((field.to_owned(), problem.to_owned())) }
         };
-        ensure(self.api_version == API_VERSION, "apiVersion", &format!("must be {API_VERSION}"))?;
-        ensure(self.kind == "Configuration", "kind", "must be Configuration")?;
         for (name, on) in &self.feature_gates {
             FeatureGates::from_named([(name.as_str(), *on)])
                 .map_err(|unknown| (format!("featureGates.{name}"), unknown.to_string()))?;

@@ -36,10 +36,10 @@ fn start(flags: &Flags) -> Result<()> {
     if let Some(Command::Crd) = flags.command {
         return Ok(std::io::stdout().write_all(jobset_syntax::yaml::write(&jobset_api::crd()).as_bytes())?);
     }
+    logging::start(flags);
     let file = flags.config.as_deref().filter(|path| !path.is_empty());
     let configuration = file.map_or_else(|| Ok(Configuration::default()), |path| Configuration::load(path.as_ref()))?;
     let options = Options::resolve(flags, configuration)?;
-    logging::start(flags);
     for setting in &options.ignored {
         tracing::warn!(setting, "this setting has no effect here");
     }

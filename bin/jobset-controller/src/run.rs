@@ -85,7 +85,7 @@ async fn beat(process: &Process) -> Result<()> {
 
 fn cluster_config(options: &Options) -> Result<Config> {
     let choice = Choice { kubeconfig: options.kubeconfig.as_deref().map(Path::new), ..Choice::default() };
-    kubeconfig::load(choice).map_err(|error| anyhow!(error)).context("cannot find a cluster; pass --kubeconfig")
+    kubeconfig::load(choice).context("cannot find a cluster; pass --kubeconfig")
 }
 
 impl Process {

@@ -1,8 +1,7 @@
-//! `run`: applying manifests, and following their JobSets.
+//! Applying manifests.
 
 use anyhow::{Context, Result, ensure};
-use jobset_api::Phase;
-use jobset_api::wait::WaitError;
+use jobset_api::JobSet;
 use jobset_syntax::json::{object_at, text};
 use kube::Resource;
 use kube::api::{DynamicObject, GroupVersionKind, Patch, PatchParams, PostParams};
@@ -10,55 +9,44 @@ use kube::core::{GroupVersion, Request};
 use kube::discovery::Scope;
 use serde_json::Value;
 
-use crate::cli::Input;
+use crate::cli::DryRun;
 use crate::cluster::{Cluster, MANAGER};
-use crate::exit::Exit;
-use crate::{explain, files, status};
+use crate::files;
 
 /// What `kubectl get -o yaml` adds.
 const STAMPS: [&str; 5] = ["resourceVersion", "uid", "managedFields", "creationTimestamp", "generation"];
 
-pub(crate) async fn run(cluster: &Cluster, input: &Input) -> Result<Exit> {
-    let objects = files::objects(&files::expand(&input.files, input.recursive)?)?;
-    let mut exit = Exit::Success;
-    for (home, name) in cluster.apply(objects).await? {
-        match status::show_until_the_end(&home, home.get(&name).await?).await {
-            Ok(ended) if ended.phase() == Phase::Completed => continue,
-            Ok(failed) => eprintln!("{}", explain::text(&explain::causes(&home, &failed).await?)),
-            Err(error) if matches!(error.downcast_ref(), Some(WaitError::Deleted | WaitError::Replaced)) => {
-                eprintln!("error: {error}");
-            }
-            Err(error) => return Err(error),
-        }
-        exit = Exit::Ended;
-    }
-    Ok(exit)
-}
-
 impl Cluster {
-    /// Creates the objects, or applies them where they exist. Returns each JobSet's cluster and name.
-    pub async fn apply(&self, objects: Vec<Value>) -> Result<Vec<(Self, String)>> {
+    /// Creates the objects, or applies them where they exist. Returns each JobSet as stored, with its cluster.
+    pub async fn apply(&self, objects: Vec<Value>) -> Result<Vec<(Self, JobSet)>> {
+        self.apply_or_try(objects, DryRun::None).await
+    }
+
+    /// Nothing is changed if one of the JobSets cannot run because it has already ended.
+    pub(crate) async fn apply_or_try(&self, objects: Vec<Value>, dry_run: DryRun) -> Result<Vec<(Self, JobSet)>> {
         ensure!(objects.iter().any(files::is_jobset), "there is no JobSet in the input");
         let homes = objects.iter().map(|object| self.home_of(object)).collect::<Result<Vec<_>>>()?;
+        for (object, home) in objects.iter().zip(&homes).filter(|(object, _)| files::is_jobset(object)) {
+            let name = text(&object["metadata"]["name"]);
+            if jobset_syntax::names::is_subdomain(name)
+                && let Some(existing) = home.api().get_opt(name).await?
+            {
+                ensure_can_run(&existing)?;
+            }
+        }
         let mut jobsets = Vec::new();
         for (object, home) in objects.into_iter().zip(homes) {
             let what = format!("{} {}", text(&object["kind"]), text(&object["metadata"]["name"]));
-            let stored = home.apply_one(object).await.with_context(|| format!("cannot apply {}", what.trim()))?;
-            if !files::is_jobset(&stored) {
-                continue;
+            let stored = home.apply_one(object, dry_run == DryRun::Server).await;
+            let stored = stored.with_context(|| format!("cannot apply {}", what.trim()))?;
+            if files::is_jobset(&stored) {
+                jobsets.push((home, serde_json::from_value(stored)?));
             }
-            let name = text(&stored["metadata"]["name"]);
-            if stored["status"]["terminalState"].is_string() {
-                eprintln!(
-                    "warning: {name} had already ended, so nothing runs now; `kubectl jobset retry {name}` runs it again"
-                );
-            }
-            jobsets.push((home, name.to_owned()));
         }
         Ok(jobsets)
     }
 
-    async fn apply_one(&self, mut object: Value) -> Result<Value> {
+    async fn apply_one(&self, mut object: Value, dry_run: bool) -> Result<Value> {
         let version: GroupVersion = text(&object["apiVersion"]).parse()?;
         let kind = GroupVersionKind::gvk(&version.group, &version.version, text(&object["kind"]));
         let found = kube::discovery::pinned_kind(&self.client, &kind).await;
@@ -68,14 +56,26 @@ impl Cluster {
 
         let namespace = if abilities.scope == Scope::Namespaced { Some(self.namespace.as_str()) } else { None };
         let requests = Request::new(DynamicObject::url_path(&resource, namespace));
-        let params = PostParams { field_manager: Some(MANAGER.to_owned()), ..PostParams::default() };
+        let params = PostParams { field_manager: Some(MANAGER.to_owned()), dry_run };
         let mut create = requests.create(&params, object.to_string().into_bytes())?;
         *create.uri_mut() = format!("{}&fieldValidation=Strict", create.uri()).parse()?;
-        let created = self.send(create).await?;
-        if !created.already_exists() {
-            return created.object();
+        let mut answer = self.send(create).await?;
+        if answer.already_exists() {
+            let params = PatchParams { dry_run, ..PatchParams::apply(MANAGER).force() };
+            answer =
+                self.send(requests.patch(text(&object["metadata"]["name"]), &params, &Patch::Apply(&object))?).await?;
         }
-        let name = text(&object["metadata"]["name"]);
-        self.send(requests.patch(name, &PatchParams::apply(MANAGER).force(), &Patch::Apply(&object))?).await?.object()
+        if kind.kind == "Secret" { answer.secret() } else { answer.object() }
     }
+}
+
+fn ensure_can_run(existing: &JobSet) -> Result<()> {
+    let name = existing.name();
+    ensure!(existing.metadata.deletion_timestamp.is_none(), "{name} is still being deleted, so nothing was run");
+    ensure!(
+        existing.terminal_state().is_none(),
+        "{name} has already ended as {}, so nothing was run; delete it first, or use `kubectl jobset retry {name}`",
+        existing.phase()
+    );
+    Ok(())
 }

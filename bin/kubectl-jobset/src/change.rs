@@ -16,7 +16,7 @@ use crate::cli::DryRun;
 use crate::exit::Exit;
 use crate::output::{self, safe};
 use crate::targets::{self, AT_ONCE, Selection, Target};
-use crate::wait;
+use crate::{owner, wait};
 
 /// How long a controller may take to end a JobSet, and how much longer for each further one.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -108,6 +108,9 @@ async fn send(target: &Target, verb: Verb<'_>, dry_run: DryRun) -> Result<()> {
         eprintln!(
             "warning: Kueue (queue {queue}) decides when {title} runs, and may undo this; terminate ends it for good"
         );
+    }
+    if matches!(verb, Verb::Suspend | Verb::Resume) {
+        owner::warn_that_it_will_undo(jobset);
     }
     if verb == Verb::Restart && jobset.status.as_ref().is_none_or(|status| status.recovery.is_none()) {
         eprintln!("warning: only a running jobset-rs controller restarts {title}, and its status shows no sign of one");

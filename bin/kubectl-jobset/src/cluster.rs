@@ -1,17 +1,18 @@
 //! Reaching the cluster as kubectl would.
 
-use anyhow::{Context, Result, anyhow, bail, ensure};
-use jobset_api::JobSet;
+use anyhow::{Context, Result, bail, ensure};
+use jobset_api::{JobSet, keys};
+use jobset_syntax::credentials;
 use jobset_syntax::kubeconfig::{self, Choice};
+use k8s_openapi::api::batch::v1::Job;
 use kube::api::ListParams;
-use kube::client::ClientBuilder;
 use kube::core::{ListMeta, NamespaceResourceScope, PartialObjectMeta, Request};
+use kube::runtime::watcher;
 use kube::{Api, Client, Config, Resource, ResourceExt};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use serde_json::value::RawValue;
-use tower::timeout::TimeoutLayer;
 
 use crate::cli::Connection;
 use crate::output::safe;
@@ -38,7 +39,10 @@ pub(crate) fn config(flags: &Connection) -> Result<Config> {
         server: flags.server.as_deref(),
         certificate_authority: flags.certificate_authority.as_deref(),
     };
-    let mut config = kubeconfig::load(choice).map_err(|error| anyhow!(error))?;
+    let mut config = kubeconfig::load(choice)?;
+    if let Some(skips) = flags.insecure_skip_tls_verify {
+        config.accept_invalid_certs = skips;
+    }
     let user = &mut config.auth_info;
     if let Some(token) = &flags.token {
         user.token = Some(token.clone().into());
@@ -54,6 +58,48 @@ pub(crate) fn config(flags: &Connection) -> Result<Config> {
         user.impersonate_groups = Some(flags.as_group.clone());
     }
     Ok(config)
+}
+
+/// The namespace that applying a manifest would use. With no kubeconfig at all, that is `default`.
+pub(crate) fn default_namespace(flags: &Connection) -> Result<String> {
+    if let Some(chosen) = flags.namespace.clone().filter(|namespace| !namespace.is_empty()) {
+        return Ok(chosen);
+    }
+    match config(flags) {
+        Err(error) if matches!(error.downcast_ref(), Some(kubeconfig::Error::NothingChosen)) => {
+            Ok("default".to_owned())
+        }
+        other => Ok(other.context("cannot find the context's namespace")?.default_namespace),
+    }
+}
+
+/// The status code, if the API server refused a request.
+pub(crate) fn refusal_code(error: &anyhow::Error) -> Option<u16> {
+    if let Some(kube::Error::Api(status)) = error.downcast_ref() { Some(status.code) } else { None }
+}
+
+/// `None` if the user lacks the permission.
+pub(crate) fn unless_forbidden<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if refusal_code(&error) == Some(403) => Ok(None),
+        other => other.map(Some),
+    }
+}
+
+/// Whether a watch has failed in a way that trying again will not mend.
+pub(crate) fn is_refusal(error: &watcher::Error) -> bool {
+    matches!(
+        error,
+        watcher::Error::InitialListFailed(kube::Error::Api(status))
+            | watcher::Error::WatchStartFailed(kube::Error::Api(status))
+            | watcher::Error::WatchError(status)
+            if matches!(status.code, 400 | 401 | 403)
+    )
+}
+
+/// Selects the Jobs and pods that carry a JobSet's name.
+pub(crate) fn children_of(jobset: &JobSet) -> ListParams {
+    ListParams::default().labels(&format!("{}={}", keys::JOBSET_NAME, jobset.name()))
 }
 
 pub(crate) fn check_namespace(of_manifest: Option<&str>, of_flag: Option<&str>) -> Result<()> {
@@ -80,11 +126,7 @@ impl Cluster {
         let config = config(flags).context("cannot find a cluster")?;
         let chosen = flags.namespace.clone().filter(|namespace| !namespace.is_empty());
         let namespace = chosen.clone().unwrap_or_else(|| config.default_namespace.clone());
-        let builder = ClientBuilder::try_from(config)?;
-        let client = match flags.request_timeout {
-            Some(limit) if !limit.is_zero() => builder.with_layer(&TimeoutLayer::new(limit)).build(),
-            _ => builder.build(),
-        };
+        let client = credentials::client(config, flags.request_timeout.filter(|limit| !limit.is_zero()))?;
         Ok(Self { client, namespace, is_chosen: chosen.is_some() })
     }
 
@@ -103,6 +145,11 @@ impl Cluster {
             check_namespace(own, Some(&self.namespace))?;
         }
         Ok(self.at(own.unwrap_or(&self.namespace)))
+    }
+
+    /// `None` for all of them.
+    pub(crate) fn one_namespace(&self) -> Option<&str> {
+        Some(self.namespace.as_str()).filter(|namespace| !namespace.is_empty())
     }
 
     /// As in "There is no JobSet in ...".
@@ -128,15 +175,35 @@ impl Cluster {
         found.with_context(|| format!("there is no JobSet {name} in {}", self.place()))
     }
 
+    /// The JobSet's own Jobs, without their pod templates.
+    pub(crate) async fn jobs_of(&self, jobset: &JobSet) -> Result<Vec<Job>> {
+        let slimmed = |mut job: Job| {
+            job.metadata.managed_fields = None;
+            job.spec.as_mut()?.template.spec = None;
+            Some(job).filter(|job| jobset.owns(&job.metadata))
+        };
+        self.list(children_of(jobset), slimmed).await
+    }
+
     /// Lists the kind `K` in pages, and hands over each object as a `T`. One that cannot be read is a warning.
-    pub(crate) async fn each<K, T>(&self, params: ListParams, mut take: impl FnMut(T) -> Result<()>) -> Result<()>
+    pub(crate) async fn each<K, T>(&self, params: ListParams, take: impl FnMut(T) -> Result<()>) -> Result<()>
     where
         K: Resource<DynamicType = (), Scope = NamespaceResourceScope>,
         T: DeserializeOwned,
     {
+        self.each_at(&self.requests::<K>(), params, take).await
+    }
+
+    /// As [`each`](Self::each), for a kind that has no type here.
+    pub(crate) async fn each_at<T: DeserializeOwned>(
+        &self,
+        requests: &Request,
+        params: ListParams,
+        mut take: impl FnMut(T) -> Result<()>,
+    ) -> Result<()> {
         let mut params = params.limit(PAGE_SIZE);
         loop {
-            let page: Page = self.client.request(self.requests::<K>().list(&params)?).await?;
+            let page: Page = self.client.request(requests.list(&params)?).await?;
             for item in page.items.into_iter().flatten() {
                 match serde_json::from_str(item.get()) {
                     Ok(object) => take(object)?,
@@ -189,6 +256,22 @@ pub(crate) struct Answer {
 impl Answer {
     pub(crate) fn already_exists(&self) -> bool {
         self.code == http::StatusCode::CONFLICT && self.body["reason"] == "AlreadyExists"
+    }
+
+    /// As [`object`](Self::object), for a Secret. The API server's own words can repeat its values.
+    pub(crate) fn secret(self) -> Result<Value> {
+        let quotes_nothing = matches!(self.code.as_u16(), 200..300 | 401 | 404);
+        if quotes_nothing {
+            return self.object();
+        }
+        let causes = jobset_syntax::json::items(&self.body["details"]["causes"]);
+        let fields: Vec<&str> = causes.iter().filter_map(|cause| cause["field"].as_str()).collect();
+        let hint = match self.code.as_u16() {
+            _ if !fields.is_empty() => format!("; check {}", fields.join(", ")),
+            400 => "; check its field names, and that data is base64 and each value is text".to_owned(),
+            _ => String::new(),
+        };
+        bail!("the API server answered {}{hint}", self.code)
     }
 
     /// The object, or the API server's own words.

@@ -9,7 +9,7 @@ use k8s_openapi::api::core::v1::Namespace;
 use kube::api::ListParams;
 use kube::{Api, ResourceExt};
 
-use crate::cli::{Cli, Connection, PHASES};
+use crate::cli::{Cli, Connection, PHASES, forms_of};
 use crate::cluster::Cluster;
 use crate::exit::Exit;
 use crate::output::{self, safe};
@@ -31,7 +31,7 @@ struct Typed<'a> {
 
 pub(crate) async fn run(words: &[String]) -> Result<Exit> {
     let (partial, before) = words.split_last().map_or(("", words), |(last, before)| (last.as_str(), before));
-    let mut root = Cli::command();
+    let mut root = Cli::definition();
     root.build();
     let mut typed = Typed::read(&root, before);
     let partial = match partial.split_once('=') {
@@ -134,6 +134,7 @@ impl<'a> Typed<'a> {
                 let all = Api::<Namespace>::all(Cluster::connect(&flags)?.client).list_metadata(&everything).await?;
                 all.iter().map(ResourceExt::name_any).collect()
             }
+            "output" => forms_of(self.command.get_name()).iter().map(|form| form.replace("TEMPLATE", "")).collect(),
             "phases" => PHASES.iter().map(ToString::to_string).collect(),
             _ => argument.get_possible_values().iter().map(|value| value.get_name().to_owned()).collect(),
         })

@@ -14,7 +14,6 @@ const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 
 pub(crate) struct Source {
     pub(crate) name: String,
-    pub(crate) text: String,
     pub(crate) documents: Result<Vec<Document>, yaml::Error>,
 }
 
@@ -62,17 +61,14 @@ pub(crate) fn read(path: &Path) -> Result<Source> {
         std::fs::File::open(path).and_then(|file| file.take(limit).read_to_end(&mut bytes))
     };
     read.with_context(|| format!("cannot read {name}"))?;
-    Ok(match yaml::decode(&bytes) {
-        Ok(text) => Source { name, documents: yaml::parse(&text), text },
-        Err(error) => Source { name, text: String::new(), documents: Err(error) },
-    })
+    Ok(Source { name, documents: yaml::read(&bytes) })
 }
 
 /// Every object in the files.
 pub fn objects(paths: &[PathBuf]) -> Result<Vec<Value>> {
     let mut objects = Vec::new();
     for file in expand(paths, false)? {
-        let Source { name, documents, .. } = read(&file)?;
+        let Source { name, documents } = read(&file)?;
         objects
             .extend(documents.map_err(|error| anyhow!("{name}:{error}"))?.into_iter().map(|document| document.value));
     }

@@ -24,14 +24,8 @@ pub(crate) fn versions(targets: &[Target], poll_interval: Duration) -> LocalBoxS
         return shared(targets);
     }
     let of_one = |(position, target): (usize, &Target)| {
-        let uid = target.jobset.uid();
-        let waiter = Waiter::new(target.home.api(), target.jobset.name()).poll_interval(poll_interval);
-        let checked = move |version: Result<JobSet, WaitError>| match version {
-            Ok(jobset) if jobset.uid() != uid => Err(WaitError::Replaced),
-            Err(WaitError::NotFound) => Err(WaitError::Deleted),
-            other => other,
-        };
-        waiter.versions().map(move |version| (position, checked(version))).boxed()
+        let waiter = Waiter::starting_from(target.home.api(), target.jobset.clone()).poll_interval(poll_interval);
+        waiter.versions().map(move |version| (position, version)).boxed()
     };
     stream::select_all(targets.iter().enumerate().map(of_one)).boxed_local()
 }
@@ -74,7 +68,9 @@ impl Sorter {
                     .collect();
             }
             Ok(Event::Delete(guard)) => {
-                return position_of(&guard).map(|position| (position, Err(WaitError::Deleted))).into_iter().collect();
+                let position = position_of(&guard);
+                let ended = guard.0.ok().filter(|last| last.terminal_state().is_some()).ok_or(WaitError::Deleted);
+                return position.map(|position| (position, ended)).into_iter().collect();
             }
             Ok(Event::InitDone) => {
                 let missing = self.positions.values().filter(|position| !self.listed.contains(position));

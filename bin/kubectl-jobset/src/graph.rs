@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jobset_api::{Config, DependsOnStatus, FeatureGates, JobSet, Progress, ReplicatedJobPhase};
+use jobset_api::{DependsOnStatus, JobSet, Progress, ReplicatedJobPhase};
 use jobset_reconciler::Settings;
 use serde::Serialize;
 use serde_json::json;
@@ -46,20 +46,15 @@ struct Gangs<'a> {
     positions: Vec<usize>,
 }
 
-/// The picture is the same whichever gates the cluster has.
-fn all_gates() -> Result<Config> {
-    Ok(FeatureGates::default().with_named("AllAlpha", true)?.into())
-}
-
-pub(crate) fn of_files(files: &[PathBuf], form: Form) -> Result<Exit> {
-    let Some(jobsets) = lint::valid_jobsets(files, &all_gates()?)? else { return Ok(Exit::Error) };
+pub(crate) fn of_files(files: &[PathBuf], form: &Form) -> Result<Exit> {
+    let Some(jobsets) = lint::valid_jobsets(files, &lint::with_all_gates())? else { return Ok(Exit::Error) };
     for jobset in &jobsets {
         print(jobset, &stages(jobset), form)?;
     }
     Ok(Exit::Success)
 }
 
-pub(crate) fn of_live(jobset: &JobSet, form: Form) -> Result<Exit> {
+pub(crate) fn of_live(jobset: &JobSet, form: &Form) -> Result<Exit> {
     let mut stages = stages(jobset);
     for (stage, step) in stages.iter_mut().zip(Progress::of(jobset).steps) {
         stage.phase = Some(step.phase);
@@ -68,10 +63,10 @@ pub(crate) fn of_live(jobset: &JobSet, form: Form) -> Result<Exit> {
     Ok(Exit::Success)
 }
 
-fn print(jobset: &JobSet, stages: &[Stage<'_>], form: Form) -> Result<()> {
-    let gangs = gangs(jobset)?;
+fn print(jobset: &JobSet, stages: &[Stage<'_>], form: &Form) -> Result<()> {
+    let gangs = gangs(jobset);
     match form {
-        Form::Json | Form::Yaml => {
+        _ if form.is_data() => {
             let mut data = json!({"name": jobset.name(), "replicatedJobs": stages});
             if !gangs.is_empty() {
                 data["gangs"] = json!(gangs);
@@ -108,8 +103,8 @@ fn stages(jobset: &JobSet) -> Vec<Stage<'_>> {
     stages
 }
 
-fn gangs(jobset: &JobSet) -> Result<Vec<Gangs<'_>>> {
-    let settings = Settings::from(all_gates()?);
+fn gangs(jobset: &JobSet) -> Vec<Gangs<'_>> {
+    let settings = Settings::from(lint::with_all_gates());
     let all = jobset_reconciler::render::gangs(jobset, &settings);
     let name = |position: &usize| jobset.spec.replicated_jobs[*position].name.as_str();
     let merged = all.chunk_by(|a, b| a.stages == b.stages).map(|alike| Gangs {
@@ -118,7 +113,7 @@ fn gangs(jobset: &JobSet) -> Result<Vec<Gangs<'_>>> {
         replicated_jobs: alike[0].stages.iter().map(name).collect(),
         positions: alike[0].stages.clone(),
     });
-    Ok(merged.collect())
+    merged.collect()
 }
 
 impl Gangs<'_> {

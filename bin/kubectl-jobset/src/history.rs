@@ -37,7 +37,7 @@ struct Timed<'a> {
     seconds_running: Option<i64>,
 }
 
-pub(crate) fn run(jobset: &JobSet, form: Form) -> Result<Exit> {
+pub(crate) fn run(jobset: &JobSet, form: &Form) -> Result<Exit> {
     if form.is_data() {
         output::print_data(&json!(History::of(jobset)), form)?;
     } else {

@@ -22,13 +22,16 @@ mod follow;
 mod graph;
 #[doc(hidden)]
 pub mod history;
+mod jsonpath;
 mod lint;
 mod list;
 mod logs;
 #[doc(hidden)]
 pub mod output;
+mod owner;
 mod render;
 mod retry;
+mod run;
 mod scale;
 mod status;
 mod table;
@@ -40,8 +43,7 @@ mod wait;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
-use clap::CommandFactory;
+use anyhow::{Context, Result};
 
 use self::change::Verb;
 use self::cli::{Cli, Command};
@@ -53,8 +55,7 @@ use self::exit::Exit;
 pub fn main() -> ExitCode {
     let exit = match start() {
         Ok(exit) => exit,
-        // As in `kubectl jobset logs train | head`.
-        Err(error) if output::is_closed(&error) => Exit::Success,
+        Err(error) if output::is_closed(&error) => Exit::Error,
         Err(error) => {
             eprintln!("error: {}", output::describe(&error));
             Exit::Error
@@ -68,12 +69,23 @@ fn start() -> Result<Exit> {
     let words: Vec<String> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
     match words.split_first() {
         Some((first, rest)) if first == "__complete" => runtime.block_on(complete::run(rest)),
-        _ => runtime.block_on(run(&Cli::read())),
+        _ => {
+            let cli = Cli::read();
+            match runtime.block_on(run(&cli)) {
+                // As in `kubectl jobset logs train | head`.
+                Err(error) if output::is_closed(&error) && cli.command.only_prints() => Ok(Exit::Success),
+                outcome => outcome,
+            }
+        }
     }
 }
 
 async fn run(cli: &Cli) -> Result<Exit> {
-    let form = cli.output;
+    let form = &cli.output;
+    // Even a command that needs no cluster must not pass over a mistyped name.
+    if cli.connection.names_something() {
+        cluster::config(&cli.connection).context("cannot find a cluster")?;
+    }
     let cluster = || Cluster::connect(&cli.connection);
     let select = async |targets| targets::select(&cluster()?, targets).await;
     match &cli.command {
@@ -92,7 +104,7 @@ async fn run(cli: &Cli) -> Result<Exit> {
         Command::History { name } => history::run(&cluster()?.get(name).await?, form),
         Command::Wait { targets, phases, timeout } => wait::run(&cluster()?, targets, phases, *timeout).await,
         Command::Logs(options) => logs::run(&cluster()?, options).await,
-        Command::Run(input) => apply::run(&cluster()?, input).await,
+        Command::Run(options) => run::run(&cluster()?, options).await,
         Command::Suspend { targets, change } => {
             change::run(select(targets).await?, Verb::Suspend, change.dry_run).await
         }
@@ -105,9 +117,18 @@ async fn run(cli: &Cli) -> Result<Exit> {
         }
         Command::Scale(options) => scale::run(&cluster()?, options).await,
         Command::Retry(options) => retry::run(&cluster()?, options, form).await,
+        Command::Version { .. } => {
+            let version = env!("CARGO_PKG_VERSION");
+            if form.is_data() {
+                output::print_data(&serde_json::json!({"clientVersion": {"gitVersion": format!("v{version}")}}), form)?;
+            } else {
+                output::print(format!("kubectl-jobset {version}"))?;
+            }
+            Ok(Exit::Success)
+        }
         Command::Completion { shell } => {
             let mut script = Vec::new();
-            clap_complete::generate(*shell, &mut Cli::command(), "kubectl-jobset", &mut script);
+            clap_complete::generate(*shell, &mut Cli::definition(), "kubectl-jobset", &mut script);
             output::print(String::from_utf8_lossy(&script).trim_end())?;
             Ok(Exit::Success)
         }

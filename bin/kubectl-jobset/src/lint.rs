@@ -1,9 +1,13 @@
 //! `lint`, and the checked JobSets that `render` and `graph` start from.
+//!
+//! A finding gives its place and never the line itself, which may hold a password.
 
+use std::collections::HashMap;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jobset_api::{Config, JobSet};
+use jobset_api::{Config, FeatureGates, JobSet};
+use jobset_syntax::json::text;
 use jobset_syntax::yaml::{Document, Position};
 use k8s_openapi::Resource;
 use serde::{Deserialize, Serialize};
@@ -12,11 +16,10 @@ use serde_json::json;
 use crate::cli::Form;
 use crate::exit::Exit;
 use crate::files::{self, Source};
-use crate::output::{self, Colour, safe};
+use crate::output::{self, Colour, count, safe};
 
-/// Of a long line, this many characters around the column are shown.
-const EXCERPT: usize = 120;
 const ERROR: &str = "error";
+const WARNING: &str = "warning";
 
 /// One thing that is wrong or doubtful in a document.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -35,11 +38,6 @@ struct Finding {
     severity: &'static str,
     field: String,
     message: String,
-    #[serde(skip)]
-    excerpt: String,
-    /// Where in the excerpt the column is.
-    #[serde(skip)]
-    offset: usize,
 }
 
 #[derive(Default)]
@@ -48,10 +46,14 @@ struct Report {
     checked: usize,
     /// Those with no error, defaulted.
     jobsets: Vec<JobSet>,
+    /// The severity of a fault for which the API server will refuse a Job, though it accepts the JobSet.
+    doomed_job: &'static str,
+    /// The JobSet that each claim is for, by the claim's namespace and name.
+    claims: HashMap<(Option<String>, String), String>,
 }
 
-pub(crate) fn run(files: &[PathBuf], config: &Config, form: Form) -> Result<Exit> {
-    let report = Report::of(files, config)?;
+pub(crate) fn run(files: &[PathBuf], config: &Config, form: &Form) -> Result<Exit> {
+    let report = Report::of(files, config, ERROR)?;
     let errors = report.errors();
     if form.is_data() {
         output::print_data(&json!({"jobSets": report.checked, "findings": report.findings}), form)?;
@@ -59,16 +61,20 @@ pub(crate) fn run(files: &[PathBuf], config: &Config, form: Form) -> Result<Exit
         for finding in &report.findings {
             output::print(finding.text())?;
         }
-        let count = |number: usize, what: &str| format!("{number} {what}{}", if number == 1 { "" } else { "s" });
         let warnings = count(report.findings.len() - errors, "warning");
         output::print(format!("{} checked: {}, {warnings}", count(report.checked, "JobSet"), count(errors, "error")))?;
     }
     Ok(if errors == 0 { Exit::Success } else { Exit::Error })
 }
 
+/// For a check that is not told the controller's gates, and must not refuse what they may allow.
+pub(crate) fn with_all_gates() -> Config {
+    FeatureGates::default().with_named("AllAlpha", true).unwrap_or_default().into()
+}
+
 /// The files' JobSets, or `None` once the errors in them have been printed.
 pub(crate) fn valid_jobsets(files: &[PathBuf], config: &Config) -> Result<Option<Vec<JobSet>>> {
-    let report = Report::of(files, config)?;
+    let report = Report::of(files, config, WARNING)?;
     for finding in &report.findings {
         anstream::eprintln!("{}", finding.text());
     }
@@ -77,10 +83,10 @@ pub(crate) fn valid_jobsets(files: &[PathBuf], config: &Config) -> Result<Option
 }
 
 impl Report {
-    fn of(files: &[PathBuf], config: &Config) -> Result<Self> {
-        let mut report = Self::default();
+    fn of(files: &[PathBuf], config: &Config, doomed_job: &'static str) -> Result<Self> {
+        let mut report = Self { doomed_job, ..Self::default() };
         for file in files {
-            let Source { name, text, documents } = files::read(file)?;
+            let Source { name, documents } = files::read(file)?;
             let mut remarks = Vec::new();
             match documents {
                 Ok(documents) => {
@@ -98,8 +104,7 @@ impl Report {
                 }
             }
             remarks.sort();
-            let lines: Vec<&str> = if remarks.is_empty() { Vec::new() } else { text.lines().collect() };
-            report.findings.extend(remarks.into_iter().map(|remark| Finding::new(&name, &lines, remark)));
+            report.findings.extend(remarks.into_iter().map(|remark| Finding::new(&name, remark)));
         }
         Ok(report)
     }
@@ -127,11 +132,29 @@ impl Report {
         }
         manifest["status"].take();
         let verdict = jobset_webhook::lint(&mut manifest, config.clone());
-        if verdict.is_accepted() {
-            self.jobsets.extend(JobSet::deserialize(&manifest).ok());
+        let mut remarks = Vec::new();
+        if let Some(jobset) = JobSet::deserialize(&manifest).ok().filter(|_| verdict.is_accepted()) {
+            remarks.extend(self.claim_taken(&jobset).map(|message| remark(ERROR, "spec.volumeClaimPolicies", message)));
+            self.jobsets.push(jobset);
         }
-        let errors = verdict.errors.into_iter().map(|each| remark(ERROR, &each.field, each.message));
-        errors.chain(verdict.warnings.into_iter().map(|each| remark("warning", &each.field, each.message))).collect()
+        remarks.extend(verdict.errors.into_iter().map(|each| remark(ERROR, &each.field, each.message)));
+        for each in verdict.warnings {
+            remarks.push(remark(if each.dooms_job { self.doomed_job } else { WARNING }, &each.field, each.message));
+        }
+        remarks
+    }
+
+    /// Notes the JobSet's claims, and says if an earlier JobSet in the input has the name of one.
+    fn claim_taken(&mut self, jobset: &JobSet) -> Option<String> {
+        let name = jobset.metadata.name.as_ref()?;
+        for template in jobset.spec.volume_claim_policies.iter().flat_map(|policy| &policy.templates) {
+            let claim = jobset.claim_name(text(&template.to_json()["metadata"]["name"]));
+            let holder = self.claims.entry((jobset.metadata.namespace.clone(), claim.clone())).or_insert(name.clone());
+            if holder != name {
+                return Some(format!("gives the claim {claim}, and so does the JobSet {holder}; choose another name"));
+            }
+        }
+        None
     }
 
     fn errors(&self) -> usize {
@@ -140,24 +163,14 @@ impl Report {
 }
 
 impl Finding {
-    fn new(file: &str, lines: &[&str], Remark { at, severity, field, message }: Remark) -> Self {
-        let Position { line, column } = at;
-        let text = line.checked_sub(1).and_then(|index| lines.get(index)).copied().unwrap_or_default();
-        let skipped = if text.len() > EXCERPT { column.saturating_sub(EXCERPT / 2) } else { 0 };
-        let excerpt = text.chars().skip(skipped).take(EXCERPT).collect();
-        Self { file: file.to_owned(), line, column, severity, field, message, excerpt, offset: column - skipped }
+    fn new(file: &str, Remark { at, severity, field, message }: Remark) -> Self {
+        Self { file: file.to_owned(), line: at.line, column: at.column, severity, field, message }
     }
 
     fn text(&self) -> String {
-        let Self { file, line, column, severity, field, message, excerpt, offset } = self;
+        let Self { file, line, column, severity, field, message } = self;
         let colour = if *severity == ERROR { Colour::RED } else { Colour::YELLOW };
         let field = if field.is_empty() { String::new() } else { format!("{field}: ") };
-        let heading =
-            format!("{}:{line}:{column}: {}: {}{}", safe(file), colour.paint(severity), safe(&field), safe(message));
-        if excerpt.is_empty() {
-            return heading;
-        }
-        let indent = " ".repeat(offset.saturating_sub(1).min(EXCERPT));
-        format!("{heading}\n{line:>5} | {}\n      | {indent}{}", safe(excerpt), colour.paint("^"))
+        format!("{}:{line}:{column}: {}: {}{}", safe(file), colour.paint(severity), safe(&field), safe(message))
     }
 }

@@ -13,49 +13,77 @@ use kube::runtime::watcher::{self, Event, watcher};
 use serde_json::json;
 
 use crate::cli::{Form, ListOptions};
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, is_refusal};
 use crate::exit::Exit;
 use crate::output::{self, ListWriter, safe};
 use crate::table::Table;
+use crate::targets;
 
 const HEADINGS: [&str; 8] = ["NAMESPACE", "NAME", "PHASE", "READY", "SUCCEEDED", "RESTARTS", "AGE", "MESSAGE"];
 
-struct Printer {
-    form: Form,
+struct Printer<'a> {
+    form: &'a Form,
     table: Table,
     first_column: usize,
-    /// Unset while watching, when each object is a document of its own.
-    list: Option<ListWriter>,
+    /// Unset for a single name and while watching, when each object is a document of its own.
+    list: Option<ListWriter<'a>>,
+    is_watching: bool,
     printed: usize,
 }
 
-pub(crate) async fn run(cluster: &Cluster, options: &ListOptions, form: Form) -> Result<Exit> {
+pub(crate) async fn run(cluster: &Cluster, options: &ListOptions, form: &Form) -> Result<Exit> {
     let scope = cluster.widened(options.scope.all_namespaces);
     let first_column = usize::from(!options.scope.all_namespaces);
-    let columns = &HEADINGS[first_column..HEADINGS.len() - usize::from(form != Form::Wide)];
-    let list = if form.is_data() && !options.watch { Some(ListWriter::new(form)) } else { None };
-    let mut printer =
-        Printer { form, table: Table::new(columns, !options.scope.no_headers), first_column, list, printed: 0 };
+    let columns = &HEADINGS[first_column..HEADINGS.len() - usize::from(*form != Form::Wide)];
+    let list =
+        if form.is_data() && !options.watch && options.names.len() != 1 { Some(ListWriter::new(form)) } else { None };
+    let mut printer = Printer {
+        form,
+        table: Table::new(columns, !options.scope.no_headers),
+        first_column,
+        list,
+        is_watching: options.watch,
+        printed: 0,
+    };
+    let mut exit = Exit::Success;
+    let mut found = Vec::new();
+    for name in &options.names {
+        match scope.get(name).await {
+            Ok(jobset) => found.push(jobset),
+            Err(error) => exit = targets::report(error)?,
+        }
+    }
     if options.watch {
-        watch(&scope, options, &mut printer).await?;
-        return Ok(Exit::Success);
+        if exit == Exit::Success {
+            watch(&scope, options, &mut printer).await?;
+        }
+        return Ok(exit);
     }
     let params = ListParams {
         label_selector: options.scope.selector.clone(),
         field_selector: options.field_selector.clone(),
         ..ListParams::default()
     };
-    scope.each::<JobSet, JobSet>(params, |jobset| printer.add(&jobset)).await?;
+    match (&options.scope.sort_by, options.names.is_empty()) {
+        // Nothing is kept, however many there are.
+        (None, true) => scope.each::<JobSet, JobSet>(params, |jobset| printer.add(&jobset)).await?,
+        (Some(_), true) => found = scope.list(params, Some).await?,
+        (_, false) => {}
+    }
+    if let Some(field) = &options.scope.sort_by {
+        found = field.sort(found, |jobset| json!(jobset))?;
+    }
+    found.iter().try_for_each(|jobset| printer.add(jobset))?;
     printer.table.flush()?;
     if let Some(list) = printer.list {
         list.finish()?;
-    } else if printer.printed == 0 && form != Form::Name {
+    } else if printer.printed == 0 && options.names.is_empty() && *form != Form::Name {
         eprintln!("There is no JobSet in {}.", scope.place());
     }
-    Ok(Exit::Success)
+    Ok(exit)
 }
 
-async fn watch(scope: &Cluster, options: &ListOptions, printer: &mut Printer) -> Result<()> {
+async fn watch(scope: &Cluster, options: &ListOptions, printer: &mut Printer<'_>) -> Result<()> {
     let config = watcher::Config {
         label_selector: options.scope.selector.clone(),
         field_selector: options.field_selector.clone(),
@@ -66,7 +94,10 @@ async fn watch(scope: &Cluster, options: &ListOptions, printer: &mut Printer) ->
     while let Some(event) = events.next().await {
         match event {
             Ok(Event::InitApply(guard) | Event::Apply(guard) | Event::Delete(guard)) => match &guard.0 {
-                Ok(jobset) => printer.add(jobset)?,
+                Ok(jobset) if options.names.is_empty() || options.names.contains(&jobset.name_any()) => {
+                    printer.add(jobset)?;
+                }
+                Ok(_) => {}
                 Err(invalid) => eprintln!("warning: cannot read {}: {}", safe(&guard.name_any()), safe(&invalid.error)),
             },
             Ok(Event::InitDone) => has_listed = true,
@@ -83,23 +114,17 @@ async fn watch(scope: &Cluster, options: &ListOptions, printer: &mut Printer) ->
     Ok(())
 }
 
-fn is_refusal(error: &watcher::Error) -> bool {
-    matches!(
-        error,
-        watcher::Error::WatchStartFailed(kube::Error::Api(status)) | watcher::Error::WatchError(status)
-            if matches!(status.code, 401 | 403)
-    )
-}
-
-impl Printer {
+impl Printer<'_> {
     fn add(&mut self, jobset: &JobSet) -> Result<()> {
         self.printed += 1;
         if let Some(list) = &mut self.list {
             list.add(&json!(jobset))
         } else if self.form.is_data() {
-            output::begin_document(self.form)?;
+            if self.is_watching {
+                output::begin_document(self.form)?;
+            }
             output::print_data(&json!(jobset), self.form)
-        } else if self.form == Form::Name {
+        } else if *self.form == Form::Name {
             output::print(format!("jobset.jobset.x-k8s.io/{}", safe(jobset.name())))
         } else {
             self.table.add(&row(jobset)[self.first_column..])

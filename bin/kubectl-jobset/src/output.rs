@@ -1,12 +1,13 @@
 //! Writing to the terminal. Text from a file or a cluster goes through [`safe`] first.
 
-use std::io::Write;
+use std::io::{IsTerminal, Write};
 
 use anstyle::{AnsiColor, Style};
 use anyhow::Result;
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
+use terminal_size::{Height, Width};
 
 use crate::cli::Form;
 
@@ -24,13 +25,36 @@ pub(crate) fn is_closed(error: &anyhow::Error) -> bool {
     error.downcast_ref::<std::io::Error>().is_some_and(|error| error.kind() == std::io::ErrorKind::BrokenPipe)
 }
 
-/// As YAML if `form` asks for that, and else as JSON.
-pub(crate) fn print_data(value: &Value, form: Form) -> Result<()> {
-    write(&(as_data(value, form) + "\n"))
+pub(crate) fn warn(text: &str) {
+    eprintln!("warning: {}", safe(text));
+}
+
+/// The room on a terminal.
+#[derive(Clone, Copy, Debug)]
+pub(crate) struct Size {
+    pub(crate) columns: usize,
+    pub(crate) rows: usize,
+}
+
+/// `None` unless the output is a terminal.
+pub(crate) fn terminal() -> Option<Size> {
+    let (Width(columns), Height(rows)) = terminal_size::terminal_size_of(std::io::stdout())?;
+    Some(Size { columns: columns.into(), rows: rows.into() })
+}
+
+/// Through the template or as YAML if `form` asks for that, and else as JSON.
+pub(crate) fn print_data(value: &Value, form: &Form) -> Result<()> {
+    let Form::JsonPath(template) = form else { return write(&(as_data(value, form) + "\n")) };
+    let is_terminal = std::io::stdout().is_terminal();
+    let show = |found: &Value| {
+        let text = found.as_str().map_or_else(|| found.to_string(), str::to_owned);
+        if is_terminal { jobset_syntax::one_line(&text, usize::MAX) } else { text }
+    };
+    write(&template.fill(value, &show))
 }
 
 /// Comes before each of a series of outputs.
-pub(crate) fn begin_document(form: Form) -> Result<()> {
+pub(crate) fn begin_document(form: &Form) -> Result<()> {
     match form {
         Form::Yaml => write("---\n"),
         Form::Text => write("\n"),
@@ -39,12 +63,21 @@ pub(crate) fn begin_document(form: Form) -> Result<()> {
 }
 
 pub(crate) fn write(text: &str) -> Result<()> {
-    Ok(std::io::stdout().write_all(text.as_bytes())?)
+    write_bytes(text.as_bytes())
 }
 
-fn as_data(value: &Value, form: Form) -> String {
-    let text =
-        if form == Form::Yaml { jobset_syntax::yaml::write(value).trim_end().to_owned() } else { format!("{value:#}") };
+pub(crate) fn write_bytes(bytes: &[u8]) -> Result<()> {
+    let mut stdout = std::io::stdout().lock();
+    stdout.write_all(bytes)?;
+    Ok(stdout.flush()?)
+}
+
+fn as_data(value: &Value, form: &Form) -> String {
+    let text = if *form == Form::Yaml {
+        jobset_syntax::yaml::write(value).trim_end().to_owned()
+    } else {
+        format!("{value:#}")
+    };
     if text.is_ascii() {
         return text;
     }
@@ -55,23 +88,29 @@ fn as_data(value: &Value, form: Form) -> String {
 }
 
 /// Prints a `List` an item at a time, so that memory does not grow with it.
-pub(crate) struct ListWriter {
-    form: Form,
+pub(crate) struct ListWriter<'a> {
+    form: &'a Form,
     is_empty: bool,
+    /// A template needs the whole list.
+    for_template: Vec<Value>,
 }
 
-impl ListWriter {
-    pub(crate) fn new(form: Form) -> Self {
-        Self { form, is_empty: true }
+impl<'a> ListWriter<'a> {
+    pub(crate) fn new(form: &'a Form) -> Self {
+        Self { form, is_empty: true, for_template: Vec::new() }
     }
 
     pub(crate) fn add(&mut self, item: &Value) -> Result<()> {
-        let text = if self.form == Form::Yaml {
+        if matches!(self.form, Form::JsonPath(_)) {
+            self.for_template.push(item.clone());
+            return Ok(());
+        }
+        let text = if *self.form == Form::Yaml {
             let before = if self.is_empty { "apiVersion: v1\nitems:\n" } else { "" };
             format!("{before}{}", jobset_syntax::yaml::write(&json!([item])))
         } else {
             let before = if self.is_empty { "{\n  \"apiVersion\": \"v1\",\n  \"items\": [" } else { "," };
-            format!("{before}\n    {}", as_data(item, Form::Json).replace('\n', "\n    "))
+            format!("{before}\n    {}", as_data(item, &Form::Json).replace('\n', "\n    "))
         };
         self.is_empty = false;
         write(&text)
@@ -79,7 +118,9 @@ impl ListWriter {
 
     pub(crate) fn finish(self) -> Result<()> {
         match self.form {
-            _ if self.is_empty => print_data(&json!({"apiVersion": "v1", "kind": "List", "items": []}), self.form),
+            _ if self.is_empty => {
+                print_data(&json!({"apiVersion": "v1", "kind": "List", "items": self.for_template}), self.form)
+            }
             Form::Yaml => write("kind: List\n"),
             _ => write("\n  ],\n  \"kind\": \"List\"\n}\n"),
         }
@@ -88,8 +129,12 @@ impl ListWriter {
 
 /// An error and its causes, with the API server's own words where it gave any.
 pub fn describe(error: &anyhow::Error) -> String {
+    describe_error(error.as_ref())
+}
+
+pub(crate) fn describe_error(error: &(dyn std::error::Error + 'static)) -> String {
     let mut parts = Vec::<String>::new();
-    for cause in error.chain() {
+    for cause in anyhow::Chain::new(error) {
         if let Some(kube::Error::Api(status)) = cause.downcast_ref() {
             parts.push(status.message.clone());
             break;
@@ -146,4 +191,9 @@ pub(crate) fn span(seconds: i64) -> String {
 
 pub(crate) fn percent(share: f64) -> String {
     format!("{:.1}%", 100.0 * share)
+}
+
+/// As in "1 Job" and "2 Jobs".
+pub(crate) fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }

@@ -1,15 +1,15 @@
 //! `scale`.
 
 use anyhow::{Context, Result, bail, ensure};
+use jobset_api::JobSet;
 use jobset_api::options::{Defaults, OnScale};
-use jobset_api::{FeatureGates, JobSet};
 use kube::api::{Patch, PatchParams};
 use serde_json::json;
 
 use crate::cli::{DryRun, ScaleOptions};
 use crate::cluster::Cluster;
 use crate::exit::Exit;
-use crate::output;
+use crate::{lint, output, owner};
 
 pub(crate) async fn run(cluster: &Cluster, options: &ScaleOptions) -> Result<Exit> {
     let ScaleOptions { name, stage, replicas, .. } = options;
@@ -48,6 +48,7 @@ pub(crate) async fn run(cluster: &Cluster, options: &ScaleOptions) -> Result<Exi
     }
     output::print(format!("jobset/{name} scaled: {stage} from {current} to {replicas}{}", dry_run.suffix()))?;
     output::print(consequence(&jobset))?;
+    owner::warn_that_it_will_undo(&jobset);
     Ok(Exit::Success)
 }
 
@@ -55,8 +56,7 @@ pub(crate) async fn run(cluster: &Cluster, options: &ScaleOptions) -> Result<Exi
 fn check_here(jobset: &JobSet, position: usize, replicas: i32) -> Result<()> {
     let mut scaled = jobset.clone();
     scaled.spec.replicated_jobs[position].replicas = replicas;
-    let gates = FeatureGates::default().with_named("AllAlpha", true)?;
-    let errors = jobset_webhook::validate(&scaled, Some(jobset), gates).errors;
+    let errors = jobset_webhook::validate(&scaled, Some(jobset), lint::with_all_gates()).errors;
     if !errors.is_empty() {
         bail!("{}", errors.iter().map(ToString::to_string).collect::<Vec<_>>().join("; "));
     }

@@ -1,62 +1,94 @@
 //! The tree of stages that `status`, `run` and the demo show.
 
-use std::io::IsTerminal;
-
 use anyhow::Result;
+use console::{measure_text_width, truncate_str};
 use jobset_api::{JobSet, Progress, ReplicatedJobPhase, Step};
-use terminal_size::Width;
 
 use crate::explain::clocks;
-use crate::output::{self, Colour, safe};
+use crate::output::{self, Colour, Size, safe};
 
-const BAR_WIDTH: i64 = 20;
+const BAR_WIDTH: usize = 20;
+const NARROWEST_BAR: usize = 5;
 /// With more stages than this, completed ones are left out first.
 const MAX_STAGES: usize = 20;
+/// What a stage's row takes beside its name, its bar and its detail.
+const ROW_FRAME: usize = 18;
 
-pub(crate) fn tree(jobset: &JobSet, with_namespace: bool) -> Vec<String> {
-    let progress = Progress::of(jobset);
+/// Within `room`, if the output is a terminal. No line is then wide enough to wrap.
+pub(crate) fn tree(jobset: &JobSet, progress: &Progress, with_namespace: bool, room: Option<Size>) -> Vec<String> {
+    let Size { columns, rows } = room.unwrap_or(Size { columns: usize::MAX, rows: usize::MAX });
+    let mut notes = progress.message.as_deref().map_or_else(Vec::new, |message| wrap(&safe(message), columns));
+    notes.extend(clocks::causes(jobset).iter().take(MAX_STAGES).map(|cause| Colour::DIM.paint(&cause.line())));
+    let below_heading = rows.saturating_sub(1);
+    notes.truncate((below_heading / 3).max(below_heading.saturating_sub(progress.steps.len())));
+
+    let mut lines = vec![heading(jobset, progress, with_namespace)];
+    lines.extend(stage_rows(progress, below_heading - notes.len(), columns));
+    lines.extend(notes);
+    lines.truncate(rows.max(1));
+    lines.iter().map(|line| truncate_str(line, columns, "…").into_owned()).collect()
+}
+
+fn heading(jobset: &JobSet, progress: &Progress, with_namespace: bool) -> String {
     let phase = progress.phase.to_string();
     let name = match &jobset.metadata.namespace {
         Some(namespace) if with_namespace => format!("{namespace}/{}", jobset.name()),
         _ => jobset.name().to_owned(),
     };
-    let mut lines = vec![format!(
+    format!(
         "{}  {}  restarts {}  age {}",
         Colour::BOLD.paint(&safe(&name)),
         Colour::of(&phase).paint(&phase),
         progress.restarts,
         output::age(jobset.metadata.creation_timestamp.as_ref()),
-    )];
+    )
+}
 
+fn stage_rows(progress: &Progress, rows: usize, columns: usize) -> Vec<String> {
     let mut shown: Vec<(usize, &Step)> = progress.steps.iter().enumerate().collect();
     shown.sort_by_key(|(_, step)| {
         (step.phase != ReplicatedJobPhase::Failed, step.phase == ReplicatedJobPhase::Completed)
     });
-    shown.truncate(MAX_STAGES);
+    // One row goes to the count of the others.
+    let room = if shown.len() <= rows { rows } else { rows.saturating_sub(1) };
+    shown.truncate(room.min(MAX_STAGES));
     shown.sort_by_key(|(position, _)| *position);
     let hidden = progress.steps.len() - shown.len();
+
     let width = shown.iter().map(|(_, step)| safe(&step.name).len()).max().unwrap_or(0);
+    let widest_detail = shown.iter().map(|(_, step)| step.detail().len()).max().unwrap_or(0);
+    let bar_width = columns.saturating_sub(ROW_FRAME + width + widest_detail).clamp(NARROWEST_BAR, BAR_WIDTH);
+    let mut lines = Vec::new();
     for (row, (_, step)) in shown.iter().enumerate() {
         let branch = if row + 1 == shown.len() && hidden == 0 { "└─" } else { "├─" };
         let phase = format!("{:9}", step.phase);
         let phase = Colour::of(&phase).paint(&phase);
-        lines.push(format!("{branch} {:width$}  {phase}  {}  {}", safe(&step.name), bar(step), step.detail()));
+        let bar = bar(step, bar_width);
+        lines.push(format!("{branch} {:width$}  {phase}  {bar}  {}", safe(&step.name), step.detail()));
     }
     if hidden > 0 {
-        lines.push(format!(
-            "└─ and {hidden} more ({} of {} have completed)",
-            progress.completed_steps, progress.total_steps
-        ));
+        let Progress { completed_steps, total_steps, .. } = progress;
+        lines.push(format!("└─ and {hidden} more ({completed_steps} of {total_steps} have completed)"));
     }
-    lines.extend(progress.message.as_deref().map(safe));
-    lines.extend(clocks::causes(jobset).iter().take(MAX_STAGES).map(|cause| Colour::DIM.paint(&cause.line())));
+    lines
+}
+
+/// Breaks a text at its spaces.
+pub(crate) fn wrap(text: &str, columns: usize) -> Vec<String> {
+    let mut lines: Vec<String> = Vec::new();
+    for word in text.split(' ') {
+        match lines.last_mut() {
+            Some(line) if measure_text_width(line) + measure_text_width(word) < columns => line.extend([" ", word]),
+            _ => lines.push(word.to_owned()),
+        }
+    }
     lines
 }
 
 /// Failed, succeeded, ready, then the rest. One Job in thousands still gets a cell.
-fn bar(step: &Step) -> String {
+fn bar(step: &Step, width: usize) -> String {
     let mut bar = String::new();
-    let mut cells_left = BAR_WIDTH;
+    let mut cells_left = i64::try_from(width).unwrap_or(0);
     let mut jobs_left = i64::from(step.replicas);
     for (count, cell, colour) in
         [(step.failed, "x", Colour::RED), (step.succeeded, "█", Colour::GREEN), (step.ready, "▒", Colour::CYAN)]
@@ -79,30 +111,24 @@ pub struct Screen {
 }
 
 impl Screen {
-    pub fn show(&mut self, jobset: &JobSet) -> Result<()> {
-        let lines = tree(jobset, false);
-        let Some(columns) = terminal_columns() else {
-            let frame = Some((Progress::of(jobset), lines.len()));
+    pub fn show(&mut self, jobset: &JobSet, progress: Progress) -> Result<()> {
+        let can_redraw = std::env::var_os("TERM").is_none_or(|term| term != "dumb");
+        // The cursor needs a row too, and cannot go back to a line that has scrolled away.
+        let room =
+            output::terminal().filter(|_| can_redraw).map(|size| Size { rows: size.rows.saturating_sub(1), ..size });
+        let lines = tree(jobset, &progress, false, room);
+        if room.is_none() {
+            let frame = Some((progress, lines.len()));
             if self.last == frame {
                 return Ok(());
             }
             self.last = frame;
             return output::print(lines.join("\n") + "\n");
-        };
+        }
         if self.rows > 0 {
             output::write(&format!("\x1b[{}A\x1b[J", self.rows))?;
         }
-        let width = |line: &String| anstream::adapter::strip_str(line).to_string().chars().count();
-        self.rows = lines.iter().map(|line| width(line).div_ceil(columns).max(1)).sum();
+        self.rows = lines.len();
         output::print(lines.join("\n"))
     }
-}
-
-/// `None` unless the output is a terminal whose cursor can move.
-fn terminal_columns() -> Option<usize> {
-    if !std::io::stdout().is_terminal() || std::env::var_os("TERM").is_some_and(|term| term == "dumb") {
-        return None;
-    }
-    let (Width(columns), _) = terminal_size::terminal_size_of(std::io::stdout())?;
-    Some(columns.into())
 }

@@ -22,8 +22,8 @@ use tokio::time::{Instant, timeout};
 const STUCK_AFTER: Duration = Duration::from_secs(15);
 const STUCK_RUNNING_AFTER: Duration = Duration::from_secs(45);
 
-/// As `STAGE=REPLICAS`: what the demo scales, once a lost Job has been replaced.
-const SCALE: &str = "demo.example.com/scale";
+/// The demo grows the one stage of `examples/quorum.yaml` to this size, once its lost Job has been replaced.
+const GROWN_QUORUM: i32 = 6;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -86,9 +86,10 @@ pub async fn run(options: &Options) -> Result<()> {
 
 async fn follow_jobsets(cluster: &Cluster, objects: Vec<Value>) -> Result<()> {
     let applied = Connection::new(cluster.api().await?.client, "default").apply(objects).await;
-    for (home, name) in applied.map_err(|error| anyhow::anyhow!(output::describe(&error)))? {
+    for (home, jobset) in applied.map_err(|error| anyhow::anyhow!(output::describe(&error)))? {
+        let name = jobset.name();
         let mut screen = Screen::default();
-        let last = follow(&home, &name, |jobset| screen.show(jobset)).await?;
+        let last = follow(&home, name, |jobset| screen.show(jobset, Progress::of(jobset))).await?;
         let attempts = last.status.as_ref().map_or(&[][..], |status| &status.attempts);
         if attempts.len() > 1 || attempts.iter().any(|attempt| !attempt.changes.is_empty()) {
             output::print(format!("\n$ kubectl jobset history {name}"))?;
@@ -129,7 +130,7 @@ async fn follow(home: &Connection, name: &str, mut show: impl FnMut(&JobSet) -> 
     let mut versions = pin!(Waiter::new(home.api(), name).versions());
     let what = loop {
         show(&jobset)?;
-        scale_if_asked(home, &jobset).await?;
+        grow_the_quorum_example(home, &jobset).await?;
         if jobset.status.as_ref().is_some_and(|status| status.reason == Some(Reason::BackingOff)) {
             moved_at = Instant::now();
         }
@@ -150,19 +151,14 @@ async fn follow(home: &Connection, name: &str, mut show: impl FnMut(&JobSet) -> 
     bail!("{name} {what}\n{}", explain::text(&explain::causes(home, &jobset).await?))
 }
 
-async fn scale_if_asked(home: &Connection, jobset: &JobSet) -> Result<()> {
-    let Some(request) = jobset.annotation(SCALE) else { return Ok(()) };
-    let (stage, replicas) = request.split_once('=').with_context(|| format!("{SCALE} must be STAGE=REPLICAS"))?;
-    let position = jobset.spec.replicated_jobs.iter().position(|each| each.name == stage);
-    let position = position.with_context(|| format!("{SCALE} names no stage"))?;
-    let current = jobset.spec.replicated_jobs[position].replicas;
-    let replicas: i32 = replicas.parse().context(SCALE)?;
-    let counts = jobset.status.as_ref().and_then(|status| status.replicated_jobs_status.get(position));
-    let is_whole_again = counts.is_some_and(|counts| counts.ready == current && counts.job_restarts.contains(&1));
-    if is_whole_again && current != replicas {
-        let mut scaled = home.get(jobset.name()).await?;
-        scaled.spec.replicated_jobs[position].replicas = replicas;
-        let patch = Patch::Merge(serde_json::json!({"spec": scaled.spec}));
+async fn grow_the_quorum_example(home: &Connection, jobset: &JobSet) -> Result<()> {
+    let counts = jobset.status.as_ref().and_then(|status| status.replicated_jobs_status.first());
+    let (Some(counts), [stage]) = (counts, &jobset.spec.replicated_jobs[..]) else { return Ok(()) };
+    let is_whole_again = counts.ready == stage.replicas && counts.job_restarts.contains(&1);
+    if jobset.name() == "quorum" && is_whole_again && stage.replicas < GROWN_QUORUM {
+        let mut scaled = jobset.spec.clone();
+        scaled.replicated_jobs[0].replicas = GROWN_QUORUM;
+        let patch = Patch::Merge(serde_json::json!({"spec": scaled}));
         home.api::<JobSet>().patch(jobset.name(), &PatchParams::default(), &patch).await?;
     }
     Ok(())

@@ -95,6 +95,7 @@ async fn run(task: Task) -> Result<()> {
         Task::Demo(options) => demo::run(&options).await,
         Task::Test { arguments } => {
             TEST_PROGRAMS.into_iter().try_for_each(|name| tools::program(name).map(drop))?;
+            tools::Kubernetes::Oldest.program("kube-apiserver")?;
             let mut test = tools::cargo();
             // Most tests are waiting for a cluster, so more of them than cores can run.
             test.env("RUST_TEST_THREADS", std::env::var("RUST_TEST_THREADS").as_deref().unwrap_or("4"));

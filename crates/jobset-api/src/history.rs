@@ -128,6 +128,14 @@ pub struct Recovery {
     pub scaled_in_place: bool,
 }
 
+impl Recovery {
+    /// A value of `jobset-rs/restart`, as [`restart_token`](Self::restart_token) records it.
+    pub fn token_for(request: &str) -> String {
+        const LONGEST: usize = 128;
+        if request.len() > LONGEST { sha1_smol::Sha1::from(request).digest().to_string() } else { request.to_owned() }
+    }
+}
+
 /// A node on which failures began.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]

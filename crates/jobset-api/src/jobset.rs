@@ -42,6 +42,20 @@ impl JobSet {
         Progress::of(self).phase
     }
 
+    /// Whether an object, such as a Job, names this JobSet as an owner.
+    pub fn owns(&self, child: &ObjectMeta) -> bool {
+        child.owner_references.iter().flatten().any(|owner| Some(&owner.uid) == self.metadata.uid.as_ref())
+    }
+
+    /// Whether a pod that is labelled with this JobSet's name came from one of its Jobs, as far as the pod shows.
+    ///
+    /// That rules out a pod of no Job, and one of an earlier JobSet with the same name.
+    pub fn is_source_of(&self, pod: &ObjectMeta) -> bool {
+        let uid = pod.labels.as_ref().and_then(|labels| labels.get(crate::keys::JOBSET_UID));
+        let has_job = pod.owner_references.iter().flatten().any(|owner| owner.kind == "Job");
+        has_job && (uid.is_none() || uid == self.metadata.uid.as_ref())
+    }
+
     /// The name of one Job of a ReplicatedJob.
     pub fn job_name(&self, replicated_job: &str, index: i32) -> String {
         format!("{}-{replicated_job}-{index}", self.name())

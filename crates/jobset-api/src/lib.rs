@@ -39,6 +39,7 @@ mod progress;
 mod reason;
 mod rules;
 pub mod scheduling;
+mod settled;
 mod spec;
 mod status;
 mod template;

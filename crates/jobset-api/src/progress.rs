@@ -6,7 +6,7 @@ use std::fmt;
 use k8s_openapi::api::batch::v1::Job;
 use serde::{Deserialize, Serialize};
 
-use crate::{DependsOn, JobSet, JobSetStatus, Phase, Reason, ReplicatedJobPhase, ReplicatedJobStatus, phases};
+use crate::{DependsOn, JobSet, JobSetStatus, Phase, Reason, ReplicatedJobPhase, ReplicatedJobStatus, keys, phases};
 
 /// How far a JobSet has got. Each ReplicatedJob is one step.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -57,6 +57,9 @@ pub struct Step {
     pub failed: i32,
     /// What holds it back, while it is `Waiting`.
     pub waiting_for: Vec<DependsOn>,
+    /// Its pods, after [`Progress::with_jobs`] and if it has a Job.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pods: Option<PodHealth>,
 }
 
 /// The pods of the Jobs that exist.
@@ -102,12 +105,20 @@ impl Progress {
     #[must_use]
     pub fn with_jobs<'a>(mut self, jobs: impl IntoIterator<Item = &'a Job>) -> Self {
         let mut pods = PodHealth::default();
+        let mut by_stage: HashMap<Option<&String>, PodHealth> = HashMap::new();
         for job in jobs.into_iter().filter(|job| job.metadata.deletion_timestamp.is_none()) {
             let (parallelism, completions) = job.spec.as_ref().map_or((None, None), |s| (s.parallelism, s.completions));
             let wanted = i64::from(jobset_syntax::pod::pods_at_once(parallelism, completions));
             let counts = job.status.iter().flat_map(|status| [status.ready, status.succeeded]).flatten();
-            pods.healthy += counts.map(i64::from).sum::<i64>().min(wanted);
-            pods.total += wanted;
+            let healthy = counts.map(i64::from).sum::<i64>().min(wanted);
+            let stage = job.metadata.labels.as_ref().and_then(|labels| labels.get(keys::REPLICATED_JOB_NAME));
+            for sum in [&mut pods, by_stage.entry(stage).or_default()] {
+                sum.healthy += healthy;
+                sum.total += wanted;
+            }
+        }
+        for step in &mut self.steps {
+            step.pods = by_stage.get(&Some(&step.name)).copied();
         }
         self.pods = Some(pods);
         self
@@ -138,6 +149,7 @@ fn steps(jobset: &JobSet, status: &JobSetStatus) -> Vec<Step> {
             succeeded: counts.succeeded,
             failed: counts.failed,
             waiting_for: if phase == ReplicatedJobPhase::Waiting { awaited } else { Vec::new() },
+            pods: None,
         }
     };
     stages.map(step).collect()
@@ -165,7 +177,7 @@ impl fmt::Display for Progress {
 }
 
 impl Step {
-    /// What it waits for, or its Jobs' counts, in a few words.
+    /// What it waits for, or the counts of its Jobs and pods, in a few words.
     pub fn detail(&self) -> String {
         let Self { replicas, ready, succeeded, failed, .. } = *self;
         if !self.waiting_for.is_empty() {
@@ -178,6 +190,10 @@ impl Step {
             .filter(|(count, _)| *count > 0)
             .map(|(count, word)| format!("{count}/{replicas} {word}"))
             .collect();
-        if parts.is_empty() { format!("0/{replicas} ready") } else { parts.join(", ") }
+        let jobs = if parts.is_empty() { format!("0/{replicas} ready") } else { parts.join(", ") };
+        match self.pods {
+            Some(PodHealth { healthy, total }) => format!("{jobs} ({healthy}/{total} pods)"),
+            None => jobs,
+        }
     }
 }

@@ -15,9 +15,10 @@ pub(crate) const ONE_WAY_TO_ORDER: Rule = Rule {
     message: "startupPolicy InOrder and dependsOn are mutually exclusive; keep dependsOn and use AnyOrder",
 };
 
+/// `namespace` is a reserved word in CEL, and Kubernetes before 1.32 takes it only in its escaped form.
 pub(crate) const CLAIMS_NAME_NO_NAMESPACE: Rule = Rule {
     rule: "!has(self.templates) || !self.templates.exists(claim, \
-           has(claim.metadata) && has(claim.metadata.namespace) && claim.metadata.namespace != '')",
+           has(claim.metadata) && has(claim.metadata.__namespace__) && claim.metadata.__namespace__ != '')",
     message: "a claim template cannot set a namespace; claims are made in the JobSet's",
 };
 

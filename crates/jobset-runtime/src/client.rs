@@ -6,7 +6,8 @@ use http::{HeaderValue, Method, Request, Response};
 use hyper_rustls::{FixedServerNameResolver, HttpsConnector, HttpsConnectorBuilder};
 use hyper_util::client::legacy::{self, connect::HttpConnector};
 use hyper_util::rt::{TokioExecutor, TokioTimer};
-use kube::client::{Body, ClientBuilder, ConfigExt};
+use jobset_syntax::credentials;
+use kube::client::{Body, ConfigExt};
 use kube::{Client, Config};
 use prometheus::{IntCounterVec, Opts, Registry};
 use tower::{BoxError, Service, ServiceBuilder, ServiceExt};
@@ -33,13 +34,16 @@ impl RequestMetrics {
 }
 
 /// A client that shares one HTTP/2 connection where it can, notices dead peers, and leaves retries to its caller.
+///
+/// It sends no credential to a server without TLS, and its errors quote none.
 pub fn client(mut config: Config, user_agent: &str, metrics: Option<RequestMetrics>) -> kube::Result<Client> {
     let agent = HeaderValue::from_str(user_agent).map_err(|error| kube::Error::HttpError(error.into()))?;
     config.headers.push((http::header::USER_AGENT, agent));
     config.default_retry = false;
+    credentials::withhold_without_tls(&mut config);
     if config.proxy_url.is_some() {
         let namespace = config.default_namespace.clone();
-        let proxied = ClientBuilder::try_from(config)?.build();
+        let proxied = credentials::client(config, None)?;
         let send = move |request| {
             let client = proxied.clone();
             async move { client.send(request).await.map_err(BoxError::from) }
@@ -51,8 +55,9 @@ pub fn client(mut config: Config, user_agent: &str, metrics: Option<RequestMetri
     let pool =
         tower::service_fn(move |request| if is_long_lived(&request) { &single } else { &shared }.request(request));
     let service = ServiceBuilder::new()
+        .map_err(credentials::redact_boxed)
         .layer(config.base_uri_layer())
-        .option_layer(config.auth_layer()?)
+        .option_layer(config.auth_layer().map_err(credentials::redact)?)
         .layer(config.extra_headers_layer()?)
         .map_err(BoxError::from)
         .service(pool);
@@ -74,7 +79,8 @@ fn pool(config: &Config, offers_http2: bool) -> kube::Result<legacy::Client<Http
     tcp.set_nodelay(true);
     tcp.set_connect_timeout(Some(Duration::from_secs(10)));
     tcp.set_keepalive(Some(Duration::from_secs(15)));
-    let mut https = HttpsConnectorBuilder::new().with_tls_config(config.rustls_client_config()?).https_or_http();
+    let tls = config.rustls_client_config().map_err(credentials::redact)?;
+    let mut https = HttpsConnectorBuilder::new().with_tls_config(tls).https_or_http();
     if let Some(name) = config.tls_server_name.clone() {
         let name = name.try_into().map_err(|error| kube::Error::Service(Box::new(error)))?;
         https = https.with_server_name_resolver(FixedServerNameResolver::new(name));

@@ -2,6 +2,8 @@
 //!
 //! The other jobset-rs crates share this one. It has no stable API, and none of its types is in theirs.
 
+#[cfg(feature = "kubeconfig")]
+pub mod credentials;
 pub mod gang;
 pub mod go;
 pub mod go_regex;

@@ -12,6 +12,7 @@ use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, 
 use serde_json::{Value, json};
 
 use crate::processes::Sandbox;
+use crate::tools::Kubernetes;
 use crate::{Api, Process, Space, eventually_within, free_port, node, tools};
 
 const STARTUP: Duration = Duration::from_mins(3);
@@ -33,6 +34,8 @@ pub struct ClusterSetup {
     pub simulates_nodes: bool,
     /// More flags for the API server. A later flag overrides an earlier one.
     pub apiserver_flags: Vec<String>,
+    /// Which version to run.
+    pub kubernetes: Kubernetes,
 }
 
 impl Default for ClusterSetup {
@@ -43,6 +46,7 @@ impl Default for ClusterSetup {
             collects_garbage: true,
             simulates_nodes: true,
             apiserver_flags: Vec::new(),
+            kubernetes: Kubernetes::Newest,
         }
     }
 }
@@ -53,6 +57,7 @@ pub struct Cluster {
     others: Vec<Process>,
     apiserver: Mutex<Option<Process>>,
     apiserver_flags: Vec<String>,
+    kubernetes: Kubernetes,
     /// The API server's port.
     pub port: u16,
     /// etcd's client port.
@@ -78,6 +83,7 @@ impl ClusterSetup {
             others: Vec::new(),
             apiserver: Mutex::default(),
             apiserver_flags: self.apiserver_flags,
+            kubernetes: self.kubernetes,
             port: if self.simulates_nodes { free_port() } else { 443 },
             etcd_port: free_port(),
             secret: format!("{:032x}", fastrand::u128(..)),
@@ -196,7 +202,7 @@ impl Cluster {
     /// Starts the API server, after killing the one that runs.
     pub async fn start_apiserver(&self) -> Result<()> {
         self.apiserver().take();
-        let mut command = Command::new(tools::program("kube-apiserver")?);
+        let mut command = Command::new(self.kubernetes.program("kube-apiserver")?);
         let flags = "--bind-address=127.0.0.1 --advertise-address=127.0.0.1 --endpoint-reconciler-type=none \
             --tls-cert-file=tls.crt --tls-private-key-file=tls.key --token-auth-file=tokens.csv --authorization-mode=RBAC \
             --service-account-key-file=accounts.pub --service-account-signing-key-file=accounts.key \
@@ -223,7 +229,7 @@ impl Cluster {
         let root_ca = format!("--root-ca-file={}", self.file("ca.crt").display());
         let programs = [("kube-controller-manager", vec![controllers, root_ca]), ("kube-scheduler", Vec::new())];
         for (name, flags) in programs.into_iter().take(if runs_pods { 2 } else { 1 }) {
-            let mut command = Command::new(tools::program(name)?);
+            let mut command = Command::new(self.kubernetes.program(name)?);
             command.arg("--kubeconfig").arg(self.kubeconfig()).args(flags);
             command.args(["--secure-port=0", "--leader-elect=false", "--kube-api-qps=5000", "--kube-api-burst=5000"]);
             self.others.push(self.spawn(name, &mut command)?);

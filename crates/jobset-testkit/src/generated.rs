@@ -18,12 +18,15 @@ pub fn crd() -> String {
 
 /// What [`INSTALL_FILE`] should hold.
 pub fn install() -> Result<String> {
-    let heading = "# Rendered from deploy/chart by `cargo xtask crd`.";
-    let namespace = "apiVersion: v1\nkind: Namespace\nmetadata:\n  name: jobset-system";
+    let heading = "# Rendered from deploy/chart by `cargo xtask crd`.\n\
+        # It has no CRD, Namespace or ConfigMap, so deleting it takes no JobSet and no configuration with it.";
     // Versions of Helm differ in the blank lines that they leave.
-    let chart: Vec<String> =
-        chart(&["--set=kustomizeLayout=true"])?.lines().filter(|line| !line.is_empty()).map(String::from).collect();
-    Ok(format!("{heading}\n{namespace}\n---\n{}{}\n", crd(), chart.join("\n")))
+    let chart: Vec<String> = chart(&["--set=kustomizeLayout=true,externalConfiguration=true"])?
+        .lines()
+        .filter(|line| !line.is_empty())
+        .map(String::from)
+        .collect();
+    Ok(format!("{heading}\n{}\n", chart.join("\n")))
 }
 
 /// The chart, rendered with these flags of `helm template`.

@@ -15,7 +15,7 @@ struct Package {
     builds: &'static [(&'static str, &'static str)],
 }
 
-const PACKAGES: [Package; 10] = [
+const PACKAGES: [Package; 11] = [
     Package {
         programs: &["kube-apiserver", "kube-controller-manager", "kube-scheduler"],
         builds: &[(
@@ -43,6 +43,10 @@ const PACKAGES: [Package; 10] = [
             "linux-64/etcd-3.4.16-ha8f183a_0.tar.bz2",
             "0ecaf7feef2caa0eb0d9f7fb5054c40a54d269167020ec870f8697617361e8a4",
         )],
+    },
+    Package {
+        programs: &["coredns"],
+        builds: &[("linux-64/coredns-1.8.4-ha8f183a_0.tar.bz2", "c08a38880c25d4e5ac2be81f308530d3be55a25b7ee6cbeea67552a449273c7e")],
     },
     Package {
         programs: &["helm"],
@@ -88,6 +92,38 @@ const PACKAGES: [Package; 10] = [
     },
 ];
 
+/// The control plane of the oldest Kubernetes that the manual names.
+const OLDEST_SERVER: Package = Package {
+    programs: &["kube-apiserver", "kube-controller-manager", "kube-scheduler"],
+    builds: &[(
+        "linux-64/kubernetes-server-1.30.3-haa56f51_0.conda",
+        "f56586392571c56af013cdf364167ae8dc7d7ab93acc06bab90d5133f62a60f6",
+    )],
+};
+
+/// A version of Kubernetes to run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Kubernetes {
+    /// The one that most tests use.
+    #[default]
+    Newest,
+    /// The oldest that is supported.
+    Oldest,
+}
+
+impl Kubernetes {
+    /// The API server, the controller manager or the scheduler. `$OLDEST_KUBEBUILDER_ASSETS` can supply the oldest.
+    pub fn program(self, name: &str) -> Result<PathBuf> {
+        match self {
+            Self::Newest => program(name),
+            Self::Oldest => {
+                let cache = cache_folder()?.with_file_name("kubernetes-1.30.3");
+                find(name, "OLDEST_KUBEBUILDER_ASSETS", &cache, &[OLDEST_SERVER])
+            }
+        }
+    }
+}
+
 /// The repository's root.
 pub fn root() -> &'static Path {
     let crate_folder = Path::new(env!("CARGO_MANIFEST_DIR"));
@@ -108,27 +144,30 @@ pub fn cache_folder() -> Result<PathBuf> {
 
 /// A program from `$KUBEBUILDER_ASSETS`, or else from the user's cache, which it is fetched into if need be.
 pub fn program(name: &str) -> Result<PathBuf> {
-    let supplied = env::var_os("KUBEBUILDER_ASSETS").map(|folder| Path::new(&folder).join(name));
+    find(name, "KUBEBUILDER_ASSETS", &cache_folder()?, &PACKAGES)
+}
+
+fn find(name: &str, variable: &str, cache: &Path, packages: &[Package]) -> Result<PathBuf> {
+    let supplied = env::var_os(variable).map(|folder| Path::new(&folder).join(name));
     if let Some(supplied) = supplied.filter(|path| path.is_file()) {
         return Ok(supplied);
     }
-    let cache = cache_folder()?;
-    std::fs::create_dir_all(&cache).with_context(|| format!("cannot create {}", cache.display()))?;
+    std::fs::create_dir_all(cache).with_context(|| format!("cannot create {}", cache.display()))?;
     let lock = File::create(cache.join(".lock"))?;
     lock.lock()?;
     if !cache.join(name).is_file() {
-        fetch(name, &cache)?;
+        fetch(name, variable, cache, packages)?;
     }
     Ok(cache.join(name))
 }
 
-fn fetch(name: &str, cache: &Path) -> Result<()> {
+fn fetch(name: &str, variable: &str, cache: &Path, packages: &[Package]) -> Result<()> {
     let platform = format!("{}-{}/", env::consts::OS, env::consts::ARCH.replace("x86_64", "64"));
-    let builds = PACKAGES.iter().filter(|package| package.programs.contains(&name)).flat_map(|package| package.builds);
+    let builds = packages.iter().filter(|package| package.programs.contains(&name)).flat_map(|package| package.builds);
     let Some((file, sha256)) = builds.into_iter().find(|(file, _)| file.starts_with(&platform)) else {
         bail!(
-            "there is no pinned package of {name} for this platform. Install it, and set KUBEBUILDER_ASSETS to its folder. \
-             A control plane needs etcd, kube-apiserver, kube-controller-manager, kube-scheduler and kubectl (1.34 or later)."
+            "there is no pinned package of {name} for this platform. Install it, and set {variable} to its folder. \
+             A control plane needs etcd, kube-apiserver, kube-controller-manager, kube-scheduler and kubectl."
         );
     };
     eprintln!("{name} is not in {}; fetching it. The first fetch builds a downloader.", cache.display());

@@ -61,6 +61,7 @@ pub fn validate(jobset: &JobSet, old: Option<&JobSet>, config: impl Into<Config>
 /// `manifest` is left as the cluster would store it.
 pub fn lint(manifest: &mut Value, config: impl Into<Config>) -> Verdict {
     let mut verdict = Verdict::default();
+    structure::fill_empty_marks(manifest);
     structure::apply_schema_defaults(manifest, schema::root());
     defaults::on_create(manifest);
     structure::check(manifest, &mut verdict);

@@ -41,6 +41,16 @@ pub(crate) fn apply_schema_defaults(object: &mut Value, schema: &Value) {
     });
 }
 
+/// The API server reads a label or an annotation with no value as an empty one, where it drops other nulls.
+pub(crate) fn fill_empty_marks(manifest: &mut Value) {
+    for marks in ["/metadata/labels", "/metadata/annotations"] {
+        let values = manifest.pointer_mut(marks).and_then(Value::as_object_mut).into_iter().flatten();
+        for (_, value) in values.filter(|(_, value)| value.is_null()) {
+            *value = "".into();
+        }
+    }
+}
+
 /// Checks a whole manifest. Its `status` is passed over, as it is on creation.
 pub(crate) fn check(manifest: &Value, verdict: &mut Verdict) {
     for (key, value) in manifest.as_object().into_iter().flatten() {
@@ -59,7 +69,7 @@ fn check_metadata(metadata: &Value, verdict: &mut Verdict) {
         }
     }
     match serde_path_to_error::deserialize::<_, Option<ObjectMeta>>(metadata).map(Option::unwrap_or_default) {
-        Err(error) => verdict.refuse(format!("metadata.{}", error.path()), error.inner().to_string()),
+        Err(error) => verdict.refuse(format!("metadata.{}", error.path()), "has the wrong type; text needs quotes"),
         Ok(ObjectMeta { name: None, generate_name: None, .. }) => verdict.refuse("metadata.name", "is required"),
         Ok(ObjectMeta { name: Some(name), .. }) if !syntax::is_subdomain(&name) => {
             verdict.refuse("metadata.name", format!("{name:?} {}", syntax::SUBDOMAIN));
@@ -84,6 +94,12 @@ fn check_field(key: &str, value: &Value, parent: &Value, parent_path: &str, verd
         .or_else(|| elsewhere().map(|home| format!("it belongs under {home}")))
         .or_else(|| similar(key, siblings));
     verdict.refuse(path, unknown(hint));
+}
+
+/// It does not repeat the value, which may be a password in a pod's environment.
+fn needs_quotes(value: &Value) -> String {
+    let kind = if value.is_boolean() { "true or false" } else { "a number" };
+    format!("must be a string, but reads as {kind}; put it in quotes")
 }
 
 fn unknown(hint: Option<String>) -> String {
@@ -145,9 +161,7 @@ fn check_value(value: &Value, schema: &Value, path: &str, verdict: &mut Verdict)
         }
         ("boolean", Value::Bool(_)) | ("", Value::String(_)) => {}
         ("", Value::Number(number)) if number.is_i64() => {}
-        ("string", Value::Bool(_) | Value::Number(_)) => {
-            verdict.refuse(path, format!("must be a string, but reads as {value}; put it in quotes"));
-        }
+        ("string", Value::Bool(_) | Value::Number(_)) => verdict.refuse(path, needs_quotes(value)),
         ("", _) => verdict.refuse(path, "must be an integer or a string"),
         ("array", _) => verdict.refuse(path, "must be a list"),
         (wanted, _) => verdict.refuse(path, format!("must be of type {wanted}")),

@@ -23,6 +23,9 @@ pub struct Finding {
     pub field: String,
     /// What is the matter with it.
     pub message: String,
+    /// Whether the API server is expected to refuse the Job for it. Admission only warns of that,
+    /// because another webhook may mend the Job first.
+    pub dooms_job: bool,
 }
 
 impl Verdict {
@@ -47,6 +50,10 @@ impl Verdict {
         self.errors.push(Finding::new(field.as_ref(), message.as_ref()));
     }
 
+    pub(crate) fn warn_of_doomed_job(&mut self, field: &str, message: &str) {
+        self.warnings.push(Finding { dooms_job: true, ..Finding::new(field, message) });
+    }
+
     pub(crate) fn warn(&mut self, field: impl AsRef<str>, message: impl AsRef<str>) {
         self.warnings.push(Finding::new(field.as_ref(), message.as_ref()));
     }
@@ -56,7 +63,7 @@ impl Finding {
     /// Both parts may quote the user's text, of any length and with any characters.
     fn new(field: &str, message: &str) -> Self {
         let one_line = jobset_syntax::one_line;
-        Self { field: one_line(field, 512), message: one_line(message, 512) }
+        Self { field: one_line(field, 512), message: one_line(message, 512), dooms_job: false }
     }
 }
 

@@ -153,6 +153,12 @@ fn options_gangs_and_intent_are_judged_on_creation() {
     let ganged = || chain().annotated(keys::GANG_SCHEDULER, "Volcano");
     let quorum = |count: &str| jobset("js", [stage("a", 2).with_option(keys::MIN_REPLICAS, count)]);
     let grouped = |entries: Value| chain().with("/spec/scheduling/replicatedJobs", entries);
+    let for_one_pod = |stages: [Value; 2]| {
+        let mounts = json!([{"name": "data", "mountPath": "/data"}]);
+        let claim = json!({"metadata": {"name": "data"}, "spec": {"accessModes": ["ReadWriteOncePod"]}});
+        jobset("js", stages.map(|stage| stage.with_pod("/spec/containers/0/volumeMounts", mounts.clone())))
+            .with("/spec/volumeClaimPolicies", json!([{"templates": [claim]}]))
+    };
     let nine_jobs = json!({"replicatedJobs": [{"targetReplicatedJobs": ["a"], "job": {}}]});
     let early = jobset("js", [stage("a", 1), stage("b", 1).after(&[("a", "Complete")])]);
     let table = [
@@ -160,6 +166,13 @@ fn options_gangs_and_intent_are_judged_on_creation() {
         (chain().annotated(keys::RESTART_BACKOFF, "5m..10s"), "jobset-rs/restart-backoff", ""),
         (chain().annotated(keys::RESTART_BACKOFF, "10s..1h30m"), "", ""),
         (quorum("2"), "", ""),
+        (quorum("1"), "", "the restart budget is 0"),
+        (quorum("1").annotated(keys::MAX_RESTARTS, "1"), "", ""),
+        (chain().annotated(keys::TERMINATE, "False"), "no reason to end", ""),
+        (chain().annotated(keys::TERMINATE, " "), "no reason to end", ""),
+        (for_one_pod([stage("a", 1), stage("b", 1).after(&[("a", "Complete")])]), "", ""),
+        (for_one_pod([stage("a", 1), stage("b", 1).after(&[("a", "Ready")])]), "", "a and b need it"),
+        (for_one_pod([stage("a", 1).pods(2), stage("b", 0)]), "", "2 pods of a"),
         (quorum("3"), "jobset-rs/min-replicas", ""),
         (quorum("0"), "jobset-rs/min-replicas", ""),
         (ganged(), "", ""),

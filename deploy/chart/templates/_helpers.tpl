@@ -85,7 +85,7 @@ featureGates: {{- toYaml . | nindent 2 }}
 {{- end }}
 
 {{- define "jobset.arguments" -}}
-{{- $arguments := list "--config=/controller_manager_config.yaml" }}
+{{- $arguments := list }}
 {{- range $key, $value := include "jobset.defaultAnnotations" . | fromYaml }}
 {{- $text := ternary $value (toJson $value) (kindIs "string" $value) }}
 {{- $arguments = append $arguments (printf "--default-annotation=%s=%s" $key $text) }}

@@ -1,13 +1,16 @@
 {{- $names := include "jobset.names" . | fromYaml }}
 {{- $controller := .Values.controller }}
+{{- $certificate := ternary "cert" "webhook-cert" .Values.kustomizeLayout }}
 {{- if and (gt (int $controller.replicas) 1) (not $controller.leaderElection.enable) }}
 {{- fail "controller.replicas must be 1 when controller.leaderElection.enable is false" }}
 {{- end }}
+{{- if not .Values.externalConfiguration }}
 apiVersion: v1
 kind: ConfigMap
 {{ include "jobset.metadata" (list . $names.config) }}
 data:
   controller_manager_config.yaml: | {{- include "jobset.configuration" . | nindent 4 }}
+{{- end }}
 ---
 apiVersion: apps/v1
 kind: Deployment
@@ -61,8 +64,11 @@ spec:
         - name: {{ $names.container }}
           image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
-          command: [/manager]
-          args: {{- include "jobset.arguments" . | nindent 12 }}
+          # With no args of its own, an apply keeps those that the administrator has added.
+          command: [/manager, --config=/controller_manager_config.yaml]
+          {{- with include "jobset.arguments" . | fromYamlArray }}
+          args: {{- toYaml . | nindent 12 }}
+          {{- end }}
           {{- range $field := list "env" "envFrom" "resources" "securityContext" }}
           {{- with get $controller $field }}
           {{- dict $field . | toYaml | nindent 10 }}
@@ -70,7 +76,7 @@ spec:
           {{- end }}
           ports:
             - {name: metrics, containerPort: 8443, protocol: TCP}
-            - {name: {{ ternary "webhook-server" "webhook" (.Values.kustomizeLayout | default false) }}, containerPort: 9443, protocol: TCP}
+            - {name: {{ ternary "webhook-server" "webhook" .Values.kustomizeLayout }}, containerPort: 9443, protocol: TCP}
           livenessProbe:
             httpGet: {path: /healthz, port: 8081}
             periodSeconds: 20
@@ -83,8 +89,10 @@ spec:
               sleep: {seconds: 3}
           volumeMounts:
             - {name: manager-config, mountPath: /controller_manager_config.yaml, subPath: controller_manager_config.yaml}
+            {{- if or .Values.certManager.enable .Values.externalConfiguration }}
+            - {name: {{ $certificate }}, mountPath: /tmp/k8s-webhook-server/serving-certs, readOnly: true}
+            {{- end }}
             {{- if .Values.certManager.enable }}
-            - {name: webhook-cert, mountPath: /tmp/k8s-webhook-server/serving-certs, readOnly: true}
             - {name: metrics-certs, mountPath: /tmp/k8s-metrics-server/serving-certs, readOnly: true}
             {{- end }}
             {{- with $controller.volumeMounts }}
@@ -92,10 +100,12 @@ spec:
             {{- end }}
       volumes:
         - name: manager-config
-          configMap: {name: {{ $names.config }}}
-        {{- if .Values.certManager.enable }}
-        - name: webhook-cert
+          configMap: {name: {{ $names.config }}, optional: {{ .Values.externalConfiguration }}}
+        {{- if or .Values.certManager.enable .Values.externalConfiguration }}
+        - name: {{ $certificate }}
           secret: {secretName: {{ $names.webhookSecret }}}
+        {{- end }}
+        {{- if .Values.certManager.enable }}
         - name: metrics-certs
           secret: {secretName: {{ $names.metricsSecret }}}
         {{- end }}

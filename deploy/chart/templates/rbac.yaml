@@ -50,8 +50,13 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 {{ include "jobset.metadata" (list . "jobset-leader-election-role") }}
 rules:
+  {{- if .Values.externalConfiguration }}
+  # The administrator's configuration may name any Lease.
+  - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, get, update]}
+  {{- else }}
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [6d4f6a47.jobset.x-k8s.io], verbs: [get, update]}
+  {{- end }}
 {{- $bindings := list
   (list "ClusterRole" $names.role $names.binding)
   (list "ClusterRole" "jobset-proxy-role" "jobset-proxy-rolebinding")

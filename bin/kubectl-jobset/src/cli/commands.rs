@@ -4,11 +4,12 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Subcommand};
+use clap::{ArgAction, Args, Subcommand};
 use jobset_api::Phase;
 
 use super::shared::{Change, ControllerFlags, Input, Targets};
-use super::{Form, values};
+use super::values;
+use crate::jsonpath::Path;
 
 #[derive(Debug, Subcommand)]
 pub enum Command {
@@ -72,7 +73,7 @@ pub enum Command {
     /// Print the pods' logs, each line with its pod
     Logs(LogOptions),
     /// Apply manifests, follow their JobSets, and exit with the outcome
-    Run(Input),
+    Run(RunOptions),
     /// Stop the pods of JobSets until they are resumed
     Suspend {
         #[command(flatten)]
@@ -101,32 +102,39 @@ pub enum Command {
         #[command(flatten)]
         change: Change,
         /// The text for their status
-        #[arg(long, default_value = "terminated with kubectl jobset")]
+        #[arg(long, default_value = "terminated with kubectl jobset", value_parser = values::reason)]
         reason: String,
     },
     /// Change how many Jobs a stage has
     Scale(ScaleOptions),
     /// Run an ended JobSet again under a new name
     Retry(RetryOptions),
+    /// Print the plugin's version
+    Version {
+        /// Accepted as in kubectl; the cluster is never asked
+        #[arg(long)]
+        client: bool,
+    },
     /// Print a completion script for kubectl-jobset
     Completion { shell: clap_complete::Shell },
 }
 
 impl Command {
-    pub(super) fn offers(&self, form: Form) -> bool {
-        match self {
-            _ if form == Form::Text => true,
-            Self::List(_) => form.is_data() || matches!(form, Form::Wide | Form::Name),
-            Self::Graph { .. } => form.is_data() || matches!(form, Form::Mermaid | Form::Dot),
-            Self::Lint { .. }
-            | Self::Render { .. }
-            | Self::Top(_)
-            | Self::Status { .. }
-            | Self::Explain(_)
-            | Self::History { .. }
-            | Self::Retry(_) => form.is_data(),
-            _ => false,
-        }
+    /// Whether its output is all that it is run for. The exit code of the others answers a question.
+    pub fn only_prints(&self) -> bool {
+        matches!(
+            self,
+            Self::Render { .. }
+                | Self::Graph { .. }
+                | Self::List(_)
+                | Self::Top(_)
+                | Self::Status { .. }
+                | Self::Explain(_)
+                | Self::History { .. }
+                | Self::Logs(_)
+                | Self::Version { .. }
+                | Self::Completion { .. }
+        )
     }
 }
 
@@ -141,21 +149,29 @@ pub struct Scope {
     /// Leave out the table's heading
     #[arg(long)]
     pub no_headers: bool,
+    /// Sort by a field of the JSON output, as in .metadata.creationTimestamp
+    #[arg(long, value_name = "JSONPATH", value_parser = Path::parse_relaxed)]
+    pub sort_by: Option<Path>,
 }
 
 #[derive(Debug, Args)]
 pub struct ListOptions {
+    /// Only these JobSets
+    #[arg(value_name = "NAME", value_parser = values::name)]
+    #[arg(conflicts_with_all = ["all_namespaces", "selector", "field_selector"])]
+    pub names: Vec<String>,
     #[command(flatten)]
     pub scope: Scope,
     /// Only those with these fields, as in status.phase=Running
     #[arg(long, value_name = "SELECTOR")]
     pub field_selector: Option<String>,
     /// Then print each change
-    #[arg(short, long)]
+    #[arg(short, long, conflicts_with = "sort_by")]
     pub watch: bool,
 }
 
 #[derive(Debug, Args)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct LogOptions {
     #[arg(value_parser = values::name)]
     pub name: String,
@@ -171,9 +187,9 @@ pub struct LogOptions {
     /// Only containers of this name
     #[arg(short, long)]
     pub container: Option<String>,
-    /// Only this many of each container's earlier lines
-    #[arg(long, value_name = "LINES")]
-    pub tail: Option<u32>,
+    /// Only this many of each container's earlier lines; -1 is all of them
+    #[arg(long, value_name = "LINES", allow_negative_numbers = true, value_parser = clap::value_parser!(i64).range(-1..))]
+    pub tail: Option<i64>,
     /// The run before the current one, of each container that has restarted
     #[arg(short, long, conflicts_with = "follow")]
     pub previous: bool,
@@ -183,9 +199,24 @@ pub struct LogOptions {
     /// Begin each line with its time
     #[arg(long)]
     pub timestamps: bool,
-    /// The most containers to follow at once
-    #[arg(long, value_name = "COUNT", default_value = "100")]
-    pub max_log_requests: NonZeroUsize,
+    /// Begin each line with its pod and container
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, default_value = "true")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub prefix: bool,
+    /// Fail rather than follow more containers than this at once [default: no limit]
+    #[arg(long, value_name = "COUNT")]
+    pub max_log_requests: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, Args)]
+pub struct RunOptions {
+    #[command(flatten)]
+    pub input: Input,
+    /// Stop following after this long, as in 2h, and leave the JobSets running; 0 is no limit
+    #[arg(long, default_value = "0s", value_parser = jobset_syntax::go::duration)]
+    pub timeout: Duration,
+    #[command(flatten)]
+    pub change: Change,
 }
 
 #[derive(Debug, Args)]

@@ -1,14 +1,17 @@
 //! The command line.
 
 mod commands;
+mod form;
 mod shared;
 mod values;
 
 use clap::error::ErrorKind;
-use clap::{CommandFactory, Parser, ValueEnum};
+use clap::{CommandFactory, FromArgMatches, Parser};
 
-pub use self::commands::{Command, ListOptions, LogOptions, RetryOptions, ScaleOptions, Scope};
-pub use self::shared::{Connection, DryRun, Input, Targets};
+pub use self::commands::{Command, ListOptions, LogOptions, RetryOptions, RunOptions, ScaleOptions, Scope};
+pub use self::form::Form;
+pub use self::form::offered_by as forms_of;
+pub use self::shared::{Connection, DryRun, Targets};
 pub use self::values::PHASES;
 
 /// Says what a JobSet is doing, and why.
@@ -21,41 +24,32 @@ pub use self::values::PHASES;
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
-    /// The form of the output
-    #[arg(short, long, global = true, alias = "format", value_name = "FORM", default_value = "text")]
+    #[arg(skip = Form::Text)]
     pub output: Form,
     #[command(flatten, next_help_heading = "Cluster")]
     pub connection: Connection,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, ValueEnum)]
-pub enum Form {
-    Text,
-    Json,
-    Yaml,
-    /// For list
-    Wide,
-    /// For list
-    Name,
-    /// For graph
-    Mermaid,
-    /// For graph
-    Dot,
-}
-
-impl Form {
-    pub fn is_data(self) -> bool {
-        matches!(self, Self::Json | Self::Yaml)
-    }
-}
-
 impl Cli {
+    /// The whole command line, with each command's own `--output`.
+    pub fn definition() -> clap::Command {
+        let with_output = |command: clap::Command| {
+            let forms = form::offered_by(command.get_name());
+            command.arg(form::flag(forms))
+        };
+        Self::command().arg(form::flag(&[])).mut_subcommands(with_output)
+    }
+
     /// Exits with 2 on wrong usage.
     pub fn read() -> Self {
-        let cli = Self::parse();
-        if !cli.command.offers(cli.output) {
-            Self::command().error(ErrorKind::InvalidValue, "this command has no such --output").exit();
+        let mut definition = Self::definition();
+        let matches = definition.get_matches_mut();
+        let cli = Self::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        let output = matches.get_one::<Form>("output").cloned().unwrap_or(Form::Text);
+        let command = matches.subcommand_name().unwrap_or_default();
+        if output != Form::Text && !form::offered_by(command).contains(&output.name()) {
+            definition.error(ErrorKind::InvalidValue, format!("{command} has no --output {}", output.name())).exit();
         }
-        cli
+        Self { output, ..cli }
     }
 }

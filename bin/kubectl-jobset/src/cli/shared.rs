@@ -35,6 +35,10 @@ pub struct Connection {
     /// The certificate that signs the API server's
     #[arg(long, global = true, value_name = "FILE")]
     pub certificate_authority: Option<PathBuf>,
+    /// Trust the API server's certificate without checking it
+    #[arg(long, global = true, value_name = "BOOL", value_parser = jobset_syntax::go::boolean)]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub insecure_skip_tls_verify: Option<bool>,
     /// A user to impersonate
     #[arg(long = "as", global = true, value_name = "USER")]
     pub as_user: Option<String>,
@@ -44,6 +48,13 @@ pub struct Connection {
     /// How long to wait for each answer, as in 10s; 0 is no limit
     #[arg(long, global = true, value_name = "DURATION", value_parser = values::request_timeout)]
     pub request_timeout: Option<Duration>,
+}
+
+impl Connection {
+    /// Whether a flag names a part of the kubeconfig, which may be mistyped.
+    pub fn names_something(&self) -> bool {
+        self.kubeconfig.is_some() || self.context.is_some() || self.cluster.is_some() || self.user.is_some()
+    }
 }
 
 #[derive(Debug, Args)]

@@ -37,3 +37,12 @@ pub fn gate(text: &str) -> Result<(String, bool), String> {
     jobset_api::FeatureGates::from_named([(name.as_str(), on)]).map_err(|unknown| unknown.to_string())?;
     Ok((name, on))
 }
+
+/// What `jobset-rs/terminate` takes.
+pub fn reason(text: &str) -> Result<String, String> {
+    let options = jobset_api::options::DECLARED.iter().filter(|option| option.key == jobset_api::keys::TERMINATE);
+    for option in options {
+        option.check(text).map_err(|invalid| invalid.problem)?;
+    }
+    Ok(text.to_owned())
+}

@@ -1,22 +1,43 @@
 //! Why a JobSet failed: the first failure, its exit code, and the rule that matched.
 
-use anyhow::Result;
 use jobset_api::{JobSet, condition};
 use jobset_reconciler::{Observed, ObservedJob};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
-use kube::api::ListParams;
 use serde::Deserialize;
 
 use super::cause::{Cause, Kind};
 use super::pods;
-use crate::cluster::Cluster;
 
-pub(super) async fn causes(cluster: &Cluster, jobset: &JobSet, jobs: &[Job]) -> Result<Vec<Cause>> {
+/// The fields are in the order that decides which pod failed first.
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct FailedPod {
+    /// It was probably stopped because of the failure.
+    is_deleted: bool,
+    /// Unset for a pod that the kubelet refused, which failed before anything ran.
+    ended_at: Option<Timestamp>,
+    name: String,
+    job_uid: String,
+    how: String,
+}
+
+impl FailedPod {
+    pub(super) fn of(pod: &Pod) -> Option<Self> {
+        Some(Self {
+            how: pods::describe_failure(pod)?,
+            is_deleted: pod.metadata.deletion_timestamp.is_some(),
+            ended_at: pods::first_bad_exit(pod).and_then(|(_, end)| Some(end.finished_at.as_ref()?.0)),
+            name: pod.name_any(),
+            job_uid: pod.owner_references().iter().find(|owner| owner.kind == "Job")?.uid.clone(),
+        })
+    }
+}
+
+pub(super) fn causes(jobset: &JobSet, jobs: &[Job], failed_pods: &[FailedPod]) -> Vec<Cause> {
     let Some((status, (_, end))) = jobset.status.as_ref().and_then(|status| Some((status, status.end()?))) else {
-        return Ok(Vec::new());
+        return Vec::new();
     };
     // Upstream's message does not name the rule, so the planner works it out again.
     let replayed = if status.phase.is_none() { replay(jobset, jobs, &end.reason) } else { None };
@@ -35,28 +56,14 @@ pub(super) async fn causes(cluster: &Cluster, jobset: &JobSet, jobs: &[Job]) -> 
         .map(|(pod, code)| Cause::new(Kind::Failure, "pod", pod, format!("failed first, with exit code {code}")));
     let Some(job) = jobs.iter().find(is_named) else {
         causes.extend(from_history);
-        return Ok(causes);
+        return causes;
     };
-    let of_job =
-        ListParams::default().labels(&format!("batch.kubernetes.io/controller-uid={}", job.uid().unwrap_or_default()));
-    let exits = cluster.list(of_job, |pod: Pod| {
-        let ends = pods::containers(&pod).filter_map(|container| Some((pods::bad_exit(container)?, &container.name)));
-        let (end, container) = ends.min_by_key(|(end, _)| end.finished_at.clone())?;
-        // Pods that were stopped because of the failure come last.
-        Some((
-            pod.metadata.deletion_timestamp.is_some(),
-            end.finished_at.clone(),
-            pod.name_any(),
-            pods::describe_exit(container, end),
-        ))
-    });
-    let first = exits.await?.into_iter().min();
-    let from_pods =
-        first.map(|(.., pod, exit)| Cause::new(Kind::Failure, "pod", &pod, format!("failed first: {exit}")));
-    let unknown = "has no failed pod left to show an exit code; restartPolicy Never keeps them";
+    let first = failed_pods.iter().filter(|pod| Some(&pod.job_uid) == job.metadata.uid.as_ref()).min();
+    let from_pods = first.map(|pod| Cause::new(Kind::Failure, "pod", &pod.name, format!("failed first: {}", pod.how)));
+    let unknown = "has no failed pod that can be read; with restartPolicy Never, its failed pods are kept";
     causes
         .push(from_pods.or(from_history).unwrap_or_else(|| Cause::new(Kind::Failure, "job", &job.name_any(), unknown)));
-    Ok(causes)
+    causes
 }
 
 /// What the planner says of these Jobs, if it fails the JobSet for the same reason.

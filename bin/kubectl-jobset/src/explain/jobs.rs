@@ -1,44 +1,17 @@
 //! Causes at the level of Jobs: one that is refused, whose pods are refused, or that will not go.
 
-use std::collections::HashMap;
-
-use anyhow::Result;
 use jobset_api::{JobSet, Progress, ReplicatedJobPhase};
 use jobset_syntax::pod::pods_at_once;
 use k8s_openapi::api::batch::v1::{Job, JobStatus};
-use k8s_openapi::api::core::v1::Event;
 use kube::ResourceExt;
-use kube::api::ListParams;
 
 use super::cause::{Cause, Kind};
-use crate::cluster::Cluster;
+use super::events::{STATUS_EVENT, Warning, Warnings};
 
-/// The events in which a controller reports what it cannot put in a status.
-const STATUS_EVENT: &str = "StatusUpdateFailed";
-
-struct Warning {
-    reason: String,
-    message: String,
-}
-
-pub(super) fn slimmed(mut job: Job) -> Job {
-    job.metadata.managed_fields = None;
-    if let Some(spec) = &mut job.spec {
-        spec.template.spec = None;
-    }
-    job
-}
-
-pub(super) async fn causes(
-    cluster: &Cluster,
-    jobset: &JobSet,
-    progress: &Progress,
-    jobs: &[Job],
-) -> Result<Vec<Cause>> {
-    let warnings = latest_warnings(cluster).await?;
+pub(super) fn causes(jobset: &JobSet, progress: &Progress, jobs: &[Job], warnings: &Warnings) -> Vec<Cause> {
     let mut causes = Vec::new();
     let released = progress.steps.iter().filter(|step| step.phase != ReplicatedJobPhase::Waiting);
-    let is_short = i64::try_from(jobs.len())? < released.map(|step| i64::from(step.replicas)).sum();
+    let is_short = i64::try_from(jobs.len()).unwrap_or(i64::MAX) < released.map(|step| i64::from(step.replicas)).sum();
     let is_behind = jobset.status.as_ref().and_then(|status| status.observed_generation) != jobset.metadata.generation;
     // An event may be stale, so it counts only where the status has no reason, or could not be stored.
     if let Some(warning) = jobset.uid().and_then(|uid| warnings.get(&uid)) {
@@ -59,7 +32,7 @@ pub(super) async fn causes(
             causes.push(warning.cause("job", &name, "cannot create its pods"));
         }
     }
-    Ok(causes)
+    causes
 }
 
 impl Warning {
@@ -85,27 +58,4 @@ fn falls_short(job: &Job, pods: fn(&JobStatus) -> Option<i32>) -> bool {
     let has_stopped = status.conditions.iter().flatten().any(|each| each.status == "True");
     let present = pods(status).unwrap_or(0).saturating_add(status.succeeded.unwrap_or(0));
     !has_stopped && present < pods_at_once(spec.parallelism, spec.completions)
-}
-
-/// By the UID of the object that they are about. Someone who may not read events gets none.
-async fn latest_warnings(cluster: &Cluster) -> Result<HashMap<String, Warning>> {
-    let of_interest = |event: Event| {
-        let reason = event.reason?;
-        let time = event.last_timestamp.or(event.metadata.creation_timestamp).map(|time| time.0);
-        if reason != "FailedCreate" && reason != STATUS_EVENT && !reason.ends_with("CreationFailed") {
-            return None;
-        }
-        Some((time, event.involved_object.uid?, Warning { reason, message: event.message? }))
-    };
-    match cluster.list(ListParams::default().fields("type=Warning"), of_interest).await {
-        Ok(mut events) => {
-            events.sort_by_key(|(time, ..)| *time);
-            Ok(events.into_iter().map(|(_, uid, warning)| (uid, warning)).collect())
-        }
-        Err(error) if matches!(error.downcast_ref(), Some(kube::Error::Api(status)) if status.code == 403) => {
-            eprintln!("warning: you may not list events, so a quota or a refusal can go unseen");
-            Ok(HashMap::new())
-        }
-        Err(error) => Err(error),
-    }
 }

@@ -2,6 +2,7 @@
 
 mod cause;
 pub(crate) mod clocks;
+mod events;
 mod failure;
 mod jobs;
 pub(crate) mod pods;
@@ -12,20 +13,19 @@ use anyhow::{Context, Result};
 use futures::StreamExt;
 use jobset_api::{JobSet, Phase, Progress, Reason, keys};
 use jobset_syntax::queue::KUEUE_LABEL;
-use k8s_openapi::api::batch::v1::Job;
+use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
-use kube::api::ListParams;
 use serde_json::json;
 
 use self::cause::Kind;
 pub use self::cause::{Cause, text};
 use crate::cli::Form;
-use crate::cluster::Cluster;
+use crate::cluster::{Cluster, children_of, unless_forbidden};
 use crate::exit::Exit;
 use crate::output::{self, ListWriter};
 use crate::targets::{self, AT_ONCE, Selection, Target};
 
-pub(crate) async fn run(selection: Selection, form: Form) -> Result<Exit> {
+pub(crate) async fn run(selection: Selection, form: &Form) -> Result<Exit> {
     let mut exit = selection.exit;
     let mut list = if form.is_data() && !selection.is_single { Some(ListWriter::new(form)) } else { None };
     let explain = async |target: Target| {
@@ -67,27 +67,36 @@ pub async fn causes(cluster: &Cluster, jobset: &JobSet) -> Result<Vec<Cause>> {
     if progress.phase == Phase::Completed {
         return Ok(vec![own(Kind::Nothing, "has completed")]);
     }
-    let children = ListParams::default().labels(&format!("{}={}", keys::JOBSET_NAME, jobset.name()));
-    let is_own =
-        |job: &Job| job.owner_references().iter().any(|owner| Some(&owner.uid) == jobset.metadata.uid.as_ref());
-    let jobs = cluster.list(children.clone(), |job| if is_own(&job) { Some(jobs::slimmed(job)) } else { None }).await?;
+    let jobs = if_permitted(cluster.jobs_of(jobset).await, "Jobs")?;
+    let warnings = if_permitted(events::latest_warnings(cluster).await, "events")?;
     let struggling: HashSet<String> =
         jobs.iter().filter(|job| jobs::is_struggling(job)).filter_map(ResourceExt::uid).collect();
-    let mut of_pods = cluster.list(children, |pod| pods::cause(&pod, &struggling)).await?;
+    let mut of_pods = Vec::new();
+    let examine = |pod: Pod| {
+        if !jobset.is_source_of(&pod.metadata) {
+            return None;
+        }
+        of_pods.extend(pods::cause(&pod, &struggling, &warnings));
+        failure::FailedPod::of(&pod)
+    };
+    let failed_pods = if_permitted(cluster.list(children_of(jobset), examine).await, "pods")?;
 
     let mut causes;
     if progress.phase == Phase::Failed {
-        causes = failure::causes(cluster, jobset, &jobs).await?;
+        causes = failure::causes(jobset, &jobs, &failed_pods);
         of_pods.retain(|cause| cause.kind == Kind::Terminating);
     } else {
         causes = of_jobset(jobset, &progress);
         causes.extend(stated(jobset, &progress));
         causes.extend(clocks::causes(jobset));
-        causes.extend(jobs::causes(cluster, jobset, &progress, &jobs).await?);
+        causes.extend(jobs::causes(jobset, &progress, &jobs, &warnings));
     }
     causes.extend(of_pods);
     if causes.iter().all(|cause| cause.kind.is_background()) {
         causes.push(match (progress.phase, &progress.message) {
+            (Phase::Running, Some(message)) if progress.reason == Some(Reason::JobsNotReady) => {
+                own(Kind::NotReady, &format!("reports: {message}"))
+            }
             (Phase::Running, _) => own(Kind::Nothing, "has nothing else in its way: its Jobs are running"),
             (_, Some(message)) => own(Kind::NotReady, &format!("reports: {message}")),
             (_, None) => own(Kind::NotReady, "is waiting for its pods"),
@@ -95,6 +104,15 @@ pub async fn causes(cluster: &Cluster, jobset: &JobSet) -> Result<Vec<Cause>> {
     }
     causes.sort_by_key(|cause| cause.kind);
     Ok(causes)
+}
+
+/// Someone who may not list a kind still gets what the status and the other kinds say.
+fn if_permitted<T: Default>(listed: Result<T>, kind: &str) -> Result<T> {
+    let listed = unless_forbidden(listed)?;
+    if listed.is_none() {
+        output::warn(&format!("you may not list {kind}, so a cause that only they show can go unseen"));
+    }
+    Ok(listed.unwrap_or_default())
 }
 
 /// What only the controller can know. Its reason says what kind of cause its message is.

@@ -6,10 +6,13 @@ use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod}
 use kube::ResourceExt;
 
 use super::cause::{Cause, Kind};
+use super::events::{Warning, Warnings};
 use crate::output;
 
 /// The kubelet and the Job controller need a moment beyond a pod's grace period.
 const STUCK_AFTER_SECONDS: i64 = 30;
+/// Of a termination message, this many bytes are shown.
+const MAX_MESSAGE: usize = 1024;
 
 pub(crate) fn containers(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
     pod.status
@@ -20,7 +23,7 @@ pub(crate) fn containers(pod: &Pod) -> impl Iterator<Item = &ContainerStatus> {
 }
 
 /// How a container last ended, if it was badly.
-pub(super) fn bad_exit(container: &ContainerStatus) -> Option<&ContainerStateTerminated> {
+fn bad_exit(container: &ContainerStatus) -> Option<&ContainerStateTerminated> {
     [&container.state, &container.last_state]
         .into_iter()
         .flatten()
@@ -28,39 +31,71 @@ pub(super) fn bad_exit(container: &ContainerStatus) -> Option<&ContainerStateTer
         .filter(|end| end.exit_code != 0)
 }
 
-pub(super) fn describe_exit(container: &str, end: &ContainerStateTerminated) -> String {
-    format!(
-        "container {container} ended with exit code {} ({})",
-        end.exit_code,
-        end.reason.as_deref().unwrap_or("no reason given")
-    )
+pub(super) fn first_bad_exit(pod: &Pod) -> Option<(&str, &ContainerStateTerminated)> {
+    let exits = containers(pod).filter_map(|container| Some((container.name.as_str(), bad_exit(container)?)));
+    exits.min_by_key(|(_, end)| end.finished_at.clone())
+}
+
+fn describe_exit(container: &str, end: &ContainerStateTerminated) -> String {
+    let reason = end.reason.as_deref().unwrap_or("no reason given");
+    let exit = format!("container {container} ended with exit code {} ({reason})", end.exit_code);
+    match end.message.as_deref().map(str::trim).filter(|message| !message.is_empty()) {
+        // A traceback ends with what matters.
+        Some(message) => {
+            format!("{exit}: {}", &message[message.ceil_char_boundary(message.len().saturating_sub(MAX_MESSAGE))..])
+        }
+        None => exit,
+    }
+}
+
+/// What the kubelet says of the pod, as when it refuses or evicts one, and how its first container failed.
+pub(super) fn describe_failure(pod: &Pod) -> Option<String> {
+    let status = pod.status.as_ref()?;
+    let disruption =
+        status.conditions.iter().flatten().find(|each| each.type_ == "DisruptionTarget" && each.status == "True");
+    let (reason, message) = match disruption {
+        Some(disruption) if status.reason.is_none() => (&disruption.reason, &disruption.message),
+        _ => (&status.reason, &status.message),
+    };
+    let words: Vec<&str> = [reason, message].into_iter().filter_map(Option::as_deref).collect();
+    let of_pod = if phase(pod) == "Failed" && !words.is_empty() { Some(words.join(": ")) } else { None };
+    let of_container = first_bad_exit(pod).map(|(container, end)| describe_exit(container, end));
+    [of_pod, of_container].into_iter().flatten().reduce(|pod, container| format!("{pod}; {container}"))
 }
 
 /// `struggling` has the UIDs of the Jobs that lack ready pods.
-pub(super) fn cause(pod: &Pod, struggling: &HashSet<String>) -> Option<Cause> {
-    let (kind, detail) = terminating(pod)
+pub(super) fn cause(pod: &Pod, struggling: &HashSet<String>, warnings: &Warnings) -> Option<Cause> {
+    let (kind, mut detail) = terminating(pod)
         .or_else(|| failed(pod, struggling))
         .or_else(|| unscheduled(pod))
         .or_else(|| containers(pod).find_map(stuck))
         .or_else(|| unready(pod))?;
+    // Once the pod is on a node, the scheduler's complaint is over.
+    let is_news = |warning: &&Warning| {
+        !detail.contains(&warning.message) && (warning.reason != "FailedScheduling" || kind == Kind::Unschedulable)
+    };
+    if let Some(Warning { reason, message }) = pod.uid().and_then(|uid| warnings.get(&uid)).filter(is_news) {
+        detail = format!("{detail}; its latest warning is {reason}: {message}");
+    }
     Some(Cause::new(kind, "pod", &pod.name_any(), detail))
 }
 
 fn terminating(pod: &Pod) -> Option<(Kind, String)> {
     // This is when its grace period ends.
     let due = pod.metadata.deletion_timestamp.as_ref()?;
-    let state = if k8s_openapi::jiff::Timestamp::now().as_second() - due.0.as_second() > STUCK_AFTER_SECONDS {
-        format!("is stuck terminating, {} past its grace period", output::age(Some(due)))
-    } else {
-        "is terminating".to_owned()
+    let overdue = k8s_openapi::jiff::Timestamp::now().as_second() - due.0.as_second();
+    let node = pod.spec.as_ref().and_then(|spec| spec.node_name.as_ref());
+    let awaited_node = node.filter(|_| pod.metadata.deletion_grace_period_seconds != Some(0));
+    let stuck = format!("is stuck terminating, {} past its grace period", output::span(overdue));
+    let finalizers = format!("it is held by the finalizers {}", pod.finalizers().join(", "));
+    let detail = match awaited_node {
+        Some(_) if overdue < 0 => format!("is stopping, and has {} of its grace period left", output::span(-overdue)),
+        Some(_) if overdue <= STUCK_AFTER_SECONDS => "is stopping, and its grace period has just ended".to_owned(),
+        Some(node) => format!("{stuck}: the node {node} has not said that it has stopped"),
+        None if overdue <= STUCK_AFTER_SECONDS => format!("is terminating: {finalizers}"),
+        None => format!("{stuck}: {finalizers}"),
     };
-    let holder = match pod.spec.as_ref().and_then(|spec| spec.node_name.as_ref()) {
-        Some(node) if pod.metadata.deletion_grace_period_seconds != Some(0) => {
-            format!("the node {node} has not said that it has stopped")
-        }
-        _ => format!("it is held by the finalizers {}", pod.finalizers().join(", ")),
-    };
-    Some((Kind::Terminating, format!("{state}: {holder}")))
+    Some((Kind::Terminating, detail))
 }
 
 /// Its Job is within its `backoffLimit`, and keeps trying.
@@ -68,8 +103,7 @@ fn failed(pod: &Pod, struggling: &HashSet<String>) -> Option<(Kind, String)> {
     if phase(pod) != "Failed" || !pod.owner_references().iter().any(|owner| struggling.contains(&owner.uid)) {
         return None;
     }
-    let exit = containers(pod).find_map(|container| Some(describe_exit(&container.name, bad_exit(container)?)));
-    let why = exit.or_else(|| pod.status.as_ref()?.message.clone()).unwrap_or_else(|| "no reason given".to_owned());
+    let why = describe_failure(pod).unwrap_or_else(|| "no reason given".to_owned());
     Some((Kind::CrashLoop, format!("has failed, and its Job is trying again: {why}")))
 }
 
@@ -111,9 +145,17 @@ fn unready(pod: &Pod) -> Option<(Kind, String)> {
     let detail = match phase(pod) {
         "Pending" => "is on a node, and its volumes, images or init containers are not done yet".to_owned(),
         "Running" => {
-            let container = containers(pod)
-                .find(|each| !each.ready && each.state.as_ref().is_some_and(|state| state.running.is_some()))?;
-            format!("is running, but the container {} has not passed its probes", container.name)
+            let is_unready = |each: &&ContainerStatus| {
+                !each.ready && each.state.as_ref().is_some_and(|state| state.running.is_some())
+            };
+            if let Some(container) = containers(pod).find(is_unready) {
+                format!("is running, but the container {} has not passed its probes", container.name)
+            } else {
+                // As when its node stops answering, or a readiness gate is closed.
+                let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
+                let ready = conditions.find(|each| each.type_ == "Ready" && each.status != "True")?;
+                format!("is not ready: {}", ready.message.as_deref().unwrap_or("its node may not be answering"))
+            }
         }
         _ => return None,
     };

@@ -3,24 +3,27 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
-use jobset_api::{DependsOn, JobSet, JobSetSpec, Progress, ReplicatedJobPhase};
+use jobset_api::{DependsOn, DependsOnStatus, JobSet, JobSetSpec, Progress, ReplicatedJobPhase, keys};
 
-use super::warn;
+use super::claims::{self, Volumes};
+use super::{hosts, pods, selectors, warn};
 
-pub(super) fn leave_out_completed(new: &mut JobSet, old: &JobSet) -> Result<()> {
+pub(super) fn leave_out_completed(new: &mut JobSet, old: &JobSet, retained: &Volumes) -> Result<()> {
     let steps = Progress::of(old).steps.into_iter();
     let mut done: HashSet<String> =
         steps.filter(|step| step.phase == ReplicatedJobPhase::Completed).map(|step| step.name).collect();
-    let spec = &mut new.spec;
     ensure!(
-        done.len() < spec.replicated_jobs.len(),
+        done.len() < old.spec.replicated_jobs.len(),
         "every stage of {} has completed, so nothing is left to run",
         old.name()
     );
-    if let Some(coordinator) = spec.coordinator.as_ref().filter(|each| done.contains(&each.replicated_job)) {
-        warn(&format!("{} runs again, because it has the coordinator", coordinator.replicated_job));
-        done.remove(&coordinator.replicated_job);
+    let emptied = &claims::volumes(old) - retained;
+    // A stage that runs again may need another in turn.
+    while let Some((stage, why)) = first_needed(old, &done, &emptied) {
+        warn(&format!("{stage} runs again, because {why}"));
+        done.remove(stage);
     }
+    let spec = &mut new.spec;
     bypass(spec, &done);
 
     let is_left = |name: &String| !done.contains(name);
@@ -44,6 +47,34 @@ pub(super) fn leave_out_completed(new: &mut JobSet, old: &JobSet) -> Result<()> 
         scheduling.replicated_jobs.retain(|entry| !entry.target_replicated_jobs.is_empty());
     }
     Ok(())
+}
+
+/// A completed stage that the others cannot do without, and why. `emptied` are the volumes that start empty.
+fn first_needed<'a>(jobset: &'a JobSet, done: &HashSet<String>, emptied: &Volumes) -> Option<(&'a str, String)> {
+    let (completed, mut left): (Vec<_>, Vec<_>) = pods(jobset).partition(|(name, _)| done.contains(*name));
+    let awaits_ready = |waiter: &str, stage: &str| {
+        let waiter = jobset.spec.replicated_jobs.iter().filter(|each| each.name == waiter);
+        let mut dependencies = waiter.flat_map(|each| &each.depends_on);
+        dependencies.any(|each| each.name == stage && each.status == DependsOnStatus::DependencyReady)
+    };
+    for (stage, its_pod) in completed {
+        if jobset.spec.coordinator.as_ref().is_some_and(|coordinator| coordinator.replicated_job == stage) {
+            return Some((stage, "it has the coordinator".to_owned()));
+        }
+        for (other, pod) in &mut left {
+            let is_shared =
+                |volume: &&String| claims::uses(&its_pod, volume, jobset) && claims::uses(pod, volume, jobset);
+            if let Some(volume) = emptied.iter().find(is_shared) {
+                return Some((stage, format!("{other} shares its volume {volume}, which starts empty")));
+            }
+            let selects_it =
+                selectors::selected(pod).iter().any(|(key, value)| key == keys::REPLICATED_JOB_NAME && *value == stage);
+            if selects_it || awaits_ready(other, stage) || hosts::addresses(pod, stage, jobset) {
+                return Some((stage, format!("{other} needs its pods to be running")));
+            }
+        }
+    }
+    None
 }
 
 /// A stage that waited for one that is left out waits for whatever that one did.

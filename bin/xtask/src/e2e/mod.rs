@@ -6,7 +6,7 @@ use std::process::Command;
 use std::time::Duration;
 
 use anyhow::{Result, ensure};
-use jobset_syntax::json::{items, text};
+use jobset_syntax::json::items;
 use jobset_testkit::{Cluster, Space, eventually_within, generated, tools};
 use serde_json::json;
 
@@ -59,15 +59,10 @@ async fn check() -> Result<()> {
     outcome
 }
 
+/// As the manual does it, with no ConfigMap at first.
 async fn install(cluster: &Cluster) -> Result<()> {
-    tools::output(cluster.command("kubectl")?.args([
-        "apply",
-        "--server-side",
-        "--force-conflicts",
-        "-f",
-        generated::INSTALL_FILE,
-    ]))?;
     let space = cluster.namespace("jobset-system").await?;
+    tools::output(cluster.command("kubectl")?.args(["apply", "--server-side", "--force-conflicts", "-k", "deploy"]))?;
     let deployment = "deployment/jobset-controller-manager";
     let rolled_out = || {
         tools::output(cluster.command("kubectl")?.args([
@@ -80,16 +75,11 @@ async fn install(cluster: &Cluster) -> Result<()> {
         ]))
     };
     rolled_out()?;
-    let mut configuration =
-        space.get("ConfigMap", "jobset-manager-config").await?["data"]["controller_manager_config.yaml"].take();
-    configuration = format!("{}featureGates: {{InPlaceRestart: true}}\n", text(&configuration)).into();
-    space
-        .patch(
-            "ConfigMap",
-            "jobset-manager-config",
-            &json!({"data": {"controller_manager_config.yaml": configuration}}),
-        )
-        .await?;
+    let configuration =
+        "apiVersion: config.jobset.x-k8s.io/v1alpha1\nkind: Configuration\nfeatureGates: {InPlaceRestart: true}\n";
+    let data = json!({"controller_manager_config.yaml": configuration});
+    let metadata = json!({"name": "jobset-manager-config"});
+    space.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": metadata, "data": data})).await?;
     tools::output(cluster.command("kubectl")?.args(["-n", &space.name, "rollout", "restart", deployment]))?;
     rolled_out()?;
     space.await_admission().await?;

@@ -26,15 +26,15 @@ fn find(name: &str) -> Result<PathBuf> {
         .map(|folder| folder.join(name))
         .find(|path| path.is_file());
     found.with_context(|| {
-        format!("{name} is not on PATH. This needs containerd, runc, a static busybox, iproute2, CoreDNS, and the CNI plugins in CNI_PATH")
+        format!("{name} is not on PATH. This needs containerd, runc, a static busybox, iproute2, and the CNI plugins in CNI_PATH")
     })
 }
 
 pub fn check_programs() -> Result<()> {
-    ["containerd", "ctr", "runc", "busybox", "ip", "coredns", "host-local"]
+    ["containerd", "ctr", "runc", "busybox", "ip", "host-local"]
         .into_iter()
         .try_for_each(|name| find(name).map(drop))?;
-    ["etcd", "kubelet", "kubectl"].into_iter().try_for_each(|name| tools::program(name).map(drop))
+    ["etcd", "kubelet", "kubectl", "coredns"].into_iter().try_for_each(|name| tools::program(name).map(drop))
 }
 
 pub async fn start() -> Result<(Cluster, Vec<Process>)> {
@@ -67,7 +67,7 @@ pub async fn start() -> Result<(Cluster, Vec<Process>)> {
 
     let corefile =
         format!(".:53 {{\nkubernetes cluster.local {{\nkubeconfig {}\n}}\n}}", cluster.kubeconfig().display());
-    let dns = cluster.spawn("coredns", Command::new("coredns").arg("-conf").arg(write("Corefile", corefile)?))?;
+    let dns = cluster.spawn("coredns", Command::new(tools::program("coredns")?).arg("-conf").arg(write("Corefile", corefile)?))?;
     let settings = json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",

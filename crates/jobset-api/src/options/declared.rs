@@ -1,7 +1,7 @@
 //! Every option, once: its key, its parser and its line in the manual.
 
 use super::types::{Declaration, Parser};
-use super::values::{Backoff, at_least, duration, positive_duration, word};
+use super::values::{Backoff, at_least, duration, positive_duration, reason_to_end, word};
 use crate::keys;
 
 /// Every `jobset-rs/` option.
@@ -15,15 +15,15 @@ pub const DECLARED: &[Declaration] = &[
     },
     Declaration {
         key: keys::TERMINATE,
-        values: "any text",
+        values: "a reason, which cannot be empty or `false`",
         meaning: "Ends the JobSet as `Failed`, for this reason",
         can_be_default: false,
-        parser: Parser::JobSet(|options, text| set(&mut options.terminate, Ok(text.to_owned()))),
+        parser: Parser::JobSet(|options, text| set(&mut options.terminate, reason_to_end(text))),
     },
     Declaration {
         key: keys::RESTART,
         values: "any text",
-        meaning: "A change restarts the JobSet once, uncharged and with no back-off",
+        meaning: "Changing the text restarts the JobSet once, with no back-off and without spending its restart budget",
         can_be_default: false,
         parser: Parser::JobSet(|options, text| set(&mut options.restart, Ok(text.to_owned()))),
     },
@@ -37,14 +37,14 @@ pub const DECLARED: &[Declaration] = &[
     Declaration {
         key: keys::HEALTHY_AFTER,
         values: "a duration",
-        meaning: "After this long `Running`, every charged restart is refunded",
+        meaning: "Once the JobSet has been `Running` this long, its restart budget is full again",
         can_be_default: true,
         parser: Parser::JobSet(|options, text| set(&mut options.healthy_after, positive_duration(text))),
     },
     Declaration {
         key: keys::RESTART_BACKOFF,
         values: "`10s`, or `10s..5m`",
-        meaning: "The wait of the second restart in a row. Each later one is twice as long, up to the last figure.",
+        meaning: "How long the second restart in a row waits. Each later wait is twice as long, up to the second figure.",
         can_be_default: true,
         parser: Parser::JobSet(|options, text| set(&mut options.restart_backoff, Backoff::parse(text))),
     },
@@ -58,7 +58,7 @@ pub const DECLARED: &[Declaration] = &[
     Declaration {
         key: keys::FORCE_DELETE_AFTER,
         values: "a duration",
-        meaning: "A pod that is still there this long after its grace period is marked `Failed` and removed",
+        meaning: "A pod that still exists this long after its grace period has ended is marked `Failed` and removed",
         can_be_default: true,
         parser: Parser::JobSet(|options, text| set(&mut options.force_delete_after, duration(text))),
     },
@@ -79,7 +79,7 @@ pub const DECLARED: &[Declaration] = &[
     Declaration {
         key: keys::GANG_SCHEDULER,
         values: "`Volcano`, `Coscheduling`, `KAI`, `Native`",
-        meaning: "Whose PodGroups to make",
+        meaning: "The gang scheduler for which the controller makes PodGroups",
         can_be_default: true,
         parser: Parser::JobSet(|options, text| set(&mut options.gang_scheduler, word(text))),
     },
@@ -93,7 +93,7 @@ pub const DECLARED: &[Declaration] = &[
     Declaration {
         key: keys::MAX_RESTARTS,
         values: "0 or more",
-        meaning: "The most restarts that this stage's failures may be charged, within the JobSet's budget",
+        meaning: "How much of the JobSet's restart budget this stage's failures may spend",
         can_be_default: false,
         parser: Parser::Stage(|options, text| set(&mut options.max_restarts, at_least(0, text))),
     },

@@ -129,3 +129,12 @@ pub(super) fn at_least(least: i32, text: &str) -> Result<i32, String> {
 pub(super) fn word<T: FromStr<Err = UnknownName>>(text: &str) -> Result<T, String> {
     text.parse().map_err(|unknown: UnknownName| unknown.to_string())
 }
+
+/// An end cannot be undone, so what a template writes for a setting that is off must not cause one.
+pub(super) fn reason_to_end(text: &str) -> Result<String, String> {
+    const OFF: [&str; 11] = ["", "false", "f", "0", "no", "n", "off", "none", "null", "<nil>", "<no value>"];
+    if OFF.iter().any(|word| text.trim().eq_ignore_ascii_case(word)) {
+        return Err(format!("{text:?} is no reason to end the JobSet; give one, or leave the annotation out"));
+    }
+    Ok(text.to_owned())
+}

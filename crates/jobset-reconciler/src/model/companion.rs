@@ -114,6 +114,8 @@ pub(crate) enum Detail {
     NotHeadless,
     /// A headless Service's selector. Every JobSet has one, and the smallest map takes 500 bytes.
     Selects(Box<[(String, String)]>),
+    /// The name of the JobSet that a claim was made for. A retained claim has no owner to say so.
+    MadeFor(Box<str>),
     /// A scheduler's object: why it cannot be placed, and for Kubernetes' own its spec.
     Scheduled { complaint: Option<String>, spec: Value },
 }

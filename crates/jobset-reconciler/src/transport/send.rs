@@ -32,6 +32,10 @@ pub(crate) async fn reply_of(response: http::Response<Body>) -> kube::Result<Rep
 
 /// An error and its causes, on one line.
 pub(crate) fn describe(error: &(dyn std::error::Error + 'static)) -> String {
+    // An embedder brings their own client, and this text can end up in a JobSet's status.
+    if let Some(text) = jobset_syntax::credentials::safe_text(error) {
+        return text;
+    }
     let mut text = error.to_string();
     for cause in std::iter::successors(error.source(), |error| error.source()).map(ToString::to_string) {
         if !text.contains(&cause) {

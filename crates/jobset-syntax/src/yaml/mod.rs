@@ -17,7 +17,7 @@ const MAX_VALUES: usize = MAX_BYTES / 8;
 const MAX_DEPTH: usize = 128;
 const TOO_LARGE: &str = "the file is larger than 32 MiB, counting what its aliases expand to";
 
-/// Why a file cannot be read.
+/// Why a file cannot be read. It quotes no value, because any of them may be a secret.
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("{}:{}: {problem}", at.line, at.column)]
 pub struct Error {
@@ -40,6 +40,12 @@ impl From<serde_saphyr::Error> for Error {
             }
             serde_saphyr::Error::Budget { .. } | serde_saphyr::Error::AliasReplayLimitExceeded { .. } => {
                 TOO_LARGE.to_owned()
+            }
+            serde_saphyr::Error::NonFiniteFloat { .. } => {
+                "this reads as an infinite number; put it in quotes".to_owned()
+            }
+            serde_saphyr::Error::UnsupportedTag { .. } | serde_saphyr::Error::QuotingRequired { .. } => {
+                "this value cannot be read as it is written; put it in quotes".to_owned()
             }
             _ => {
                 let mut options = RenderOptions::new(&UserMessageFormatter);
@@ -67,6 +73,11 @@ impl Document {
         steps.last().map_or(self.at, |(_, at, _)| at)
     }
 
+    fn garbled_at(&self) -> Option<Position> {
+        let is_garbled = self.value.to_string().contains(char::REPLACEMENT_CHARACTER);
+        if is_garbled { Some(self.root.garbled_at(self.at).unwrap_or(self.at)) } else { None }
+    }
+
     /// The document, or for a `List` its items.
     fn flattened(self) -> Vec<Self> {
         let item_kind = text(&self.value["kind"]).strip_suffix("List");
@@ -86,18 +97,23 @@ impl Document {
     }
 }
 
-/// A file's text. It may be UTF-8 or, with a byte order mark, UTF-16.
-pub fn decode(bytes: &[u8]) -> Result<String, Error> {
+/// Every object in a file, which may be UTF-8 or, with a byte order mark, UTF-16.
+pub fn read(bytes: &[u8]) -> Result<Vec<Document>, Error> {
+    const WRONG_ENCODING: &str = "this is not UTF-8, nor UTF-16 with a byte order mark";
+    let refuse = |at, problem: &str| Err(Error { at, problem: problem.to_owned() });
     if bytes.len() > MAX_BYTES {
-        return Err(Error { at: Position::START, problem: TOO_LARGE.to_owned() });
+        return refuse(Position::START, TOO_LARGE);
     }
     let (text, _, had_errors) = encoding_rs::UTF_8.decode(bytes);
-    if had_errors || text.contains('\0') {
-        let readable = text.split(['\0', char::REPLACEMENT_CHARACTER]).next().unwrap_or_default();
-        let at = Position { line: readable.matches('\n').count() + 1, column: 1 };
-        return Err(Error { at, problem: "this is not UTF-8, nor UTF-16 with a byte order mark".to_owned() });
+    if text.contains('\0') {
+        return refuse(Position::START, WRONG_ENCODING);
     }
-    Ok(text.into_owned())
+    let documents = parse(&text)?;
+    // Such bytes do no harm in a comment. In a value, they would reach the cluster garbled.
+    if had_errors && let Some(at) = documents.iter().find_map(Document::garbled_at) {
+        return refuse(at, WRONG_ENCODING);
+    }
+    Ok(documents)
 }
 
 /// Every object in the text: documents that are not empty, and the items of lists.
@@ -117,6 +133,8 @@ pub fn parse(text: &str) -> Result<Vec<Document>, Error> {
 fn options() -> Options {
     serde_saphyr::options! {
         legacy_octal_numbers: true,
+        // kubectl does not merge as YAML prescribes, so `Node` does it.
+        merge_keys: serde_saphyr::MergeKeyPolicy::AsOrdinary,
         non_finite_float_policy: serde_saphyr::NonFiniteFloatPolicy::Reject,
         with_snippet: false,
         budget: serde_saphyr::budget! {

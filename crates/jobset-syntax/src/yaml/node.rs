@@ -1,8 +1,12 @@
 //! A YAML tree in which each key and item knows its place in the file.
 
-use serde::de::{Deserialize, Deserializer, MapAccess, SeqAccess, Visitor};
+use std::collections::HashSet;
+
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use serde_saphyr::{Location, Spanned};
+
+const MERGE: &str = "<<";
 
 /// A line and column, from 1.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -29,8 +33,10 @@ pub(super) enum Node {
     Scalar(Value),
     List(Vec<(Position, Node)>),
     /// With each key's position.
-    Map(Vec<(String, Position, Node)>),
+    Map(Vec<Field>),
 }
+
+type Field = (String, Position, Node);
 
 impl Node {
     pub(super) fn to_value(&self) -> Value {
@@ -38,6 +44,15 @@ impl Node {
             Self::Scalar(value) => value.clone(),
             Self::List(items) => items.iter().map(|(_, item)| item.to_value()).collect(),
             Self::Map(fields) => fields.iter().map(|(key, _, child)| (key.clone(), child.to_value())).collect(),
+        }
+    }
+
+    /// Where the first text with a replacement character is. This node is `at`.
+    pub(super) fn garbled_at(&self, at: Position) -> Option<Position> {
+        match self {
+            Self::Scalar(value) => value.as_str()?.find(char::REPLACEMENT_CHARACTER).map(|_| at),
+            Self::List(items) => items.iter().find_map(|(at, item)| item.garbled_at(*at)),
+            Self::Map(fields) => fields.iter().find_map(|(_, at, child)| child.garbled_at(*at)),
         }
     }
 
@@ -123,17 +138,45 @@ impl<'de> Visitor<'de> for NodeVisitor {
 
     fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
         let mut fields = Vec::new();
+        let mut has_merge = false;
         while let Some(key) = access.next_key::<Spanned<Node>>()? {
             let name = match key.value {
                 Node::Scalar(Value::String(name)) => name,
                 Node::Scalar(other) if !other.is_null() => other.to_string(),
                 _ => {
                     let problem = "a key must be a word or a number; is this an unrendered template?";
-                    return Err(serde::de::Error::custom(problem));
+                    return Err(A::Error::custom(problem));
                 }
             };
-            fields.push((name, key.referenced.into(), access.next_value()?));
+            let value = access.next_value()?;
+            // In quotes it is longer, and is an ordinary key.
+            if name == MERGE && key.defined.span().len() == MERGE.len() as u64 {
+                let merged =
+                    merged_fields(value).ok_or_else(|| A::Error::custom("<< needs a map, or a list of maps"))?;
+                fields.extend(merged);
+                has_merge = true;
+            } else {
+                fields.push((name, key.referenced.into(), value));
+            }
+        }
+        if has_merge {
+            // For kubectl the last value wins, so a merge replaces the keys that come before it.
+            let mut seen = HashSet::new();
+            fields.reverse();
+            fields.retain(|(name, ..)| seen.insert(name.clone()));
         }
         Ok(Node::Map(fields))
+    }
+}
+
+/// What `<<` adds. Of several maps the first wins, so its fields come last.
+fn merged_fields(source: Node) -> Option<Vec<Field>> {
+    let fields_of = |node| if let Node::Map(fields) = node { Some(fields) } else { None };
+    match source {
+        Node::List(maps) => {
+            let all: Option<Vec<_>> = maps.into_iter().rev().map(|(_, map)| fields_of(map)).collect();
+            Some(all?.into_iter().flatten().collect())
+        }
+        single => fields_of(single),
     }
 }

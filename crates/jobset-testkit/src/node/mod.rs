@@ -1,5 +1,6 @@
 //! Simulated nodes: what a kubelet and a storage provisioner would tell the API server.
 
+mod examples;
 mod logs;
 mod script;
 pub mod simulate;

@@ -10,7 +10,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 use serde_json::{Value, json};
 
-use super::simulate;
+use super::{examples, simulate};
 
 const KILLED_BY_SIGTERM: i32 = 143;
 
@@ -31,7 +31,10 @@ pub(super) enum State {
 pub(super) fn state(pod: &Pod, age: Duration, reported: Option<State>) -> Option<State> {
     let spec = pod.spec.as_ref()?;
     let annotations = pod.annotations();
-    let setting = |key: &str| annotations.get(key).map(String::as_str);
+    let annotation = |key: &str| annotations.get(key).map(String::as_str);
+    let of_example =
+        |key: &str| examples::setting(annotation(keys::JOBSET_NAME)?, annotation(keys::REPLICATED_JOB_NAME)?, key);
+    let setting = |key: &str| annotation(key).or_else(|| of_example(key));
     let number = |key: &str| setting(key).and_then(|text| text.parse::<f64>().ok());
     let is_deleted = pod.metadata.deletion_timestamp.is_some();
     match (setting(simulate::STUCK), reported) {

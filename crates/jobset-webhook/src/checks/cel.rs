@@ -146,6 +146,11 @@ impl Evaluator<'_> {
 /// No rule reads a Job template, and templates are most of a JobSet.
 const JOB_TEMPLATE: &str = "template";
 
+/// A field's name as a rule spells it. This is the only reserved word that a rule reads.
+fn escaped(key: &str) -> String {
+    if key == "namespace" { "__namespace__" } else { key }.to_owned()
+}
+
 /// By hand, because the crate's own conversion makes positive integers unsigned.
 fn to_cel(value: &Value) -> cel::Value {
     match value {
@@ -159,7 +164,7 @@ fn to_cel(value: &Value) -> cel::Value {
         Value::Object(fields) => {
             let is_stage = fields.contains_key("replicas") && fields.get(JOB_TEMPLATE).is_some_and(Value::is_object);
             let read = fields.iter().filter(|(key, child)| !(child.is_null() || (is_stage && *key == JOB_TEMPLATE)));
-            read.map(|(key, child)| (key.clone(), to_cel(child))).collect::<HashMap<_, _>>().into()
+            read.map(|(key, child)| (escaped(key), to_cel(child))).collect::<HashMap<_, _>>().into()
         }
     }
 }

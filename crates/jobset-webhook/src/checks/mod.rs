@@ -11,6 +11,7 @@ mod patterns;
 mod policies;
 mod scaling;
 mod scheduling;
+mod single_pod_claims;
 mod size;
 mod subject;
 mod templates;
@@ -60,6 +61,7 @@ fn of_creation(subject: &Subject<'_>) -> Verdict {
     policies::check(subject, &mut verdict);
     patterns::check(subject, &mut verdict);
     claims::check(subject, &mut verdict);
+    single_pod_claims::warn(subject, &mut verdict);
     options::check(subject, &mut verdict);
     gangs::check(subject, &mut verdict);
     scheduling::check(subject, &mut verdict);

@@ -1,7 +1,7 @@
 //! Options whose values are right, and which cannot work in this JobSet.
 
 use jobset_api::options::OnRestart;
-use jobset_api::{RestartStrategy, keys};
+use jobset_api::{FailurePolicyAction, JobSetSpec, RestartStrategy, keys};
 
 use super::subject::Subject;
 use crate::verdict::Verdict;
@@ -29,6 +29,14 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
                 verdict.refuse(stage.option_path(keys::MIN_REPLICAS), &invalid.problem);
             }
         }
+        let is_quorum = options.min_replicas.is_some_and(|quorum| quorum < stage.job.replicas);
+        if is_quorum && (budget == 0 || options.max_restarts == Some(0)) && !has_free_restarts(spec, &stage.job.name) {
+            let message = format!(
+                "cannot carry the run past a failure, because the restart budget is 0; raise {}",
+                keys::MAX_RESTARTS
+            );
+            verdict.warn(stage.option_path(keys::MIN_REPLICAS), message);
+        }
         if in_place && options.min_replicas.is_some() {
             verdict.warn(
                 stage.option_path(keys::MIN_REPLICAS),
@@ -47,4 +55,12 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
             verdict.warn(stage.option_path(keys::ON_RESTART), BYPASSED);
         }
     }
+}
+
+/// Whether some rule answers a failure of this stage with a restart that needs no budget.
+fn has_free_restarts(spec: &JobSetSpec, stage: &String) -> bool {
+    spec.failure_policy.iter().flat_map(|policy| &policy.rules).any(|rule| {
+        let applies = rule.target_replicated_jobs.is_empty() || rule.target_replicated_jobs.contains(stage);
+        applies && rule.action != FailurePolicyAction::FailJobSet && !rule.action.is_charged()
+    })
 }

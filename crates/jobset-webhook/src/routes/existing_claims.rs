@@ -1,8 +1,9 @@
 //! Whether a new JobSet may use a claim that is already there.
 
+use jobset_api::{JobSet, keys};
 use jobset_syntax::json::text;
 use k8s_openapi::api::core::v1::PersistentVolumeClaim;
-use kube::{Api, Client};
+use kube::{Api, Client, ResourceExt};
 use serde_json::{Value, json};
 
 use super::review::in_words;
@@ -16,7 +17,7 @@ const FILLED_IN: [&str; 5] =
 
 pub(super) async fn check(client: &Client, namespace: &str, jobset: &Value, verdict: &mut Verdict) {
     let api: Api<PersistentVolumeClaim> = Api::namespaced(client.clone(), namespace);
-    let named = jobset_api::JobSet::builder(text(&jobset["metadata"]["name"])).build();
+    let named = JobSet::builder(text(&jobset["metadata"]["name"])).build();
     for claim in claims(&jobset["spec"]) {
         let name = named.claim_name(claim.name);
         if !syntax::is_subdomain(&name) {
@@ -24,7 +25,20 @@ pub(super) async fn check(client: &Client, namespace: &str, jobset: &Value, verd
         }
         match api.get_opt(&name).await {
             Ok(None) => {}
-            Ok(Some(existing)) => check_reuse(&jobset["spec"], &claim, &name, json!(existing.spec), verdict),
+            Ok(Some(existing)) => match holder(client, namespace, named.name(), &existing).await {
+                Holder::Nobody => check_reuse(&jobset["spec"], &claim, &name, json!(existing.spec), verdict),
+                Holder::SameJobSet => {}
+                Holder::Deletion => {
+                    verdict.refuse(
+                        claim.path,
+                        format!("the claim {name} is still being deleted; try again once it is gone"),
+                    );
+                }
+                Holder::OtherJobSet(other) => verdict.refuse(
+                    format!("{}.metadata.name", claim.path),
+                    format!("gives the claim {name}, which was made for the JobSet {other}; choose another name"),
+                ),
+            },
             Err(error) => {
                 return verdict.refuse(
                     claim.path,
@@ -32,6 +46,40 @@ pub(super) async fn check(client: &Client, namespace: &str, jobset: &Value, verd
                 );
             }
         }
+    }
+}
+
+/// Who has a say over a claim that exists.
+enum Holder {
+    Nobody,
+    /// The JobSet exists already, so this is an update, or a creation that the API server will refuse for that.
+    SameJobSet,
+    Deletion,
+    OtherJobSet(String),
+}
+
+async fn holder(client: &Client, namespace: &str, jobset: &str, claim: &PersistentVolumeClaim) -> Holder {
+    if claim.metadata.deletion_timestamp.is_some() {
+        return Holder::Deletion;
+    }
+    let owner = claim.owner_references().iter().find(|owner| owner.kind == "JobSet");
+    let made_for = owner.map(|owner| &owner.name).or(claim.labels().get(keys::JOBSET_NAME));
+    // The claim `data-a-b` is both `data` of the JobSet `a-b`, and `data-a` of the JobSet `b`.
+    if let Some(other) = made_for.filter(|name| *name != jobset && claim.name_any().ends_with(&format!("-{name}"))) {
+        return Holder::OtherJobSet(other.clone());
+    }
+    let Some(owner) = owner else { return Holder::Nobody };
+    match Api::<JobSet>::namespaced(client.clone(), namespace).get_metadata_opt(&owner.name).await {
+        Ok(Some(found)) if found.uid().as_ref() == Some(&owner.uid) && found.metadata.deletion_timestamp.is_none() => {
+            if owner.name == jobset {
+                Holder::SameJobSet
+            } else {
+                Holder::OtherJobSet(owner.name.clone())
+            }
+        }
+        // The garbage collector has yet to reach the claim.
+        Ok(_) => Holder::Deletion,
+        Err(_) => Holder::Nobody,
     }
 }
 

@@ -28,7 +28,7 @@ struct Admission {
 
 /// The four admission endpoints, on upstream's paths. Serve them over TLS.
 ///
-/// `client` must be allowed to get claims and nodes, and to get and list pods. The routes limit a
+/// `client` must be allowed to get JobSets, claims and nodes, and to get and list pods. The routes limit a
 /// request's size, depth and time themselves.
 pub fn routes(client: Client, config: impl Into<Config>) -> Router {
     let config = config.into();

@@ -17,9 +17,15 @@ use crate::observe::decode::metadata::{Decode, Metadata};
 #[serde(default)]
 struct Wire<'a> {
     #[serde(borrow)]
-    metadata: Metadata<'a>,
+    metadata: Metadata<'a, Labels>,
     spec: Value,
     status: Status,
+}
+
+#[derive(Default, Deserialize)]
+struct Labels {
+    #[serde(rename = "jobset.sigs.k8s.io/jobset-name")]
+    jobset: Option<Box<str>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -52,7 +58,7 @@ impl Status {
     }
 }
 
-fn upkeep_and_detail(spec: Value, status: &Status) -> (u64, Detail) {
+fn upkeep_and_detail(spec: Value, status: &Status, labels: &Labels) -> (u64, Detail) {
     let has = |field: &str| !spec[field].is_null();
     let ports = || fingerprint(&Vec::<Port>::deserialize(&spec["ports"]).unwrap_or_default());
     if spec["clusterIP"] == "None" {
@@ -65,7 +71,7 @@ fn upkeep_and_detail(spec: Value, status: &Status) -> (u64, Detail) {
     } else if has("minMember") || has("minSubGroup") {
         (sizes_in(&spec), Detail::Scheduled { complaint: status.complaint(), spec: Value::Null })
     } else {
-        (0, Detail::None)
+        (0, labels.jobset.clone().map_or(Detail::None, Detail::MadeFor))
     }
 }
 
@@ -73,7 +79,7 @@ impl Decode for Arc<ObservedCompanion> {
     fn decode(json: &str) -> serde_json::Result<Seen<Self>> {
         let Wire { metadata, spec, status } = serde_json::from_str(json)?;
         let owner = metadata.controller_of_kind("JobSet");
-        let (upkeep, detail) = upkeep_and_detail(spec, &status);
+        let (upkeep, detail) = upkeep_and_detail(spec, &status, &metadata.labels);
         let object = ObservedCompanion {
             uid: metadata.uid.as_ref().into(),
             version: metadata.version(),

@@ -6,12 +6,8 @@ use jobset_api::{Phase, ReplicatedJobPhase, condition};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, Time};
 use k8s_openapi::jiff::Timestamp;
 
-use crate::model::key::digest;
 use crate::plan::facts::all::Facts;
 use crate::plan::facts::stage::Stage;
-
-/// A longer restart token is stored as a digest.
-const LONGEST_TOKEN: usize = 128;
 
 pub(crate) fn after(time: Timestamp, wait: Duration) -> Timestamp {
     time.checked_add(wait).unwrap_or(Timestamp::MAX)
@@ -103,6 +99,5 @@ pub(crate) fn ready_deadline(facts: &Facts<'_>, stage: &Stage<'_>) -> Option<Tim
 
 /// The annotation `jobset-rs/restart`, as the status records it.
 pub(crate) fn restart_token(facts: &Facts<'_>) -> Option<String> {
-    let token = facts.options.restart.as_ref()?;
-    Some(if token.len() > LONGEST_TOKEN { digest(token, 40) } else { token.clone() })
+    facts.options.restart.as_deref().map(jobset_api::Recovery::token_for)
 }

@@ -59,7 +59,9 @@ fn delete_jobs_keeps_successes_charges_nothing_and_counts_a_job_until_it_is_gone
 fn the_annotation_overrides_the_clusters_policy() {
     for (annotation, actions) in [("KeepJobs", "create a-0, create a-1"), ("DeleteJobs", ""), ("misspelt", "")] {
         let mut case = Case::of(pair().annotated("jobset-rs/suspend-policy", annotation));
-        Arc::make_mut(&mut case.observed.settings.config.defaults).set(keys::SUSPEND_POLICY, "DeleteJobs").unwrap();
+        std::sync::Arc::make_mut(&mut case.observed.settings.config.defaults)
+            .set(jobset_api::keys::SUSPEND_POLICY, "DeleteJobs")
+            .unwrap();
         assert_eq!(case.suspend(true).step(""), actions, "{annotation}");
     }
 }

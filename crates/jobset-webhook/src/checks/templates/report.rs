@@ -25,7 +25,8 @@ impl<'a> Report<'a> {
     }
 
     pub(super) fn problem(&mut self, field: &str, problem: &str) {
-        self.verdict.warn(format!("{}.{field}", self.path), format!("{problem}, or the Job will be refused"));
+        self.verdict
+            .warn_of_doomed_job(&format!("{}.{field}", self.path), &format!("{problem}, or the Job will be refused"));
     }
 
     pub(super) fn metadata(&mut self, metadata: &Value) {

@@ -1,0 +1,56 @@
+//! Telling accelerators from the other devices that a pod can hold.
+
+/// Parts of the names of network cards, of a GPU's memory or share, and of the kernel's own devices.
+const NOT_ACCELERATORS: [&str; 23] = [
+    "rdma",
+    "roce",
+    "infiniband",
+    "mlnx",
+    "mellanox",
+    "sriov",
+    "hostdev",
+    "network",
+    "netdev",
+    "dranet",
+    "dra.net",
+    "vpc.amazonaws.com",
+    "cni",
+    "compute-domain",
+    "mem",
+    "ratio",
+    "percent",
+    "gpucores",
+    "gpu-core",
+    "millicores",
+    "smarter-devices",
+    "kubevirt",
+    "sgx",
+];
+/// The same, for words that are too short to look for inside others.
+const NOT_ACCELERATOR_WORDS: [&str; 13] =
+    ["nic", "nics", "net", "ib", "hca", "efa", "eni", "vf", "cxi", "fuse", "kvm", "tun", "cpu"];
+
+/// Takes an extended resource or a DRA driver. An unknown one counts, so that no vendor's accelerator is missed.
+pub(super) fn is_accelerator(name: &str) -> bool {
+    let name = name.to_lowercase();
+    let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
+    !NOT_ACCELERATORS.iter().any(|part| name.contains(part)) && !words.any(|word| NOT_ACCELERATOR_WORDS.contains(&word))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::is_accelerator;
+
+    #[test]
+    fn network_cards_and_shares_are_no_accelerators() {
+        let accelerators = "nvidia.com/gpu nvidia.com/mig-1g.5gb amd.com/gpu google.com/tpu aws.amazon.com/neuroncore \
+            habana.ai/gaudi huawei.com/Ascend910 gpu.intel.com/i915 gpu.nvidia.com example.com/widget";
+        let others = "rdma/hca_shared_devices_a vpc.amazonaws.com/efa nvidia.com/mlnxnics intel.com/sriov_netdevice \
+            networking.gke.io.networks/rdma-0 example.com/nic nvidia.com/gpumem smarter-devices/fuse dra.net";
+        for (names, expected) in [(accelerators, true), (others, false)] {
+            for name in names.split_whitespace() {
+                assert_eq!(is_accelerator(name), expected, "{name}");
+            }
+        }
+    }
+}
