@@ -50,8 +50,8 @@ async fn install_towards(cluster: &Cluster, port: u16) -> Result<()> {
 #[tokio::test]
 async fn replicas_agree_on_one_ca_and_rotation_refuses_no_request() -> Result<()> {
     let cluster = ClusterSetup { collects_garbage: false, ..ClusterSetup::without_pods() }.start().await?;
-    install_towards(&cluster, 1).await?;
     let system = cluster.namespace(SYSTEM).await?;
+    install_towards(&cluster, 1).await?;
     let space = cluster.namespace("default").await?;
     let mut setup = as_installed(&cluster).await?;
     setup.config["internalCertManagement"] = json!({"enable": true});

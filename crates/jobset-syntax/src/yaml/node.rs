@@ -131,7 +131,7 @@ impl<'de> Visitor<'de> for NodeVisitor {
     fn visit_seq<A: SeqAccess<'de>>(self, mut access: A) -> Result<Node, A::Error> {
         let mut items = Vec::new();
         while let Some(item) = access.next_element::<Spanned<Node>>()? {
-            items.push((item.referenced.into(), item.value));
+            items.push((item.referenced.into(), as_kubectl_reads(item)));
         }
         Ok(Node::List(items))
     }
@@ -148,7 +148,7 @@ impl<'de> Visitor<'de> for NodeVisitor {
                     return Err(A::Error::custom(problem));
                 }
             };
-            let value = access.next_value()?;
+            let value = as_kubectl_reads(access.next_value()?);
             // In quotes it is longer, and is an ordinary key.
             if name == MERGE && key.defined.span().len() == MERGE.len() as u64 {
                 let merged =
@@ -179,4 +179,17 @@ fn merged_fields(source: Node) -> Option<Vec<Field>> {
         }
         single => fields_of(single),
     }
+}
+
+/// kubectl drops every underscore of an unquoted integer, and the parser only those in the usual places.
+fn as_kubectl_reads(item: Spanned<Node>) -> Node {
+    let Node::Scalar(Value::String(text)) = &item.value else { return item.value };
+    let is_unquoted = item.defined.span().len() == text.len() as u64;
+    if !is_unquoted || text.starts_with('_') || !text.contains('_') {
+        return item.value;
+    }
+    let digits = text.replace('_', "");
+    let radix = if digits.trim_start_matches(['+', '-']).starts_with('0') { 8 } else { 10 };
+    let number = i64::from_str_radix(&digits, radix).or_else(|_| digits.parse());
+    number.map_or(item.value, |number| Node::Scalar(number.into()))
 }
