@@ -39,12 +39,12 @@ jobs:
           cargo xtask tool crane auth login ghcr.io --username "$GITHUB_ACTOR" --password-stdin <<< "$GH_TOKEN"
           cargo xtask image --push "$registry"
           sed -i "s|repository: jobset-controller|repository: $registry/jobset-controller|" deploy/chart/values.yaml
-      - name: Publish the binaries, the chart and the install file
+      - name: Publish the binaries, the chart, the CRD and the install file
         run: |
           cargo xtask crd
           cargo xtask tool helm package deploy/chart --destination dist
           cargo xtask plugin linux-amd64 linux-arm64 windows-amd64
           cargo xtask krew "$GITHUB_SERVER_URL/$GITHUB_REPOSITORY/releases/download/$GITHUB_REF_NAME"
-          cp deploy/install.yaml target/x86_64-unknown-linux-gnu/release/kubectl-jobset dist/
+          cp deploy/install.yaml crds/*.yaml target/x86_64-unknown-linux-gnu/release/kubectl-jobset dist/
           (cd dist && sha256sum -- * > ../SHA256SUMS)
           gh release create "$GITHUB_REF_NAME" --generate-notes dist/* SHA256SUMS

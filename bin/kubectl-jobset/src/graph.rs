@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jobset_api::{DependsOnStatus, JobSet, Progress, ReplicatedJobPhase};
-use jobset_reconciler::Settings;
+use jobset_planner::Settings;
 use serde::Serialize;
 use serde_json::json;
 
@@ -105,7 +105,7 @@ fn stages(jobset: &JobSet) -> Vec<Stage<'_>> {
 
 fn gangs(jobset: &JobSet) -> Vec<Gangs<'_>> {
     let settings = Settings::from(lint::with_all_gates());
-    let all = jobset_reconciler::render::gangs(jobset, &settings);
+    let all = jobset_planner::render::gangs(jobset, &settings);
     let name = |position: &usize| jobset.spec.replicated_jobs[*position].name.as_str();
     let merged = all.chunk_by(|a, b| a.stages == b.stages).map(|alike| Gangs {
         count: alike.len(),

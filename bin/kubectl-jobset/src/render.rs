@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use jobset_api::Config;
-use jobset_reconciler::Settings;
+use jobset_planner::Settings;
 
 use crate::cli::{Cli, Form};
 use crate::exit::Exit;
@@ -24,7 +24,7 @@ pub(crate) fn run(files: &[PathBuf], config: Config, cli: &Cli) -> Result<Exit> 
         metadata.name.get_or_insert(format!("{}xxxxx", metadata.generate_name.as_deref().unwrap_or_default()));
     }
     let settings = Settings::from(config);
-    let mut children = jobsets.iter().flat_map(|jobset| jobset_reconciler::render::children(jobset, &settings));
+    let mut children = jobsets.iter().flat_map(|jobset| jobset_planner::render::children(jobset, &settings));
     if matches!(cli.output, Form::Json | Form::JsonPath(_)) {
         let mut list = ListWriter::new(&cli.output);
         children.try_for_each(|child| list.add(&child))?;

@@ -9,7 +9,8 @@ use anyhow::{Result, ensure};
 use jobset_testkit::{Cluster, ControllerSetup, generated, tools};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 5] = ["jobset-api", "jobset-reconciler", "jobset-runtime", "jobset-syntax", "jobset-webhook"];
+const LIBRARIES: [&str; 6] =
+    ["jobset-api", "jobset-planner", "jobset-reconciler", "jobset-runtime", "jobset-syntax", "jobset-webhook"];
 const UNPUBLISHED: [&str; 5] = ["fetch-kubernetes", "jobset-testkit", "jobset-tests", "trainjob-operator", "xtask"];
 
 pub async fn run() -> Result<()> {

@@ -14,12 +14,13 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::execute::engine::Engine;
 use crate::execute::shared::Now;
-use crate::model::companion::Kind;
-use crate::model::key::Scope;
-use crate::model::update::{Update, Watch};
+use crate::observe::update::Update;
 use crate::observe::watch::{Collection, Format, watch};
 use crate::transport::request::Resource;
 use crate::transport::send::send;
+use jobset_planner::model::companion::Kind;
+use jobset_planner::model::key::Scope;
+use jobset_planner::model::plan::Watch;
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 /// How much that is already waiting is taken in before planning.

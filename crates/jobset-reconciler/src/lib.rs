@@ -28,26 +28,21 @@ mod execute;
 #[cfg(test)]
 mod layers;
 mod metrics;
-mod model;
 mod observe;
-mod plan;
 mod rbac;
 mod reconciler;
-pub mod render;
 mod settings;
 #[cfg(test)]
 mod simulator;
 mod transport;
 
+pub use jobset_planner::{
+    Action, Child, Companion, Event, Observed, ObservedJob, Plan, Settings, Wanted, dependency_reached_status, plan,
+    render,
+};
 pub use {jobset_api, k8s_openapi, kube, prometheus, serde_json};
 
 pub use self::driver::Readiness;
-pub use self::model::companion::{Companion, Wanted};
-pub use self::model::job::ObservedJob;
-pub use self::model::observed::Observed;
-pub use self::model::plan::{Action, Child, Event, Plan};
-pub use self::plan::hold::dependencies::dependency_reached_status;
-pub use self::plan::plan;
 pub use self::rbac::{cluster_rules, gang_rules, namespaced_rules};
 pub use self::reconciler::{BuildError, Reconciler, ReconcilerBuilder};
-pub use self::settings::{Settings, WriteBudget};
+pub use self::settings::WriteBudget;

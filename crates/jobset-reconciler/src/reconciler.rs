@@ -10,8 +10,9 @@ use prometheus::Registry;
 use crate::driver::{Driver, Readiness};
 use crate::execute::engine::Engine;
 use crate::metrics::all::Metrics;
-use crate::model::key::Scope;
-use crate::settings::{Settings, WriteBudget};
+use crate::settings::WriteBudget;
+use jobset_planner::Settings;
+use jobset_planner::model::key::Scope;
 
 /// Runs JobSets. It elects no leader: see to it that one process at a time runs it.
 pub struct Reconciler(Driver);

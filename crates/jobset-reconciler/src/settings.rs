@@ -1,40 +1,4 @@
-//! What a reconciler's owner chooses, and the planner obeys.
-
-use std::sync::Arc;
-
-use jobset_api::{Config, Feature, JobSet, keys};
-
-/// The choices that affect a plan and the rendering of children.
-#[derive(Clone, Debug, Default)]
-#[non_exhaustive]
-pub struct Settings {
-    /// The feature gates and the default options.
-    pub config: Config,
-    /// The `managedBy` name to answer to. `None` is the cluster's own controller.
-    pub managed_by: Option<Arc<str>>,
-    /// The installed CRD has no `status.executionAttempts`.
-    pub(crate) drops_execution_attempts: bool,
-}
-
-impl From<Config> for Settings {
-    fn from(config: Config) -> Self {
-        Self { config, ..Self::default() }
-    }
-}
-
-impl Settings {
-    pub(crate) fn controller_name(&self) -> &str {
-        self.managed_by.as_deref().unwrap_or(keys::CONTROLLER_NAME)
-    }
-
-    pub(crate) fn manages(&self, jobset: &JobSet) -> bool {
-        jobset.spec.managed_by.as_deref().unwrap_or(keys::CONTROLLER_NAME) == self.controller_name()
-    }
-
-    pub(crate) fn tracks_executions(&self) -> bool {
-        self.config.gates.enabled(Feature::ExecutionAttemptsTracking) && !self.drops_execution_attempts
-    }
-}
+//! The limits that a reconciler's owner sets.
 
 /// How hard a reconciler may drive the API server. All its JobSets share this, in turns.
 #[derive(Clone, Copy, Debug, PartialEq)]

@@ -129,3 +129,19 @@ pub fn job_status(job: &Value, state: &str) -> Value {
     };
     json!({"status": status})
 }
+
+/// What upstream's v0.12 CRD, or a client with its types, keeps of a status.
+pub fn as_upstream_stores(status: &jobset_api::JobSetStatus) -> jobset_api::JobSetStatus {
+    let of_status = "conditions restarts restartsCountTowardsMax terminalState replicatedJobsStatus \
+                     previousInPlaceRestartAttempt currentInPlaceRestartAttempt";
+    let of_stage = "name ready succeeded failed active suspended jobRestarts jobRestartsCountTowardsMax";
+    let keep = |object: &mut Value, fields: &str| {
+        jobset_syntax::json::object_at(object, &[]).retain(|key, _| fields.split(' ').any(|each| each == key));
+    };
+    let mut status = json!(status);
+    keep(&mut status, of_status);
+    for stage in status.get_mut("replicatedJobsStatus").and_then(Value::as_array_mut).into_iter().flatten() {
+        keep(stage, of_stage);
+    }
+    serde_json::from_value(status).unwrap_or_default()
+}

@@ -46,7 +46,10 @@ const PACKAGES: [Package; 11] = [
     },
     Package {
         programs: &["coredns"],
-        builds: &[("linux-64/coredns-1.8.4-ha8f183a_0.tar.bz2", "c08a38880c25d4e5ac2be81f308530d3be55a25b7ee6cbeea67552a449273c7e")],
+        builds: &[(
+            "linux-64/coredns-1.8.4-ha8f183a_0.tar.bz2",
+            "c08a38880c25d4e5ac2be81f308530d3be55a25b7ee6cbeea67552a449273c7e",
+        )],
     },
     Package {
         programs: &["helm"],

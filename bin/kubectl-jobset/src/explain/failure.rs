@@ -1,7 +1,7 @@
 //! Why a JobSet failed: the first failure, its exit code, and the rule that matched.
 
 use jobset_api::{JobSet, condition};
-use jobset_reconciler::{Observed, ObservedJob};
+use jobset_planner::{Observed, ObservedJob};
 use k8s_openapi::api::batch::v1::Job;
 use k8s_openapi::api::core::v1::Pod;
 use k8s_openapi::jiff::Timestamp;
@@ -75,6 +75,6 @@ fn replay(jobset: &JobSet, jobs: &[Job], reason: &str) -> Option<String> {
     for job in jobs {
         observed.add_job(ObservedJob::deserialize(serde_json::json!(job)).ok()?);
     }
-    let status = jobset_reconciler::plan(&before, &observed, Timestamp::now()).status?;
+    let status = jobset_planner::plan(&before, &observed, Timestamp::now()).status?;
     status.end().filter(|(_, end)| end.reason == reason).map(|(_, end)| end.message.clone())
 }

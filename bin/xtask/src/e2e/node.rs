@@ -67,7 +67,8 @@ pub async fn start() -> Result<(Cluster, Vec<Process>)> {
 
     let corefile =
         format!(".:53 {{\nkubernetes cluster.local {{\nkubeconfig {}\n}}\n}}", cluster.kubeconfig().display());
-    let dns = cluster.spawn("coredns", Command::new(tools::program("coredns")?).arg("-conf").arg(write("Corefile", corefile)?))?;
+    let dns = cluster
+        .spawn("coredns", Command::new(tools::program("coredns")?).arg("-conf").arg(write("Corefile", corefile)?))?;
     let settings = json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",

@@ -8,9 +8,9 @@ use crate::execute::events::Series;
 use crate::execute::shared::{Now, Shared};
 use crate::metrics::all::Metrics;
 use crate::metrics::standing::Standing;
-use crate::model::key::{Key, fingerprint};
-use crate::model::observed::Obstacle;
-use crate::model::plan::{Event, Warning};
+use jobset_planner::model::key::{Key, fingerprint};
+use jobset_planner::model::observed::Obstacle;
+use jobset_planner::model::plan::{Event, Warning};
 
 /// A status to store, and what to announce once it is.
 #[derive(Debug)]

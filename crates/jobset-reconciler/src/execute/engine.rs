@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use crate::execute::budget::Budget;
 use crate::execute::events::{Events, Queued};
-use crate::execute::line::{Class, FlowId, Line};
+use crate::execute::fair_queue::{Class, FairQueue, FlowId};
 use crate::execute::matcher::Matcher;
 use crate::execute::permissions::Permissions;
 use crate::execute::runner::requests::Purpose;
@@ -15,14 +15,16 @@ use crate::execute::schedule::Schedule;
 use crate::execute::shared::{Now, Shared};
 use crate::execute::watches::Watches;
 use crate::metrics::all::Metrics;
-use crate::model::dropped::Dropped;
-use crate::model::key::{Key, Scope};
-use crate::model::update::{Update, Watch};
 use crate::observe::cache::Cache;
-use crate::observe::entries::News;
-use crate::settings::{Settings, WriteBudget};
+use crate::observe::dropped::Dropped;
+use crate::observe::entries::CacheChange;
+use crate::observe::update::Update;
+use crate::settings::WriteBudget;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Request;
+use jobset_planner::Settings;
+use jobset_planner::model::key::{Key, Scope};
+use jobset_planner::model::plan::Watch;
 
 /// How long a namespace's events wait after one has failed.
 const EVENT_PAUSE: Duration = Duration::from_millis(500);
@@ -31,7 +33,7 @@ pub(crate) struct Engine {
     shared: Shared,
     runners: BTreeMap<Key, Box<Runner>>,
     schedule: Schedule,
-    line: Line,
+    queue: FairQueue,
     budget: Budget,
     in_flight: HashMap<u64, (FlowId, Key, Task)>,
     requests_made: u64,
@@ -70,7 +72,7 @@ impl Engine {
             shared,
             runners: BTreeMap::new(),
             schedule: Schedule::default(),
-            line: Line::default(),
+            queue: FairQueue::default(),
             budget: Budget::new(budget),
             in_flight: HashMap::new(),
             requests_made: 0,
@@ -96,10 +98,10 @@ impl Engine {
         if concerns_all {
             let (scope, ..) = update.source();
             let keys = self.runners.keys().filter(|key| key.is_in(scope));
-            self.shared.cache.entries.news.extend(keys.map(|key| (key.clone(), News::Children)));
+            self.shared.cache.entries.changes.extend(keys.map(|key| (key.clone(), CacheChange::Children)));
         }
         self.shared.cache.apply(update);
-        self.hand_out_news(now);
+        self.hand_out_changes(now);
     }
 
     pub(crate) fn on_reply(&mut self, id: u64, reply: &Reply, now: Now) {
@@ -120,8 +122,8 @@ impl Engine {
             }
             Task::JobSet(uid, purpose) => self.on_runners_reply(&key, uid.as_deref(), purpose, reply, now),
         }
-        self.line.answered(&flow, meaning == Meaning::Done, now.monotonic + pause);
-        self.line.join(&key, flow.class);
+        self.queue.answered(&flow, meaning == Meaning::Done, now.monotonic + pause);
+        self.queue.join(&key, flow.class);
     }
 
     fn on_runners_reply(&mut self, key: &Key, uid: Option<&str>, purpose: Purpose, reply: &Reply, now: Now) {
@@ -129,7 +131,7 @@ impl Engine {
         let is_about_status = matches!(purpose, Purpose::Status(_));
         runner.on_reply(key, purpose, reply, &mut self.shared, now);
         // While the runner still awaits this reply, it knows that the news is its own doing.
-        self.hand_out_news(now);
+        self.hand_out_changes(now);
         if is_about_status {
             if let Some(runner) = self.runners.get_mut(key) {
                 runner.status.confirm();
@@ -139,16 +141,16 @@ impl Engine {
         self.attend_to(key);
     }
 
-    fn hand_out_news(&mut self, now: Now) {
+    fn hand_out_changes(&mut self, now: Now) {
         if self.shared.cache.is_from_the_future {
             return self.start_afresh();
         }
-        for (key, news) in std::mem::take(&mut self.shared.cache.entries.news) {
-            if news == News::JobSet {
+        for (key, change) in std::mem::take(&mut self.shared.cache.entries.changes) {
+            if change == CacheChange::JobSet {
                 self.track(&key);
             }
             if let Some(runner) = self.runners.get_mut(&key) {
-                runner.on_news(&key, news, &mut self.shared, now);
+                runner.on_change(&key, change, &mut self.shared, now);
                 if let Some(at) = runner.plan_at.take() {
                     self.schedule.no_later_than(&key, at);
                 }
@@ -212,7 +214,7 @@ impl Engine {
         }
     }
 
-    /// Schedules a runner's next plan, and puts it in line for whatever it may have to send.
+    /// Schedules a runner's next plan, and queues it for whatever it may have to send.
     fn attend_to(&mut self, key: &Key) {
         let Some(runner) = self.runners.get_mut(key) else { return };
         if let Some(at) = runner.plan_at.take() {
@@ -220,10 +222,10 @@ impl Engine {
         }
         // An action goes first: a hand-off is a single creation, and a pod is waiting on it.
         if runner.may_have_action() {
-            self.line.join(key, Class::Children);
+            self.queue.join(key, Class::Children);
         }
         if runner.may_have_status_request() {
-            self.line.join(key, runner.status_class());
+            self.queue.join(key, runner.status_class());
         }
     }
 
@@ -238,18 +240,18 @@ impl Engine {
             }
             self.attend_to(&key);
         }
-        for queue in self.shared.events.grown.drain(..) {
-            self.line.join(&queue, Class::Events);
+        for namespace in self.shared.events.grown.drain(..) {
+            self.queue.join(&namespace, Class::Events);
         }
         self.budget.refill(now.monotonic);
         let mut requests = Vec::new();
         while self.budget.has_room() {
-            let Some((flow, key)) = self.line.next_turn(now.monotonic, self.budget.free()) else { break };
+            let Some((flow, key)) = self.queue.next_turn(now.monotonic, self.budget.free()) else { break };
             let Some((task, request)) = self.next_task(&key, flow.class, now.monotonic) else {
-                self.line.passed(flow);
+                self.queue.passed(flow);
                 continue;
             };
-            self.line.sent(&flow);
+            self.queue.sent(&flow);
             self.budget.take();
             self.requests_made += 1;
             self.in_flight.insert(self.requests_made, (flow, key, task));
@@ -274,7 +276,7 @@ impl Engine {
 
     /// When to poll next, if no update or reply comes first.
     pub(crate) fn next_poll(&self) -> Option<Duration> {
-        let request = self.line.next_turn_at().zip(self.budget.room_at()).map(|(turn, room)| turn.max(room));
+        let request = self.queue.next_turn_at().zip(self.budget.room_at()).map(|(turn, room)| turn.max(room));
         [request, self.schedule.next_at(), self.shared.matcher.next_step_at()].into_iter().flatten().min()
     }
 
@@ -282,6 +284,6 @@ impl Engine {
     #[cfg(test)]
     pub(crate) fn size(&self) -> usize {
         let shared = self.shared.cache.size() + self.shared.awaiting_handoff.len();
-        shared + self.runners.len() + self.line.len() + self.in_flight.len()
+        shared + self.runners.len() + self.queue.len() + self.in_flight.len()
     }
 }

@@ -8,10 +8,10 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::MicroTime;
 use k8s_openapi::jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::model::key::Key;
-use crate::model::plan::Event;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::{Request, Resource};
+use jobset_planner::model::key::Key;
+use jobset_planner::model::plan::Event;
 
 /// While the API server takes none of a namespace's events, the oldest are dropped.
 const MAX_QUEUED: usize = 2048;

@@ -5,15 +5,15 @@ use std::time::Duration;
 
 use jobset_syntax::pod::JOB_UID;
 
-use crate::model::key::Key;
-use crate::model::observed::Observed;
-use crate::model::plan::Inquest;
-use crate::observe::decode::culprit;
+use crate::observe::culprit;
 use crate::transport::reply::Reply;
 use crate::transport::request::{Request, Resource};
+use jobset_planner::model::key::Key;
+use jobset_planner::model::observed::Observed;
+use jobset_planner::model::plan::Inquest;
 
 /// How long a restart waits for them. After that it goes ahead without.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 /// A reply is held whole, so this bounds its memory.
 const MOST_PODS: u32 = 1000;
 
@@ -35,7 +35,7 @@ impl Inquests {
         for inquest in wanted {
             let is_open = self.open.iter().any(|(uid, _)| *uid == inquest.job_uid);
             if !is_open && !observed.culprits.contains_key(&inquest.job_uid) {
-                self.open.push((Arc::clone(&inquest.job_uid), now + PATIENCE));
+                self.open.push((Arc::clone(&inquest.job_uid), now + TIMEOUT));
                 self.to_send.push(inquest);
             }
         }
@@ -49,7 +49,7 @@ impl Inquests {
     pub(crate) fn next(&mut self, key: &Key) -> Option<(Inquest, Request)> {
         let inquest = self.to_send.pop()?;
         let pods = Resource::Pods.labelled(key.namespace(), JOB_UID, std::iter::once(&*inquest.job_uid));
-        Some((inquest, Request { patience: 5 * PATIENCE, ..pods.list(MOST_PODS) }))
+        Some((inquest, Request { timeout: 5 * TIMEOUT, ..pods.list(MOST_PODS) }))
     }
 }
 

@@ -7,10 +7,10 @@ use std::collections::{BTreeMap, VecDeque};
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::model::companion::Kind;
-use crate::model::observed::Obstacle;
-use crate::model::plan::Action;
 use crate::transport::retry::backoff;
+use jobset_planner::model::companion::Kind;
+use jobset_planner::model::observed::Obstacle;
+use jobset_planner::model::plan::Action;
 
 /// Each success then widens the window by one, which doubles it with every round trip.
 const FIRST_WINDOW: usize = 4;
@@ -83,7 +83,7 @@ struct Lane {
 
 /// Why an action failed.
 #[derive(Debug)]
-pub(crate) struct Failure {
+pub(crate) struct ActionFailure {
     pub(crate) obstacle: Obstacle,
     /// It is worth showing the first time, rather than only once it repeats.
     pub(crate) is_lasting: bool,
@@ -175,7 +175,13 @@ impl Lanes {
         }
     }
 
-    pub(crate) fn failed(&mut self, id: LaneId, name: &Arc<str>, failure: &Failure, now: Duration) -> Option<Setback> {
+    pub(crate) fn failed(
+        &mut self,
+        id: LaneId,
+        name: &Arc<str>,
+        failure: &ActionFailure,
+        now: Duration,
+    ) -> Option<Setback> {
         let lane = self.finish(id)?;
         let is_new_round = lane.paused_until <= now;
         if is_new_round {

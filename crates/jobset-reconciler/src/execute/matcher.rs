@@ -5,11 +5,11 @@
 use std::collections::{HashSet, VecDeque};
 use std::time::Duration;
 
-use crate::model::job::JobState;
-use crate::model::key::Key;
-use crate::model::patterns::Matching;
 use crate::observe::cache::Cache;
 use crate::observe::entries::Cached;
+use jobset_planner::model::job::JobState;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::patterns::Matching;
 
 /// Long enough for the driver to read from its sockets.
 const SHORTEST_REST: Duration = Duration::from_millis(1);

@@ -5,8 +5,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
-use crate::model::key::Key;
-use crate::model::plan::Action;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::plan::Action;
 
 /// How long a refusal is believed, in case the role is brought up to date.
 const RETRY_AFTER: Duration = Duration::from_mins(10);

@@ -5,14 +5,14 @@ use std::time::Duration;
 
 use jobset_api::Reason;
 
-use crate::model::observed::Obstacle;
 use crate::transport::retry::backoff;
+use jobset_planner::model::observed::Obstacle;
 
 /// From this many repeats on, each waits longer and the JobSet says so.
 const REPEATS_WORTH_SHOWING: u32 = 3;
 /// After this long without a write, everything is forgotten.
 const MEMORY: Duration = Duration::from_secs(30);
-/// How long a fight is still reported after the next repeat was allowed and not needed.
+/// How long a conflict is still reported after the next repeat was allowed and not needed.
 const AFTERMATH: Duration = Duration::from_secs(8);
 
 /// Writes are known by a fingerprint, which is the same only for the same change to the same object.
@@ -22,8 +22,8 @@ pub(crate) struct Repeats {
     /// How often each has been repeated, and until when the next must wait.
     repeated: HashMap<u64, (u32, Duration)>,
     last_write: Duration,
-    /// The first fight, and until when it is reported.
-    fight: Option<(Obstacle, Duration)>,
+    /// The first conflict, and until when it is reported.
+    conflict: Option<(Obstacle, Duration)>,
 }
 
 impl Repeats {
@@ -32,7 +32,7 @@ impl Repeats {
     }
 
     pub(crate) fn any_must_wait(&self) -> bool {
-        self.fight.is_some()
+        self.conflict.is_some()
     }
 
     /// Until when this write must wait, if it must.
@@ -41,7 +41,7 @@ impl Repeats {
         if count >= REPEATS_WORTH_SHOWING && until > now { Some(until) } else { None }
     }
 
-    /// Notes a write that has succeeded. Returns the fight, if this is a round of one.
+    /// Notes a write that has succeeded. Returns the conflict, if this is a round of one.
     pub(crate) fn note(&mut self, write: u64, describe: impl FnOnce() -> String, now: Duration) -> Option<&Obstacle> {
         self.last_write = now;
         let is_first = self.written.insert(write);
@@ -58,16 +58,16 @@ impl Repeats {
             let note = format!("had to {} again and again, because someone else keeps undoing it", describe());
             (Obstacle { reason: Reason::WriteUndone, note }, Duration::ZERO)
         };
-        let (obstacle, shown_until) = self.fight.get_or_insert_with(new);
+        let (obstacle, shown_until) = self.conflict.get_or_insert_with(new);
         *shown_until = (*until + AFTERMATH).max(*shown_until);
         Some(obstacle)
     }
 
-    /// The fight that goes on, and until when it is reported.
-    pub(crate) fn fight(&mut self, now: Duration) -> Option<&(Obstacle, Duration)> {
-        if self.fight.as_ref().is_some_and(|(_, until)| *until <= now) {
-            self.fight = None;
+    /// The conflict that goes on, and until when it is reported.
+    pub(crate) fn conflict(&mut self, now: Duration) -> Option<&(Obstacle, Duration)> {
+        if self.conflict.as_ref().is_some_and(|(_, until)| *until <= now) {
+            self.conflict = None;
         }
-        self.fight.as_ref()
+        self.conflict.as_ref()
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeSet, HashMap};
 use std::time::Duration;
 
-use crate::model::key::Key;
+use jobset_planner::model::key::Key;
 
 #[derive(Default)]
 pub(crate) struct Schedule {

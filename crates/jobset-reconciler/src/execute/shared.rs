@@ -10,8 +10,8 @@ use crate::execute::matcher::Matcher;
 use crate::execute::permissions::Permissions;
 use crate::execute::watches::Watches;
 use crate::metrics::all::Metrics;
-use crate::model::key::Key;
 use crate::observe::cache::Cache;
+use jobset_planner::model::key::Key;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Now {

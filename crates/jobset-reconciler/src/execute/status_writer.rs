@@ -6,19 +6,18 @@ use jobset_api::{JobSetStatus, Reason};
 use serde_json::json;
 
 use crate::execute::announcer::Decision;
-use crate::model::key::Key;
-use crate::model::observed::Obstacle;
-use crate::model::update::StoredJobSet;
 use crate::observe::cache::Cache;
-use crate::observe::decode::metadata::Decode;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::{Request, Resource, keep_managed_fields};
 use crate::transport::retry::backoff;
+use jobset_planner::decode::jobset::StoredJobSet;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::observed::Obstacle;
 
 /// A passing error is reported once it has come this often.
 const FAILURES_WORTH_SHOWING: u32 = 3;
-/// Someone else's changes to the status are one fight while they come closer together than this.
-const FIGHT_GAP: Duration = Duration::from_secs(15);
+/// Someone else's changes to the status are one conflict while they come closer together than this.
+const CONFLICT_GAP: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
 pub(crate) struct StatusWriter {
@@ -96,13 +95,13 @@ impl StatusWriter {
         }
     }
 
-    /// The cached status has changed. Unless that is our doing, writing ours again may be a fight.
+    /// The cached status has changed. Unless that is our doing, writing ours again may be a conflict.
     pub(crate) fn note_change(&mut self, now: Duration) -> Option<Obstacle> {
         if !self.is_fresh() || self.written_at.is_none() {
             return None;
         }
         let (count, last) = self.overwritten;
-        let count = if now.saturating_sub(last) < FIGHT_GAP { count.saturating_add(1) } else { 1 };
+        let count = if now.saturating_sub(last) < CONFLICT_GAP { count.saturating_add(1) } else { 1 };
         self.overwritten = (count, now);
         if count < FAILURES_WORTH_SHOWING || self.paused_until > now {
             return None;
@@ -175,7 +174,7 @@ impl StatusWriter {
         now: Duration,
     ) -> Settled {
         self.written_at = Some(now);
-        let Some(seen) = StoredJobSet::from_reply(reply) else {
+        let Some(seen) = reply.object::<StoredJobSet>() else {
             if matches!(reply.meaning(), Meaning::Conflict | Meaning::Gone | Meaning::Unknown | Meaning::Done) {
                 self.freshness = Freshness::Doubtful(now);
                 self.unsettled = Some(Box::new(Unsettled { decision, version, reply: reply.clone() }));
@@ -196,7 +195,7 @@ impl StatusWriter {
     }
 
     fn on_read(&mut self, key: &Key, version: u64, reply: &Reply, cache: &mut Cache, now: Duration) -> Settled {
-        let Some(seen) = StoredJobSet::from_reply(reply) else {
+        let Some(seen) = reply.object::<StoredJobSet>() else {
             // If it is gone, its watch will say so. Until then it is not taken for granted.
             let settled = if reply.meaning() == Meaning::Gone {
                 self.pause(reply, now)

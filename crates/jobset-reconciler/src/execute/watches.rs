@@ -4,11 +4,12 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::model::key::{Key, Scope};
-use crate::model::update::{Update, Watch};
+use crate::observe::update::Update;
+use jobset_planner::model::key::{Key, Scope};
+use jobset_planner::model::plan::Watch;
 
 /// How long a plan waits for a new watch's list. After that it goes ahead, and learns from the replies.
-const PATIENCE: Duration = Duration::from_secs(1);
+const TIMEOUT: Duration = Duration::from_secs(1);
 /// A watch that fails this often in a row is reported to the JobSets that need it.
 const FAILURES_WORTH_SHOWING: u32 = 3;
 
@@ -64,7 +65,7 @@ impl Watches {
             self.to_start.push(id.clone());
         }
         let state = self.running.entry(id).or_insert_with(|| State { started_at: now, ..State::default() });
-        let until = state.started_at + PATIENCE;
+        let until = state.started_at + TIMEOUT;
         if state.has_listed || state.failures > 0 || until <= now { None } else { Some(until) }
     }
 

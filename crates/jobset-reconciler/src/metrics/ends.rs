@@ -8,7 +8,7 @@ use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
 use prometheus::{IntCounterVec, Opts};
 
-use crate::model::key::Key;
+use jobset_planner::model::key::Key;
 
 /// How many series of deleted JobSets may wait for a scrape that may never come.
 const MAX_UNSCRAPED: usize = 1000;

@@ -5,17 +5,21 @@ use std::sync::Arc;
 
 use jobset_api::JobSet;
 
-use crate::model::companion::{Companion, Kind, ObservedCompanion};
-use crate::model::dropped::Dropped;
-use crate::model::key::{Key, Scope};
-use crate::model::observed::Observed;
-use crate::model::update::{Change, Seen, StoredJobSet, Update, Watch};
 use crate::observe::companions::Companions;
-use crate::observe::entries::{Cached, Entries, News};
+use crate::observe::dropped::Dropped;
+use crate::observe::entries::{CacheChange, Cached, Entries};
 use crate::observe::jobs::Jobs;
 use crate::observe::pods;
-use crate::render::shape;
-use crate::settings::Settings;
+use crate::observe::update::Change;
+use crate::observe::update::Update;
+use jobset_planner::Settings;
+use jobset_planner::child::resolve;
+use jobset_planner::decode::jobset::StoredJobSet;
+use jobset_planner::decode::metadata::Seen;
+use jobset_planner::model::companion::{Companion, Kind, ObservedCompanion};
+use jobset_planner::model::key::{Key, Scope};
+use jobset_planner::model::observed::Observed;
+use jobset_planner::model::plan::Watch;
 
 #[derive(Default)]
 pub(crate) struct Cache {
@@ -77,7 +81,7 @@ impl Cache {
                 for seen in all {
                     // Either a reply of ours is ahead of the list, or the store has gone back. A read tells.
                     if self.has_later_than(&seen.key, seen.version) {
-                        self.entries.changed(&seen.key, News::Doubt);
+                        self.entries.changed(&seen.key, CacheChange::Doubt);
                     }
                     self.store_jobset(seen);
                 }
@@ -93,7 +97,7 @@ impl Cache {
     /// It was gone at `version`.
     fn remove_jobset(&mut self, key: &Key, version: u64) {
         if self.has_later_than(key, version) {
-            self.entries.changed(key, News::Doubt);
+            self.entries.changed(key, CacheChange::Doubt);
         } else {
             self.set_jobset(key, None);
         }
@@ -123,21 +127,21 @@ impl Cache {
                 }
                 status_changed = old.status != new.status;
                 if old.metadata != new.metadata {
-                    cached.observed.shape = None;
+                    cached.observed.resolved = None;
                     cached.observed.matches.clear();
                 }
             }
             _ => keep_only_children(key, &mut cached.observed, &mut self.companions),
         }
         if let Some(jobset) = &jobset
-            && cached.observed.shape.is_none()
+            && cached.observed.resolved.is_none()
         {
-            cached.observed.shape = Some(Arc::new(shape::of(jobset, &self.settings)));
+            cached.observed.resolved = Some(Arc::new(resolve::of(jobset, &self.settings)));
         }
         cached.jobset = jobset;
-        self.entries.changed(key, News::JobSet);
+        self.entries.changed(key, CacheChange::JobSet);
         if status_changed {
-            self.entries.changed(key, News::StatusChanged);
+            self.entries.changed(key, CacheChange::StatusChanged);
         }
     }
 

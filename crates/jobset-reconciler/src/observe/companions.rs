@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::model::companion::{Companion, Kind, ObservedCompanion};
-use crate::model::key::Key;
-use crate::model::update::{Change, Seen};
-use crate::observe::entries::{Entries, News};
+use crate::observe::entries::{CacheChange, Entries};
+use crate::observe::update::Change;
+use jobset_planner::decode::metadata::Seen;
+use jobset_planner::model::companion::{Companion, Kind, ObservedCompanion};
+use jobset_planner::model::key::Key;
 
 #[derive(Default)]
 pub(super) struct Companions(HashMap<(Kind, Key), Record>);
@@ -70,11 +71,11 @@ impl Companions {
         let homes = record.homes(&seen.key);
         for home in former_homes.iter().filter(|home| !homes.contains(home)) {
             entries.get_or_add(home).observed.companions.remove(&companion);
-            entries.changed(home, News::Children);
+            entries.changed(home, CacheChange::Children);
         }
         for home in homes {
             entries.get_or_add(&home).observed.companions.insert(companion.clone(), Arc::clone(&record.object));
-            entries.changed(&home, News::Children);
+            entries.changed(&home, CacheChange::Children);
         }
     }
 
@@ -98,7 +99,7 @@ impl Companions {
         for home in record.homes(key) {
             let removed = entries.get_or_add(&home).observed.companions.remove(&Companion::new(kind, key.name()));
             let is_surprise = removed.is_some_and(|companion| !companion.deleting);
-            entries.changed(&home, if is_surprise { News::Doubt } else { News::Children });
+            entries.changed(&home, if is_surprise { CacheChange::Doubt } else { CacheChange::Children });
         }
     }
 

@@ -4,8 +4,8 @@ use std::collections::HashMap;
 
 use jobset_api::JobSet;
 
-use crate::model::key::Key;
-use crate::model::observed::Observed;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::observed::Observed;
 
 /// A JobSet and its children. Either may come before the other, or outlast it.
 #[derive(Default)]
@@ -17,7 +17,7 @@ pub(crate) struct Cached {
 
 /// What a change means for one JobSet.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum News {
+pub(crate) enum CacheChange {
     /// It was added, changed, replaced or removed.
     JobSet,
     /// Its status is no longer the one that was cached.
@@ -31,7 +31,7 @@ pub(crate) enum News {
 #[derive(Default)]
 pub(crate) struct Entries {
     by_key: HashMap<Key, Box<Cached>>,
-    pub(crate) news: Vec<(Key, News)>,
+    pub(crate) changes: Vec<(Key, CacheChange)>,
 }
 
 impl Entries {
@@ -51,8 +51,8 @@ impl Entries {
     }
 
     /// Tells of a change to an entry, and drops the entry if that has left it empty.
-    pub(super) fn changed(&mut self, key: &Key, news: News) {
-        self.news.push((key.clone(), news));
+    pub(super) fn changed(&mut self, key: &Key, change: CacheChange) {
+        self.changes.push((key.clone(), change));
         let Some(Cached { jobset: None, observed, .. }) = self.get(key) else { return };
         if observed.jobs.is_empty() && observed.pods.is_empty() && observed.companions.is_empty() {
             self.by_key.remove(key);

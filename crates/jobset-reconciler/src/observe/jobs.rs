@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::model::job::{JobState, ObservedJob};
-use crate::model::key::Key;
-use crate::model::update::{Change, Seen};
-use crate::observe::entries::{Cached, Entries, News};
+use crate::observe::entries::{CacheChange, Cached, Entries};
+use crate::observe::update::Change;
+use jobset_planner::decode::metadata::Seen;
+use jobset_planner::model::job::{JobState, ObservedJob};
+use jobset_planner::model::key::Key;
 
 #[derive(Default)]
 pub(super) struct Jobs {
@@ -44,7 +45,7 @@ impl Jobs {
                     vanished.push(Arc::clone(&job.name));
                 }
             }
-            entries.changed(&key, News::Children);
+            entries.changed(&key, CacheChange::Children);
             for name in vanished {
                 self.remove(entries, &key, &name);
             }
@@ -74,7 +75,7 @@ impl Jobs {
         } else {
             observed.jobs.insert(Arc::clone(&job.name), job);
         }
-        entries.changed(&key, News::Children);
+        entries.changed(&key, CacheChange::Children);
     }
 
     /// A finished Job leaves a tombstone, so that its outcome is not lost to its own TTL.
@@ -84,9 +85,9 @@ impl Jobs {
         self.homes.remove(&job.uid);
         let owner_uid = jobset.as_ref().and_then(|jobset| jobset.metadata.uid.as_deref());
         let is_own = owner_uid == Some(&job.owner_uid);
-        let is_clearing = match (jobset.as_deref(), &observed.shape) {
-            (Some(jobset), Some(shape)) => {
-                jobset.status.as_ref().is_some_and(|status| shape.is_clearing(&jobset.spec, status))
+        let is_clearing = match (jobset.as_deref(), &observed.resolved) {
+            (Some(jobset), Some(resolved)) => {
+                jobset.status.as_ref().is_some_and(|status| resolved.is_clearing(&jobset.spec, status))
             }
             _ => false,
         };
@@ -103,7 +104,7 @@ impl Jobs {
         } else if !job.gone {
             observed.jobs.remove(name);
         }
-        entries.changed(key, if is_surprise { News::Doubt } else { News::Children });
+        entries.changed(key, if is_surprise { CacheChange::Doubt } else { CacheChange::Children });
     }
 
     #[cfg(test)]

@@ -2,7 +2,8 @@
 
 pub(crate) mod cache;
 mod companions;
-pub(crate) mod decode;
+pub(crate) mod culprit;
+pub(crate) mod dropped;
 pub(crate) mod entries;
 mod jobs;
 mod page;
@@ -10,4 +11,5 @@ mod pods;
 mod stream;
 #[cfg(test)]
 mod tests;
+pub(crate) mod update;
 pub(crate) mod watch;

@@ -5,8 +5,8 @@ use prost::Message;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 
-use crate::observe::decode::metadata::{Encoded, Failure};
 use crate::transport::protobuf::Envelope;
+use jobset_planner::decode::metadata::{DecodeError, Encoded};
 
 pub(super) struct Page {
     pub(super) version: u64,
@@ -25,7 +25,7 @@ struct ListMeta {
 }
 
 impl Page {
-    pub(super) fn of_json(body: &Bytes) -> Result<Self, Failure> {
+    pub(super) fn of_json(body: &Bytes) -> Result<Self, DecodeError> {
         #[derive(Deserialize)]
         struct List<'a> {
             metadata: ListMeta,
@@ -37,7 +37,7 @@ impl Page {
         Self::new(metadata, items.collect())
     }
 
-    pub(super) fn of_protobuf(body: &Bytes) -> Result<Self, Failure> {
+    pub(super) fn of_protobuf(body: &Bytes) -> Result<Self, DecodeError> {
         #[derive(Message)]
         struct List {
             #[prost(message, required, tag = "1")]
@@ -49,7 +49,7 @@ impl Page {
         Self::new(metadata, items.into_iter().map(Encoded::Protobuf).collect())
     }
 
-    fn new(metadata: ListMeta, items: Vec<Encoded>) -> Result<Self, Failure> {
+    fn new(metadata: ListMeta, items: Vec<Encoded>) -> Result<Self, DecodeError> {
         let token = metadata.r#continue.filter(|token| !token.is_empty());
         Ok(Self { version: metadata.resource_version.parse()?, token, items })
     }

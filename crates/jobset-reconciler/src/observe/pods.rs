@@ -3,9 +3,10 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use crate::model::pod::ObservedPod;
-use crate::model::update::{Change, Seen};
-use crate::observe::entries::{Cached, Entries, News};
+use crate::observe::entries::{CacheChange, Cached, Entries};
+use crate::observe::update::Change;
+use jobset_planner::decode::metadata::Seen;
+use jobset_planner::model::pod::ObservedPod;
 
 pub(super) fn apply(entries: &mut Entries, scope: &str, change: Change<ObservedPod>) {
     match change {
@@ -16,13 +17,13 @@ pub(super) fn apply(entries: &mut Entries, scope: &str, change: Change<ObservedP
             if observed.pods.is_empty() {
                 observed.domains.clear();
             }
-            entries.changed(&key, News::Pods);
+            entries.changed(&key, CacheChange::Pods);
         }
         Change::Listed(all, _) => {
             let listed: HashSet<_> = all.iter().map(|seen| (&seen.key, &seen.object.uid)).collect();
             for key in entries.keys_in(scope) {
                 entries.get_or_add(&key).observed.pods.retain(|_, pod| listed.contains(&(&key, &pod.uid)));
-                entries.changed(&key, News::Pods);
+                entries.changed(&key, CacheChange::Pods);
             }
             for seen in all {
                 store(entries, seen);
@@ -41,5 +42,5 @@ fn store(entries: &mut Entries, Seen { key, object: mut pod, .. }: Seen<Observed
         }
     }
     pods.insert(Arc::clone(&pod.name), pod);
-    entries.changed(&key, News::Pods);
+    entries.changed(&key, CacheChange::Pods);
 }

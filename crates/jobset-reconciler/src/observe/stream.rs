@@ -10,8 +10,8 @@ use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
 
-use crate::observe::decode::metadata::{Encoded, Failure};
 use crate::transport::protobuf::{self, Envelope};
+use jobset_planner::decode::metadata::{DecodeError, Encoded};
 
 /// The server ends each watch sooner than this, so a longer silence is a dead connection.
 pub(super) const SILENCE_LIMIT: Duration = Duration::from_secs(45);
@@ -28,7 +28,11 @@ pub(super) enum Event {
 
 impl Event {
     /// `as_json` gives the payload of an event that is about no object of the watched kind.
-    fn of(type_: &str, object: Encoded, as_json: impl FnOnce() -> Result<Bytes, Failure>) -> Result<Self, Failure> {
+    fn of(
+        type_: &str,
+        object: Encoded,
+        as_json: impl FnOnce() -> Result<Bytes, DecodeError>,
+    ) -> Result<Self, DecodeError> {
         Ok(match type_ {
             "ERROR" => Self::Error(as_json()?),
             "BOOKMARK" => Self::Bookmark(as_json()?),
@@ -52,7 +56,7 @@ impl Events {
         Self { body: response.into_body(), is_protobuf, buffer: BytesMut::new(), searched: 0 }
     }
 
-    pub(super) async fn next(&mut self) -> Result<Option<Event>, Failure> {
+    pub(super) async fn next(&mut self) -> Result<Option<Event>, DecodeError> {
         loop {
             let event =
                 if self.is_protobuf { self.take_frame().map(of_frame) } else { self.take_line().as_ref().map(of_line) };
@@ -84,7 +88,7 @@ impl Events {
     }
 }
 
-fn of_line(line: &Bytes) -> Result<Event, Failure> {
+fn of_line(line: &Bytes) -> Result<Event, DecodeError> {
     #[derive(Deserialize)]
     struct Line<'a> {
         #[serde(rename = "type")]
@@ -103,7 +107,7 @@ fn of_line(line: &Bytes) -> Result<Event, Failure> {
     Event::of(type_, Encoded::Json(object.clone()), || Ok(object))
 }
 
-fn of_frame(frame: Bytes) -> Result<Event, Failure> {
+fn of_frame(frame: Bytes) -> Result<Event, DecodeError> {
     #[derive(Message)]
     struct Frame {
         #[prost(string, tag = "1")]

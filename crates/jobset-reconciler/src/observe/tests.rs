@@ -7,16 +7,17 @@ use jobset_testkit::{ClusterSetup, Space};
 use kube::client::Body;
 use serde_json::{Value, json};
 
-use crate::model::job::ObservedJob;
-use crate::model::update::{Change, Seen};
-use crate::observe::decode::metadata::{Decode, Encoded, version_in};
 use crate::observe::stream::{Event, Events};
+use crate::observe::update::Change;
 use crate::observe::watch::{Collection, Format, watch};
 use crate::transport::protobuf::{self, Envelope};
 use crate::transport::reply::Meaning;
 use crate::transport::request::Resource;
 use crate::transport::send::send;
 use crate::{Settings, render};
+use jobset_planner::decode::metadata::Seen;
+use jobset_planner::decode::metadata::{Decode, Encoded};
+use jobset_planner::model::job::ObservedJob;
 
 const JOB: &str = "js-a-0";
 
@@ -90,7 +91,7 @@ async fn replies_keep_their_meaning(space: &Space) {
     let before = space.api.call(Method::PATCH, &path, "application/merge-patch+json", Some(&label)).await.unwrap();
     let reply = send(client, target().set_suspend(before["metadata"]["uid"].as_str().unwrap(), true)).await;
     let after = space.get("Job", JOB).await.unwrap();
-    assert_eq!(version_in(&reply).to_string(), after["metadata"]["resourceVersion"]);
+    assert_eq!(reply.version().to_string(), after["metadata"]["resourceVersion"]);
 
     let owners = |job: &Value| {
         let entries = job["metadata"]["managedFields"].as_array().unwrap().iter();

@@ -12,14 +12,15 @@ use kube::api::{ListParams, WatchParams};
 use kube::client::Body;
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::model::update::{Change, Seen};
-use crate::observe::decode::metadata::{Decode, Encoded, Failure};
 use crate::observe::page::Page;
 use crate::observe::stream::{Event, Events, SILENCE_LIMIT};
+use crate::observe::update::Change;
 use crate::transport::protobuf;
 use crate::transport::reply::Reply;
 use crate::transport::retry::backoff;
 use crate::transport::send::{describe, reply_of};
+use jobset_planner::decode::metadata::Seen;
+use jobset_planner::decode::metadata::{Decode, DecodeError, Encoded};
 
 /// A page is held whole while it is decoded, so this sets the peak memory of a start.
 const PAGE_SIZE: u32 = 200;
@@ -104,7 +105,7 @@ impl<T: Decode> Watcher<T> {
         }
     }
 
-    fn fail(&mut self, failure: &Failure) -> Change<T> {
+    fn fail(&mut self, failure: &DecodeError) -> Change<T> {
         let error = describe(&**failure);
         tracing::warn!(path = self.collection.path, error, "cannot watch; trying again");
         self.failures = self.failures.saturating_add(1);
@@ -115,7 +116,7 @@ impl<T: Decode> Watcher<T> {
         Change::Failing(error)
     }
 
-    async fn next_page(&mut self) -> Result<Option<Change<T>>, Failure> {
+    async fn next_page(&mut self) -> Result<Option<Change<T>>, DecodeError> {
         let State::Listing { token, .. } = &self.state else { return Ok(None) };
         let params = ListParams { continue_token: token.clone(), ..ListParams::default().limit(PAGE_SIZE) };
         let page = self.list(params, self.collection.format).await?;
@@ -132,13 +133,13 @@ impl<T: Decode> Watcher<T> {
         Ok(Some(Change::Listed(all, page.version)))
     }
 
-    async fn check(&mut self, version: u64) -> Result<Option<Change<T>>, Failure> {
+    async fn check(&mut self, version: u64) -> Result<Option<Change<T>>, DecodeError> {
         let reached = self.list(ListParams::default().limit(1), Format::Metadata).await?.version;
         self.state = if reached < version { State::unlisted() } else { State::Connecting { version } };
         Ok(None)
     }
 
-    async fn list(&mut self, mut params: ListParams, format: Format) -> Result<Page, Failure> {
+    async fn list(&mut self, mut params: ListParams, format: Format) -> Result<Page, DecodeError> {
         params.label_selector.clone_from(&self.collection.label_selector);
         let builder = kube::core::Request::new(&self.collection.path);
         let request = if format == Format::Metadata { builder.list_metadata(&params) } else { builder.list(&params) };
@@ -147,7 +148,7 @@ impl<T: Decode> Watcher<T> {
         if protobuf::is_declared_by(&head.headers) { Page::of_protobuf(&body) } else { Page::of_json(&body) }
     }
 
-    async fn connect(&mut self, version: u64) -> Result<Option<Change<T>>, Failure> {
+    async fn connect(&mut self, version: u64) -> Result<Option<Change<T>>, DecodeError> {
         let format = self.collection.format;
         let params = WatchParams {
             label_selector: self.collection.label_selector.clone(),
@@ -165,7 +166,7 @@ impl<T: Decode> Watcher<T> {
         Ok(None)
     }
 
-    async fn next_event(&mut self) -> Result<Option<Change<T>>, Failure> {
+    async fn next_event(&mut self) -> Result<Option<Change<T>>, DecodeError> {
         let State::Watching { version, events, from, started } = &mut self.state else { return Ok(None) };
         let Some(event) = events.next().await? else {
             if started.elapsed() < Duration::from_secs(1) {
@@ -195,7 +196,11 @@ impl<T: Decode> Watcher<T> {
         Ok(change)
     }
 
-    async fn open(&mut self, mut request: http::Request<Vec<u8>>, format: Format) -> Result<Response<Body>, Failure> {
+    async fn open(
+        &mut self,
+        mut request: http::Request<Vec<u8>>,
+        format: Format,
+    ) -> Result<Response<Body>, DecodeError> {
         if format == Format::Protobuf {
             let accept = format!("{},application/json", protobuf::MEDIA_TYPE);
             request.headers_mut().insert(http::header::ACCEPT, accept.parse()?);

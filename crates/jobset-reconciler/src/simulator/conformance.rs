@@ -5,12 +5,12 @@ use jobset_testkit::{ClusterSetup, Space};
 use serde_json::{Value, json};
 
 use super::model::Model;
-use crate::model::companion::Kind;
-use crate::model::key::Key;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::{Request, Resource};
 use crate::transport::send::send;
 use crate::{Settings, render};
+use jobset_planner::model::companion::Kind;
+use jobset_planner::model::key::Key;
 
 enum Server {
     Model(Box<Model>),

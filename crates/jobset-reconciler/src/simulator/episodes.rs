@@ -14,11 +14,11 @@ use super::store::Store;
 use crate::execute::engine::Engine;
 use crate::execute::shared::Now;
 use crate::metrics::all::Metrics;
-use crate::model::key::Key;
-use crate::model::update::Watch;
 use crate::transport::reply::Reply;
 use crate::transport::request::Request;
 use crate::{Settings, WriteBudget};
+use jobset_planner::model::key::Key;
+use jobset_planner::model::plan::Watch;
 
 const ROUND_TRIP: Duration = Duration::from_millis(10);
 

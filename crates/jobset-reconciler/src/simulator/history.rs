@@ -3,8 +3,11 @@
 use serde_json::Value;
 
 use crate::ObservedJob;
-use crate::model::update::{Change, Seen, StoredJobSet, Update};
+use crate::observe::update::Change;
+use crate::observe::update::Update;
 use crate::transport::request::Request;
+use jobset_planner::decode::jobset::StoredJobSet;
+use jobset_planner::decode::metadata::Seen;
 
 pub(super) fn of_request(request: &Request) -> String {
     let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();

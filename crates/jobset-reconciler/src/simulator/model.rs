@@ -5,18 +5,20 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use jobset_api::{JobSet, JobSetStatus};
-use jobset_syntax::json::object_at;
-use serde_json::{Value, json};
+use jobset_api::JobSet;
+use serde_json::Value;
 
 use super::invariants::Truth;
 use super::store::Store;
 use crate::ObservedJob;
-use crate::model::companion::{Companion, ObservedCompanion};
-use crate::model::key::Key;
-use crate::model::pod::ObservedPod;
-use crate::model::update::{Change, Seen, Update, Watch};
-use crate::observe::decode::metadata::Decode;
+use crate::observe::update::Change;
+use crate::observe::update::Update;
+use jobset_planner::decode::metadata::Decode;
+use jobset_planner::decode::metadata::Seen;
+use jobset_planner::model::companion::{Companion, ObservedCompanion};
+use jobset_planner::model::key::Key;
+use jobset_planner::model::plan::Watch;
+use jobset_planner::model::pod::ObservedPod;
 
 #[derive(Clone)]
 pub(super) struct Job {
@@ -164,20 +166,4 @@ pub(super) fn list(models: &[Model], watch: Watch) -> Update {
 
 pub(super) fn version_of(jobset: &JobSet) -> u64 {
     jobset.metadata.resource_version.as_deref().unwrap().parse().unwrap()
-}
-
-/// What upstream's v0.12 CRD, or a client with its types, keeps of a status.
-pub(crate) fn as_upstream_stores(status: &JobSetStatus) -> JobSetStatus {
-    let of_status = "conditions restarts restartsCountTowardsMax terminalState replicatedJobsStatus \
-                     previousInPlaceRestartAttempt currentInPlaceRestartAttempt";
-    let of_stage = "name ready succeeded failed active suspended jobRestarts jobRestartsCountTowardsMax";
-    let keep = |object: &mut Value, fields: &str| {
-        object_at(object, &[]).retain(|key, _| fields.split(' ').any(|each| each == key));
-    };
-    let mut status = json!(status);
-    keep(&mut status, of_status);
-    for stage in status.get_mut("replicatedJobsStatus").and_then(Value::as_array_mut).into_iter().flatten() {
-        keep(stage, of_stage);
-    }
-    serde_json::from_value(status).unwrap()
 }

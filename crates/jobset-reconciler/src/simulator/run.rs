@@ -17,9 +17,11 @@ use crate::WriteBudget;
 use crate::execute::engine::Engine;
 use crate::execute::shared::Now;
 use crate::metrics::all::Metrics;
-use crate::model::update::{Change, Update, Watch};
+use crate::observe::update::Change;
+use crate::observe::update::Update;
 use crate::transport::reply::Reply;
 use crate::transport::request::Request;
+use jobset_planner::model::plan::Watch;
 
 const TIMEOUT: Duration = Duration::from_secs(35);
 const GIVE_UP_AT: Duration = Duration::from_mins(30);

@@ -8,7 +8,7 @@ use jobset_testkit::fixtures::{self, Edit as _};
 use serde_json::{Value, json};
 
 use crate::Settings;
-use crate::model::key::Key;
+use jobset_planner::model::key::Key;
 
 pub(super) const READY_TIMEOUT: Duration = Duration::from_secs(8);
 pub(super) const HEALTHY_AFTER: Duration = Duration::from_secs(1);
@@ -62,7 +62,7 @@ pub(super) struct Scenario {
     pub(super) key: Key,
     pub(super) jobset: JobSet,
     /// The stage that has a fate. All other Jobs succeed.
-    pub(super) culprit: usize,
+    pub(super) fated: usize,
     pub(super) fate: Fate,
     pub(super) jobs_expire: bool,
     pub(super) has_upstream_crd: bool,
@@ -102,7 +102,7 @@ impl Scenario {
         let mut scenario = Self {
             key,
             jobset: JobSet::default(),
-            culprit: rng.usize(..count),
+            fated: rng.usize(..count),
             fate,
             jobs_expire: !in_place && rng.u8(..3) == 0,
             has_upstream_crd,
@@ -131,9 +131,9 @@ impl Scenario {
     }
 
     fn stage(&self, position: usize, may_depend: bool, rng: &mut Rng) -> Value {
-        let is_culprit = position == self.culprit;
+        let has_the_fate = position == self.fated;
         let replicas =
-            if self.fate == Fate::Flaky && is_culprit { rng.i32(2..5) } else { rng.i32(i32::from(is_culprit)..3) };
+            if self.fate == Fate::Flaky && has_the_fate { rng.i32(2..5) } else { rng.i32(i32::from(has_the_fate)..3) };
         let mut stage = fixtures::stage(&format!("s{position}"), replicas);
         // A stage that hangs never completes, so nothing may wait for that.
         let statuses = if self.fate == Fate::Hangs { ["Ready"; 2] } else { ["Ready", "Complete"] };
@@ -145,20 +145,20 @@ impl Scenario {
         if self.jobs_expire {
             stage = stage.with("/template/spec/ttlSecondsAfterFinished", 0);
         }
-        if self.fate == Fate::Flaky && is_culprit && rng.u8(..3) > 0 {
+        if self.fate == Fate::Flaky && has_the_fate && rng.u8(..3) > 0 {
             stage = stage.with_option(keys::MIN_REPLICAS, &rng.i32(1..replicas).to_string());
         }
         if self.fate == Fate::Flaky && rng.u8(..4) == 0 {
             stage = stage.with_option(keys::MAX_RESTARTS, &rng.i32(1..4).to_string());
         }
-        if !is_culprit && may_depend && rng.u8(..3) == 0 {
+        if !has_the_fate && may_depend && rng.u8(..3) == 0 {
             stage = stage.with_option(keys::ON_RESTART, "KeepSucceeded");
         }
         stage
     }
 
     fn with_policies(&self, mut jobset: Value, rng: &mut Rng) -> Value {
-        let culprit = format!("s{}", self.culprit);
+        let fated = format!("s{}", self.fated);
         let actions = [
             "FailJobSet",
             "RestartJobSet",
@@ -168,7 +168,7 @@ impl Scenario {
         ];
         let rule = actions
             .get(rng.usize(..7))
-            .map(|action| json!({"name": "rule", "action": action, "targetReplicatedJobs": [culprit]}));
+            .map(|action| json!({"name": "rule", "action": action, "targetReplicatedJobs": [fated]}));
         let in_place = matches!(self.fate, Fate::CrashesFor(_));
         let strategy = if in_place { "InPlaceRestart" } else { ["Recreate", "BlockingRecreate"][rng.usize(..2)] };
         let policy = json!({"maxRestarts": rng.i32(0..5), "restartStrategy": strategy, "rules": Vec::from_iter(rule)});
@@ -177,7 +177,7 @@ impl Scenario {
         let operator = if self.fate == Fate::FailsFor(0) && rng.bool() { "Any" } else { "All" };
         let optional = [
             (if in_place { 1.0 } else { 0.85 }, "/spec/failurePolicy", policy),
-            (0.3, "/spec/successPolicy", json!({"operator": operator, "targetReplicatedJobs": [culprit]})),
+            (0.3, "/spec/successPolicy", json!({"operator": operator, "targetReplicatedJobs": [fated]})),
             (0.5, "/spec/network/enableDNSHostnames", true.into()),
             (0.15, "/spec/volumeClaimPolicies", claims),
             (0.2, "/spec/ttlSecondsAfterFinished", rng.i32(0..5).into()),
@@ -257,14 +257,14 @@ impl Scenario {
 
 impl std::fmt::Display for Cast {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        for Scenario { jobset, culprit, fate, jobs_expire, has_upstream_crd, .. } in &self.scenarios {
+        for Scenario { jobset, fated, fate, jobs_expire, has_upstream_crd, .. } in &self.scenarios {
             let mut jobset = json!(jobset);
             for stage in jobset["spec"]["replicatedJobs"].as_array_mut().into_iter().flatten() {
                 stage["template"]["spec"].take();
             }
             writeln!(
                 f,
-                "{jobset}\ns{culprit}: {fate:?}; Jobs expire: {jobs_expire}; upstream's CRD: {has_upstream_crd}"
+                "{jobset}\ns{fated}: {fate:?}; Jobs expire: {jobs_expire}; upstream's CRD: {has_upstream_crd}"
             )?;
         }
         Ok(())

@@ -8,13 +8,14 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::faults::Lasting;
-use super::model::{Job, Model, as_upstream_stores, version_of};
+use super::model::{Job, Model, version_of};
 use crate::ObservedJob;
-use crate::model::companion::{Companion, Kind};
-use crate::model::job::JobState;
-use crate::observe::decode::metadata::Decode;
 use crate::transport::reply::Reply;
 use crate::transport::request::{Request, Resource};
+use jobset_planner::decode::metadata::Decode;
+use jobset_planner::model::companion::{Companion, Kind};
+use jobset_planner::model::job::JobState;
+use jobset_testkit::fixtures::as_upstream_stores;
 
 const KINDS: [Kind; 6] =
     [Kind::Service, Kind::Claim, Kind::NativeGroup, Kind::VolcanoGroup, Kind::CoschedulingGroup, Kind::KaiGroup];
@@ -240,8 +241,9 @@ impl Model {
         if patched.membership != job.view.membership {
             self.note("regrouped");
         }
-        let ObservedJob { execution, origin, membership, suspended, ready_is_stale, .. } = patched;
-        job.view = ObservedJob { execution, origin, membership, suspended, ready_is_stale, ..job.view.clone() };
+        let ObservedJob { execution, scheduling_hash, membership, suspended, ready_is_stale, .. } = patched;
+        job.view =
+            ObservedJob { execution, scheduling_hash, membership, suspended, ready_is_stale, ..job.view.clone() };
         job.json = new.to_string().into();
         Ok(())
     }

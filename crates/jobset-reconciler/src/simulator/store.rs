@@ -5,8 +5,11 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::Timestamp;
 
-use crate::model::key::Key;
-use crate::model::update::{Change, Seen, Update, Watch};
+use crate::observe::update::Change;
+use crate::observe::update::Update;
+use jobset_planner::decode::metadata::Seen;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::plan::Watch;
 
 #[derive(Default)]
 pub(super) struct Store {

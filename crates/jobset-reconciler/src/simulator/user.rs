@@ -5,11 +5,12 @@ use jobset_api::{JobSet, JobTemplate, keys};
 use jobset_testkit::fixtures::Edit as _;
 use serde_json::{Value, json};
 
-use super::model::{Job, Model, as_upstream_stores};
+use super::model::{Job, Model};
 use super::scenario::{Edit, Scenario};
 use super::world::STRANGER;
 use crate::ObservedJob;
-use crate::model::companion::{Companion, Kind};
+use jobset_planner::model::companion::{Companion, Kind};
+use jobset_testkit::fixtures::as_upstream_stores;
 
 impl Model {
     pub(super) fn create_jobset(&mut self, scenario: &Scenario) {

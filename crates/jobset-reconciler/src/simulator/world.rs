@@ -8,8 +8,8 @@ use jobset_api::keys;
 use super::model::Model;
 use super::scenario::{Fate, Scenario};
 use crate::ObservedJob;
-use crate::model::job::{Failure, JobState};
-use crate::model::pod::{Deletion, ObservedPod, Placement};
+use jobset_planner::model::job::{JobFailure, JobState};
+use jobset_planner::model::pod::{Deletion, ObservedPod, Placement};
 
 pub(super) const STRANGER: &str = "stranger";
 const RANDOM_FAILURES: usize = 4;
@@ -59,7 +59,11 @@ impl Model {
     }
 
     fn failure(&self, after_deletion: bool) -> JobState {
-        JobState::Failed(Box::new(Failure { after_deletion, at: Some(self.store.now.get()), ..Failure::default() }))
+        JobState::Failed(Box::new(JobFailure {
+            after_deletion,
+            at: Some(self.store.now.get()),
+            ..JobFailure::default()
+        }))
     }
 
     fn advance(&mut self, job: &mut ObservedJob, scenario: &Scenario, rng: &mut Rng) -> Move {
@@ -100,10 +104,10 @@ impl Model {
     }
 
     fn run(&mut self, job: &mut ObservedJob, scenario: &Scenario, rng: &mut Rng) -> Move {
-        let is_culprit = job.name.starts_with(&format!("{}-s{}-", self.key.name(), scenario.culprit));
+        let has_the_fate = job.name.starts_with(&format!("{}-s{}-", self.key.name(), scenario.fated));
         let attempts = job.attempt.of_jobset + job.attempt.of_job;
-        let are_working = self.move_pods(job, scenario.fate, is_culprit);
-        match if is_culprit { scenario.fate } else { Fate::FailsFor(0) } {
+        let are_working = self.move_pods(job, scenario.fate, has_the_fate);
+        match if has_the_fate { scenario.fate } else { Fate::FailsFor(0) } {
             _ if !are_working => return Move::Stay,
             Fate::StartsBadly if attempts == 0 => return Move::Stay,
             _ if !job.ready => job.ready = true,
@@ -141,19 +145,19 @@ impl Model {
     }
 
     /// Moves a running Job's pods on, where the scenario has any. Says whether they are working.
-    fn move_pods(&mut self, job: &ObservedJob, fate: Fate, is_culprit: bool) -> bool {
+    fn move_pods(&mut self, job: &ObservedJob, fate: Fate, has_the_fate: bool) -> bool {
         match fate {
             Fate::CrashesFor(attempts) => {
                 let status = self.jobset.as_ref().and_then(|jobset| jobset.status.as_ref());
                 let current = status.and_then(|status| status.current_in_place_restart_attempt);
                 let previous = status.and_then(|status| status.previous_in_place_restart_attempt);
                 let own = self.pods.get(&pod_name(job, "worker")).and_then(|pod| pod.in_place_attempt);
-                if own.is_none() || own <= previous || (is_culprit && own == current && own < Some(attempts)) {
+                if own.is_none() || own <= previous || (has_the_fate && own == current && own < Some(attempts)) {
                     let in_place_attempt = Some(current.map_or(0, |attempt| attempt + 1));
                     self.put_pod(job, "worker", ObservedPod { in_place_attempt, ..ObservedPod::default() });
                 }
-                // The others may finish before the culprit's last crash.
-                own == current && own > previous && (!is_culprit || own >= Some(attempts))
+                // The others may finish before the fated's last crash.
+                own == current && own > previous && (!has_the_fate || own >= Some(attempts))
             }
             Fate::Misplaced => {
                 if !self.pods.contains_key(&pod_name(job, "leader")) {

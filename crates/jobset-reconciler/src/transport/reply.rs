@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use bytes::Bytes;
 use jobset_api::Reason;
+use jobset_planner::decode::metadata::{Decode, Seen};
 use jobset_syntax::one_line;
 use serde::Deserialize;
 
@@ -127,6 +128,16 @@ impl Reply {
     /// The object of a success.
     pub(crate) fn json(&self) -> Option<&str> {
         if self.meaning() == Meaning::Done { std::str::from_utf8(&self.body).ok() } else { None }
+    }
+
+    /// The object of a success, decoded.
+    pub(crate) fn object<T: Decode>(&self) -> Option<Seen<T>> {
+        T::decode(self.json()?).ok()
+    }
+
+    /// The version of that object; 0 if it has none.
+    pub(crate) fn version(&self) -> u64 {
+        self.object::<()>().map_or(0, |seen| seen.version)
     }
 
     fn status(&self) -> Status {

@@ -6,9 +6,9 @@ use bytes::Bytes;
 use http::Method;
 use serde_json::{Value, json};
 
-use crate::model::companion::Kind;
-use crate::model::update::Watch;
 use crate::transport::protobuf;
+use jobset_planner::model::companion::Kind;
+use jobset_planner::model::plan::Watch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Resource {
@@ -137,7 +137,7 @@ impl Target {
 
     fn request(self, method: Method, content_type: &'static str, body: Option<&Value>) -> Request {
         let body = body.and_then(|body| serde_json::to_vec(body).ok()).unwrap_or_default().into();
-        Request { method, path: self.0, content_type, body, wants_object: false, patience: PATIENCE }
+        Request { method, path: self.0, content_type, body, wants_object: false, timeout: TIMEOUT }
     }
 }
 
@@ -147,7 +147,7 @@ pub(crate) fn keep_managed_fields() -> Value {
 }
 
 /// Longer than an admission webhook may take.
-const PATIENCE: Duration = Duration::from_secs(35);
+const TIMEOUT: Duration = Duration::from_secs(35);
 const APPLY: &str = "application/apply-patch+yaml";
 
 #[derive(Clone, Debug)]
@@ -159,7 +159,7 @@ pub(crate) struct Request {
     /// Otherwise the reply to a read holds only metadata, and the reply to a write only a version.
     pub(crate) wants_object: bool,
     /// How long to wait for the reply.
-    pub(crate) patience: Duration,
+    pub(crate) timeout: Duration,
 }
 
 impl Request {

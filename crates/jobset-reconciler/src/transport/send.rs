@@ -11,9 +11,9 @@ use crate::transport::reply::Reply;
 use crate::transport::request::Request;
 
 pub(crate) async fn send(client: &Client, request: Request) -> Reply {
-    let patience = request.patience;
+    let limit = request.timeout;
     let exchange = async { reply_of(client.send(request.into_http().map_err(kube::Error::HttpError)?).await?).await };
-    match timeout(patience, exchange).await {
+    match timeout(limit, exchange).await {
         Ok(reply) => reply.unwrap_or_else(|error| Reply::lost(describe(&error))),
         Err(_) => Reply::lost("the API server did not answer in time".to_owned()),
     }

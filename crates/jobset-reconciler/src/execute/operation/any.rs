@@ -9,13 +9,13 @@ use crate::execute::operation::contract::Operation;
 use crate::execute::operation::{
     companion, create_job, delete_job, delete_jobset, patch_job, read_node, remove_pod, resume, stop_pods,
 };
-use crate::model::companion::Kind;
-use crate::model::job::Attempt;
-use crate::model::key::{Key, fingerprint};
-use crate::model::plan::{Action, Child};
 use crate::observe::entries::Cached;
-use crate::render::identity::attempt_of;
 use crate::transport::request::Request;
+use jobset_planner::child::identity::attempt_of;
+use jobset_planner::model::companion::Kind;
+use jobset_planner::model::job::Attempt;
+use jobset_planner::model::key::{Key, fingerprint};
+use jobset_planner::model::plan::{Action, Child};
 
 const SCHEDULING_EVENT: &str = "SchedulingObjectsReconcileFailed";
 
@@ -65,7 +65,7 @@ impl Subject {
             }
             Action::UpdateCompanion(wanted) => {
                 let event = if wanted.companion.kind.is_for_gangs() { SCHEDULING_EVENT } else { "UpdateFailed" };
-                Self { incarnation: wanted.upkeep, ..about("update", wanted.companion.to_string(), event) }
+                Self { incarnation: wanted.spec_hash, ..about("update", wanted.companion.to_string(), event) }
             }
             Action::DeleteCompanion(companion) => about("delete", companion.deletion(), SCHEDULING_EVENT),
             Action::ReadNode { node, label } => {

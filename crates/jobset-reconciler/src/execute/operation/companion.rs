@@ -5,15 +5,15 @@ use std::sync::Arc;
 use serde_json::json;
 
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started};
-use crate::model::companion::{Companion, ObservedCompanion, Wanted};
-use crate::model::key::Key;
-use crate::model::update::{Seen, Watch};
-use crate::observe::decode::metadata::Decode;
 use crate::observe::entries::Cached;
-use crate::render;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::{Request, Resource, Target};
 use crate::transport::retry::backoff;
+use jobset_planner::child;
+use jobset_planner::decode::metadata::Seen;
+use jobset_planner::model::companion::{Companion, ObservedCompanion, Wanted};
+use jobset_planner::model::key::Key;
+use jobset_planner::model::plan::Watch;
 
 /// How often a deletion that may have taken effect is sent again before it is reported.
 const MAX_TRIES: u32 = 8;
@@ -36,15 +36,15 @@ pub(super) fn create(key: &Key, cached: &Cached, wanted: &Wanted) -> Started {
     if cached.observed.companions.contains_key(&companion) {
         return None;
     }
-    let object = render::companion::whole(cached.jobset.as_deref()?, wanted)?;
+    let object = child::companion::whole(cached.jobset.as_deref()?, wanted)?;
     let request = Resource::Companions(companion.kind).create(key.namespace(), &object).for_object();
     Some((Box::new(Write { companion, is_creation: true }), request))
 }
 
 pub(super) fn update(key: &Key, cached: &Cached, wanted: &Wanted) -> Started {
     let companion = wanted.companion.clone();
-    let found = cached.observed.companions.get(&companion).filter(|found| found.upkeep != wanted.upkeep)?;
-    let patch = render::companion::upkeep(cached.jobset.as_deref()?, wanted)?;
+    let found = cached.observed.companions.get(&companion).filter(|found| found.spec_hash != wanted.spec_hash)?;
+    let patch = child::companion::patch(cached.jobset.as_deref()?, wanted)?;
     let request = target(key, &companion).merge(&found.uid, patch).for_object();
     Some((Box::new(Write { companion, is_creation: false }), request))
 }
@@ -67,7 +67,7 @@ impl Operation for Write {
     fn on_reply(&mut self, reply: &Reply, context: &mut Context<'_>) -> Outcome {
         let kind = self.companion.kind;
         let is_watched = context.cache.version_of(Watch::Companions(kind), context.key).is_some();
-        match (Arc::<ObservedCompanion>::from_reply(reply), reply.meaning()) {
+        match (reply.object::<Arc<ObservedCompanion>>(), reply.meaning()) {
             (Some(seen), _) => context.cache.store_companion(kind, seen),
             // Whose a group is matters, so only its watch can settle that.
             (None, Meaning::AlreadyExists) if is_watched || kind.is_for_gangs() => return Outcome::Superseded,

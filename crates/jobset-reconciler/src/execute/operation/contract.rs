@@ -3,13 +3,13 @@
 use std::time::Duration;
 
 use crate::metrics::all::Metrics;
-use crate::model::job::ObservedJob;
-use crate::model::key::Key;
-use crate::model::observed::Observed;
-use crate::model::plan::Child;
 use crate::observe::cache::Cache;
 use crate::transport::reply::Reply;
 use crate::transport::request::Request;
+use jobset_planner::model::job::ObservedJob;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::observed::Observed;
+use jobset_planner::model::plan::Child;
 
 /// An action under way.
 pub(crate) trait Operation: std::fmt::Debug + Send + Sync {

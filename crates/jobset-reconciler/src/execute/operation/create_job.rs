@@ -4,15 +4,14 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started};
-use crate::model::job::ObservedJob;
-use crate::model::key::Key;
-use crate::observe::decode::metadata::{Decode, version_in};
 use crate::observe::entries::Cached;
-use crate::render::identity::attempt_of;
-use crate::render::job::Maker;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Resource;
 use crate::transport::retry::backoff;
+use jobset_planner::child::identity::attempt_of;
+use jobset_planner::child::job::JobRenderer;
+use jobset_planner::model::job::ObservedJob;
+use jobset_planner::model::key::Key;
 
 /// No Job finishes sooner after its creation.
 const SHORTEST_RUN: Duration = Duration::from_millis(500);
@@ -37,9 +36,9 @@ pub(super) fn start(key: &Key, cached: &Cached, name: &Arc<str>, stage: usize, i
     if cached.observed.jobs.get(name).is_some_and(|job| !job.gone || job.attempt == attempt) {
         return None;
     }
-    let shape = cached.observed.shape.as_ref()?;
-    let job = Maker::of(jobset, shape, stage, &cached.observed.settings)?.job(index);
-    let ttl = shape.stages[stage].job_ttl.map(Duration::from_secs);
+    let resolved = cached.observed.resolved.as_ref()?;
+    let job = JobRenderer::of(jobset, resolved, stage, &cached.observed.settings)?.job(index);
+    let ttl = resolved.stages[stage].job_ttl.map(Duration::from_secs);
     let operation = CreateJob { name: Arc::clone(name), ttl, unclear: None, probes: 0 };
     Some((Box::new(operation), Resource::Jobs.create(key.namespace(), &job)))
 }
@@ -49,7 +48,7 @@ impl Operation for CreateJob {
         let probe = Resource::Jobs.named(context.key.namespace(), &self.name).get();
         let Some(unclear) = &self.unclear else {
             return match reply.meaning() {
-                Meaning::Done => Outcome::Written(version_in(reply)),
+                Meaning::Done => Outcome::Written(reply.version()),
                 Meaning::AlreadyExists | Meaning::Unknown => {
                     self.unclear = Some(reply.clone());
                     Outcome::Next(probe, Duration::ZERO)
@@ -58,7 +57,7 @@ impl Operation for CreateJob {
             };
         };
         let may_have_expired = self.ttl.is_some_and(|ttl| context.elapsed.saturating_sub(SHORTEST_RUN) > ttl);
-        match Box::<ObservedJob>::from_reply(reply) {
+        match reply.object::<Box<ObservedJob>>() {
             Some(found) if found.key == *context.key => Outcome::Written(found.version),
             Some(_) => Outcome::refused("a Job of that name exists and is not this JobSet's"),
             None if reply.meaning() == Meaning::Gone && !may_have_expired => Outcome::Failed(unclear.clone()),

@@ -3,11 +3,11 @@
 use serde_json::json;
 
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started, live_job};
-use crate::model::key::Key;
-use crate::model::observed::Observed;
-use crate::model::plan::Child;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Resource;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::observed::Observed;
+use jobset_planner::model::plan::Child;
 
 #[derive(Debug)]
 struct DeleteJob(Child);

@@ -3,10 +3,10 @@
 use serde_json::json;
 
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started};
-use crate::model::key::Key;
 use crate::observe::entries::Cached;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Resource;
+use jobset_planner::model::key::Key;
 
 #[derive(Debug)]
 struct DeleteJobSet;

@@ -6,14 +6,13 @@ use std::time::Duration;
 use serde_json::json;
 
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started, live_job};
-use crate::model::job::ObservedJob;
-use crate::model::key::Key;
-use crate::model::plan::Child;
-use crate::observe::decode::metadata::version_in;
 use crate::observe::entries::Cached;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::{Request, Resource, Target};
 use crate::transport::retry::backoff;
+use jobset_planner::model::job::ObservedJob;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::plan::Child;
 
 /// After this many reads without an answer, the failure is reported and the watch is left to tell.
 const MAX_PROBES: u32 = 8;
@@ -66,7 +65,7 @@ impl Operation for PatchJob {
     fn on_reply(&mut self, reply: &Reply, context: &mut Context<'_>) -> Outcome {
         let probe = || Resource::Jobs.named(context.key.namespace(), &self.name).get();
         match (reply.meaning(), &self.unclear) {
-            (Meaning::Done, _) if version_in(reply) != self.version => Outcome::Written(version_in(reply)),
+            (Meaning::Done, _) if reply.version() != self.version => Outcome::Written(reply.version()),
             (Meaning::Done, Some(unclear)) => Outcome::Failed(unclear.clone()),
             // Sending it again would go on for ever.
             (Meaning::Done, None) => Outcome::refused("an admission webhook undoes the change"),

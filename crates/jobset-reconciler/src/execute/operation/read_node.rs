@@ -5,10 +5,10 @@ use std::sync::Arc;
 use serde_json::Value;
 
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started};
-use crate::model::pod::Domain;
 use crate::observe::entries::Cached;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Resource;
+use jobset_planner::model::pod::Domain;
 
 #[derive(Debug)]
 struct ReadNode {

@@ -5,12 +5,12 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started};
-use crate::model::key::Key;
-use crate::model::plan::Child;
-use crate::model::pod::{Deletion, ObservedPod};
 use crate::observe::entries::Cached;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::{Request, Resource, Target};
+use jobset_planner::model::key::Key;
+use jobset_planner::model::plan::Child;
+use jobset_planner::model::pod::{Deletion, ObservedPod};
 
 #[derive(Debug)]
 struct RemovePod {

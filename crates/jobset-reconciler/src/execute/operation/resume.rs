@@ -9,17 +9,16 @@ use serde_json::{Value, json};
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started, live_job};
 use crate::execute::operation::delete_job;
 use crate::execute::operation::patch_job::{self, PatchJob, target};
-use crate::model::gang::Membership;
-use crate::model::job::{JobState, ObservedJob};
-use crate::model::key::Key;
-use crate::model::plan::Child;
-use crate::observe::decode::metadata::version_in;
 use crate::observe::entries::Cached;
-use crate::render::identity::execution_of;
-use crate::render::job::Maker;
-use crate::render::resume::Resume;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Request;
+use jobset_planner::child::identity::execution_of;
+use jobset_planner::child::job::JobRenderer;
+use jobset_planner::child::resume::Resume;
+use jobset_planner::model::gang::Membership;
+use jobset_planner::model::job::{JobState, ObservedJob};
+use jobset_planner::model::key::Key;
+use jobset_planner::model::plan::Child;
 
 /// The Job controller may be writing the same Job's status.
 const MAX_REQUESTS: u32 = 8;
@@ -53,12 +52,12 @@ enum Awaits {
 
 pub(super) fn start(key: &Key, cached: &mut Cached, child: &Child, stage: usize, index: i32) -> Started {
     let jobset = cached.jobset.as_deref()?;
-    let shape = cached.observed.shape.as_ref()?;
-    let membership = Maker::of(jobset, shape, stage, &cached.observed.settings)?.membership(index);
-    let origin = shape.stages[stage].origin;
+    let resolved = cached.observed.resolved.as_ref()?;
+    let membership = JobRenderer::of(jobset, resolved, stage, &cached.observed.settings)?.membership(index);
+    let scheduling_hash = resolved.stages[stage].scheduling_hash;
     let execution = execution_of(jobset, &cached.observed.settings);
     let job = live_job(&mut cached.observed, child).filter(|job| job.suspended)?;
-    let is_current = job.origin == Some(origin)
+    let is_current = job.scheduling_hash == Some(scheduling_hash)
         && job.membership.as_deref() == membership.as_ref()
         && (execution.is_none() || job.execution == execution);
     if is_current && !job.started {
@@ -98,7 +97,7 @@ impl Operation for ResumeJob {
             (_, Meaning::Conflict) if self.requests < MAX_REQUESTS => {
                 self.next(Awaits::Job, read(context.key, &self.job))
             }
-            (Awaits::Job, Meaning::Done) => self.on_job(reply, context).unwrap_or(Outcome::Written(version_in(reply))),
+            (Awaits::Job, Meaning::Done) => self.on_job(reply, context).unwrap_or(Outcome::Written(reply.version())),
             // Even a cluster that can resize a Job does so only once its pods have gone.
             (Awaits::Patch { needs_new_job: true, has_pods: true }, Meaning::Refused) if is_immutable => {
                 Outcome::Superseded
@@ -128,10 +127,10 @@ impl ResumeJob {
         let object: Value = serde_json::from_slice(&reply.body).ok()?;
         let job = ObservedJob::deserialize(&object).ok()?;
         let Cached { jobset: Some(jobset), observed, .. } = context.cache.get(context.key)? else { return None };
-        let maker = Maker::of(jobset, observed.shape.as_ref()?, self.stage, &observed.settings)?;
+        let renderer = JobRenderer::of(jobset, observed.resolved.as_ref()?, self.stage, &observed.settings)?;
         // The plan that asked for this says nothing of another spec, group or attempt.
         let is_wanted = jobset.metadata.generation == self.generation
-            && maker.membership(self.index) == self.membership
+            && renderer.membership(self.index) == self.membership
             && job.attempt.of_jobset >= jobset.status.as_ref().map_or(0, |status| status.restarts)
             && jobset.terminal_state().is_none();
         let is_resumable = job.uid == self.job.uid && job.suspended && job.state == JobState::Unfinished;
@@ -143,7 +142,7 @@ impl ResumeJob {
         if job.started && self.requests < MAX_REQUESTS {
             return Some(self.next(Awaits::Job, clear_start_time(context.key, &self.job, job.version)));
         }
-        let mut resume = Resume::of(&object, &maker, self.index);
+        let mut resume = Resume::of(&object, &renderer, self.index);
         if self.had_started && object["status"]["ready"].as_i64() > Some(0) {
             resume.distrust_ready_pods();
         }

@@ -3,11 +3,11 @@
 use jobset_syntax::pod::JOB_UID;
 
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started};
-use crate::model::key::Key;
-use crate::model::plan::Child;
 use crate::observe::entries::Cached;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Resource;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::plan::Child;
 
 #[derive(Debug)]
 struct StopPods;

@@ -10,12 +10,12 @@ use crate::execute::lanes::LaneId;
 use crate::execute::operation::any::Subject;
 use crate::execute::runner::state::Runner;
 use crate::execute::shared::{Now, Shared};
-use crate::model::key::Key;
-use crate::model::observed::Obstacle;
-use crate::model::plan::{Action, Plan};
-use crate::model::update::Watch;
 use crate::observe::entries::Cached;
-use crate::plan::plan;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::observed::Obstacle;
+use jobset_planner::model::plan::Watch;
+use jobset_planner::model::plan::{Action, Plan};
+use jobset_planner::plan;
 
 /// A plan is linear in the JobSet's size, and so is the rest after it: a burst of events then takes
 /// a fixed share of a core. For 2,000 Jobs the rest is 100 ms.
@@ -138,8 +138,8 @@ impl Runner {
         {
             return Some(obstacle.clone());
         }
-        let fight = self.repeats.as_mut().and_then(|repeats| repeats.fight(now)).cloned();
-        if let Some((obstacle, until)) = fight {
+        let conflict = self.repeats.as_mut().and_then(|repeats| repeats.conflict(now)).cloned();
+        if let Some((obstacle, until)) = conflict {
             self.plan_by(Some(until));
             return Some(obstacle);
         }
@@ -153,7 +153,7 @@ impl Runner {
         Some(Obstacle { reason: Reason::RequestFailing, note })
     }
 
-    /// Queues the actions, apart from those that have no permission or must wait out a fight.
+    /// Queues the actions, apart from those that have no permission or must wait out a conflict.
     fn load(&mut self, mut actions: Vec<Action>, key: &Key, shared: &mut Shared, now: Duration) {
         actions.retain(|action| shared.permissions.allow(key, action, now));
         let jobset = shared.cache.get(key).and_then(|cached| cached.jobset.as_deref());

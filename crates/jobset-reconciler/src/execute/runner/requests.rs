@@ -5,20 +5,20 @@ use std::time::Duration;
 
 use jobset_api::Reason;
 
+use crate::execute::fair_queue::Class;
 use crate::execute::inquests;
-use crate::execute::lanes::{Failure, LaneId};
-use crate::execute::line::Class;
+use crate::execute::lanes::{ActionFailure, LaneId};
 use crate::execute::operation::any;
 use crate::execute::operation::contract::{Context, Outcome};
 use crate::execute::runner::state::{Runner, STATUS_EVENT, Step};
 use crate::execute::shared::{Now, Shared};
 use crate::execute::status_writer::Sent;
-use crate::model::key::Key;
-use crate::model::observed::Obstacle;
-use crate::model::plan::Inquest;
-use crate::model::update::Watch;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Request;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::observed::Obstacle;
+use jobset_planner::model::plan::Inquest;
+use jobset_planner::model::plan::Watch;
 
 /// How long to wait for the watch to explain a reply before trying again.
 const SUPERSEDED_HOLD: Duration = Duration::from_secs(2);
@@ -140,7 +140,7 @@ impl Runner {
             Outcome::Failed(why) => self.on_failure(key, &step, &why, Duration::ZERO, shared, now),
             Outcome::FailedUnsurely(why, hold) => self.on_failure(key, &step, &why, hold, shared, now),
             Outcome::Superseded => {
-                expectations.hold(Arc::clone(name), now.monotonic + SUPERSEDED_HOLD);
+                expectations.pause(Arc::clone(name), now.monotonic + SUPERSEDED_HOLD);
                 self.on_success(key, &step, false, shared, now);
             }
             Outcome::Written(version) if !is_shown => {
@@ -171,9 +171,9 @@ impl Runner {
             return;
         }
         let describe = || format!("{} {}", subject.verb, subject.name);
-        let fight = self.repeats.get_or_insert_default().note(subject.fingerprint(lane), describe, now.monotonic);
-        if let Some(fight) = fight {
-            self.announcer.failing(key, "WriteUndone", fight, shared, now);
+        let conflict = self.repeats.get_or_insert_default().note(subject.fingerprint(lane), describe, now.monotonic);
+        if let Some(conflict) = conflict {
+            self.announcer.failing(key, "WriteUndone", conflict, shared, now);
         }
     }
 
@@ -187,7 +187,7 @@ impl Runner {
             false
         };
         let is_slow = now.monotonic.saturating_sub(*sent_at).max(why.pause()) >= SLOW;
-        let failure = Failure {
+        let failure = ActionFailure {
             obstacle: Obstacle { reason: why.reason(), note: format!("{what}: {}", why.message()) },
             is_lasting: !is_optional && (why.reason() != Reason::RequestFailing || is_slow),
             pause: why.pause(),
@@ -200,7 +200,7 @@ impl Runner {
             return;
         };
         if let Some(cached) = shared.cache.get(key) {
-            cached.observed.expectations.hold(Arc::clone(&subject.name), setback.hold_until.max(now.monotonic + hold));
+            cached.observed.expectations.pause(Arc::clone(&subject.name), setback.hold_until.max(now.monotonic + hold));
         }
         if is_optional {
             return;

@@ -14,12 +14,12 @@ use crate::execute::repeats::Repeats;
 use crate::execute::shared::{Now, Shared};
 use crate::execute::status_writer::StatusWriter;
 use crate::metrics::standing::Standing;
-use crate::model::key::Key;
-use crate::model::observed::Obstacle;
-use crate::model::plan::Action;
-use crate::model::update::Watch;
-use crate::observe::entries::News;
+use crate::observe::entries::CacheChange;
 use crate::transport::request::Request;
+use jobset_planner::model::key::Key;
+use jobset_planner::model::observed::Obstacle;
+use jobset_planner::model::plan::Action;
+use jobset_planner::model::plan::Watch;
 
 /// The reason of the event that reports a status which cannot be stored.
 pub(super) const STATUS_EVENT: &str = "StatusUpdateFailed";
@@ -67,18 +67,18 @@ impl Runner {
         Self { uid: uid.into(), ..Self::default() }
     }
 
-    pub(crate) fn on_news(&mut self, key: &Key, news: News, shared: &mut Shared, now: Now) {
-        match news {
-            News::Pods if !self.reads_pods => return,
-            News::Children | News::Pods => {}
-            News::Doubt => self.status.doubt(),
-            News::JobSet => self.on_jobset(key, shared, now.monotonic),
-            News::StatusChanged => {
+    pub(crate) fn on_change(&mut self, key: &Key, change: CacheChange, shared: &mut Shared, now: Now) {
+        match change {
+            CacheChange::Pods if !self.reads_pods => return,
+            CacheChange::Children | CacheChange::Pods => {}
+            CacheChange::Doubt => self.status.doubt(),
+            CacheChange::JobSet => self.on_jobset(key, shared, now.monotonic),
+            CacheChange::StatusChanged => {
                 let is_ours = shared.cache.entries.get(key).and_then(|cached| cached.jobset.as_deref());
                 let is_ours = is_ours.is_some_and(|jobset| shared.cache.settings.manages(jobset));
-                let fight = if is_ours { self.status.note_change(now.monotonic) } else { None };
-                if let Some(fight) = fight {
-                    self.announcer.failing(key, STATUS_EVENT, &fight, shared, now);
+                let conflict = if is_ours { self.status.note_change(now.monotonic) } else { None };
+                if let Some(conflict) = conflict {
+                    self.announcer.failing(key, STATUS_EVENT, &conflict, shared, now);
                 }
             }
         }

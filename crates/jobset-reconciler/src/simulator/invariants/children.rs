@@ -5,13 +5,13 @@ use serde_json::Value;
 
 use super::{id_of, place_of, quorum_of};
 use crate::ObservedJob;
-use crate::model::companion::Companion;
-use crate::model::job::JobState;
-use crate::model::pod::ObservedPod;
 use crate::simulator::model::{Job, Model};
 use crate::simulator::scenario::FORCE_AFTER;
 use crate::simulator::server::BAD_NODE;
 use crate::simulator::world::STRANGER;
+use jobset_planner::model::companion::Companion;
+use jobset_planner::model::job::JobState;
+use jobset_planner::model::pod::ObservedPod;
 
 impl Model {
     /// `None` if its owner has just been deleted, so that the garbage collector will remove it.

@@ -11,7 +11,7 @@ use jobset_api::{JobSet, ReplicatedJob, keys};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::ObservedJob;
-use crate::model::job::JobState;
+use jobset_planner::model::job::JobState;
 
 /// A Job's owner, the JobSet's attempt, and the Job's name.
 type RunId = (Box<str>, i32, Arc<str>);

@@ -4,8 +4,8 @@ use jobset_api::keys;
 use serde_json::Value;
 
 use super::place_of;
-use crate::model::job::JobState;
 use crate::simulator::model::Model;
+use jobset_planner::model::job::JobState;
 
 impl Model {
     pub(in crate::simulator) fn check_at_rest(&mut self) {

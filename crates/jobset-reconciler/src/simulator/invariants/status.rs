@@ -6,10 +6,10 @@ use jobset_api::{JobSet, JobSetStatus, ReplicatedJob, ReplicatedJobStatus, Termi
 
 use super::{keeps_succeeded, option_of, place_of, quorum_of};
 use crate::ObservedJob;
-use crate::model::job::JobState;
 use crate::simulator::faults::Lasting;
 use crate::simulator::model::Model;
 use crate::simulator::scenario::{HEALTHY_AFTER, READY_TIMEOUT};
+use jobset_planner::model::job::JobState;
 
 /// A clock starts when its status is planned, which may then wait for its turn and be slow to land.
 const IN_TRANSIT: Duration = Duration::from_secs(4);

@@ -1,0 +1,8 @@
+//! Decoding only the fields that are kept.
+
+mod companion;
+mod job;
+pub mod jobset;
+mod messages;
+pub mod metadata;
+mod pod;

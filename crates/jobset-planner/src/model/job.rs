@@ -1,0 +1,147 @@
+//! A Job, reduced to what a plan reads.
+
+use std::sync::Arc;
+
+use jobset_syntax::one_line;
+use k8s_openapi::jiff::Timestamp;
+
+use crate::model::gang::Membership;
+use crate::model::key::fingerprint;
+
+/// Which run a Job belongs to.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Attempt {
+    pub of_jobset: i32,
+    pub of_job: i32,
+}
+
+/// Where a Job stood among the others when it was made.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Numbering {
+    pub global_index: i32,
+    pub global_replicas: i32,
+    pub replicas: i32,
+}
+
+/// Fingerprints of the two parts of a Job's record of its template.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct TemplateDigest {
+    pub digest: u64,
+    pub pod_counts: u64,
+}
+
+impl TemplateDigest {
+    pub fn of(record: &str) -> Self {
+        let (digest, pod_counts) = record.split_once('/').unwrap_or((record, ""));
+        Self { digest: fingerprint(digest), pod_counts: fingerprint(pod_counts) }
+    }
+}
+
+/// What the planner reads of a Job. Deserialise it from the Job's JSON.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[expect(clippy::struct_excessive_bools, reason = "independent facts about one object")]
+pub struct ObservedJob {
+    pub name: Arc<str>,
+    pub uid: Arc<str>,
+    pub version: u64,
+    pub owner_uid: Box<str>,
+    pub created: Option<Timestamp>,
+    pub attempt: Attempt,
+    /// How many of the JobSet's restarts had been charged when it was made.
+    pub charged_restarts: i32,
+    pub execution: Option<i32>,
+    /// A fingerprint of the annotation that says what came from the template.
+    pub scheduling_hash: Option<u64>,
+    pub template_digest: Option<TemplateDigest>,
+    pub numbering: Option<Numbering>,
+    pub membership: Option<Box<Membership>>,
+    pub parallelism: Option<i32>,
+    pub completions: Option<i32>,
+    pub succeeded_pods: i32,
+    /// How many of its completion indexes have failed for good.
+    pub failed_indexes: i32,
+    pub state: JobState,
+    pub suspended: bool,
+    pub started: bool,
+    pub ready: bool,
+    /// It was resumed with pods that the Job controller still counted, and has not been looked at since.
+    pub ready_is_stale: bool,
+    pub active: bool,
+    /// It has pods that are stopping, or that have ended and are not counted yet.
+    pub settling: bool,
+    pub deleting: bool,
+    /// We have asked for its deletion.
+    pub deleted_here: bool,
+    /// We have deleted its pods.
+    pub pods_stopped: bool,
+    /// It no longer exists, and is kept as a tombstone for its outcome.
+    pub gone: bool,
+    /// Our tombstone, whose name this other owner's Job has taken.
+    pub displaced: Option<Box<Self>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub enum JobState {
+    #[default]
+    Unfinished,
+    /// It has met its criteria, and completes once its last pods have stopped.
+    Succeeding,
+    Succeeded,
+    Failed(Box<JobFailure>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct JobFailure {
+    /// `Failed`, rather than `FailureTarget`: its pods have stopped.
+    pub is_final: bool,
+    /// It was already being deleted, which is what failed it.
+    pub after_deletion: bool,
+    pub at: Option<Timestamp>,
+    pub reason: String,
+    pub message: String,
+}
+
+impl ObservedJob {
+    /// Takes over from the cached Job of the same name what a single version does not show.
+    pub fn inherit(&mut self, earlier: &mut Self) {
+        let tombstone = match earlier.displaced.take() {
+            None if earlier.gone => Some(Box::new(earlier.clone())),
+            displaced => displaced,
+        };
+        self.displaced = tombstone.filter(|tombstone| tombstone.owner_uid != self.owner_uid);
+        if self.uid != earlier.uid {
+            return;
+        }
+        self.deleting |= earlier.deleting;
+        self.deleted_here = earlier.deleted_here;
+        self.pods_stopped = earlier.pods_stopped;
+        if let (JobState::Failed(now), JobState::Failed(before)) = (&mut self.state, &earlier.state) {
+            now.after_deletion &= before.after_deletion;
+        }
+    }
+
+    pub fn may_make_pods(&self) -> bool {
+        self.state == JobState::Unfinished && !self.suspended && !self.deleting && !self.gone
+    }
+
+    /// How many pods it can run at once from here on. Without `completions`, a success is not replaced.
+    pub fn pods_to_run(&self) -> i32 {
+        let parallelism = self.parallelism.unwrap_or(1);
+        let done = self.succeeded_pods.saturating_add(self.failed_indexes);
+        self.completions.unwrap_or(parallelism).saturating_sub(done).min(parallelism).max(0)
+    }
+
+    /// Whether its start time can go. A Job that has none cannot finish, so none may be about to.
+    pub fn has_stopped(&self) -> bool {
+        let is_done = self.succeeded_pods >= self.completions.unwrap_or(1);
+        self.suspended && self.state == JobState::Unfinished && !self.active && !self.settling && !is_done
+    }
+}
+
+impl JobFailure {
+    pub fn summary(&self) -> String {
+        let parts: Vec<&str> =
+            [&self.reason, &self.message].into_iter().filter(|part| !part.is_empty()).map(String::as_str).collect();
+        one_line(&parts.join(": "), 400)
+    }
+}

@@ -1,0 +1,23 @@
+//! Plain data, which every later layer shares.
+//!
+//! | File | Holds |
+//! |---|---|
+//! | `key` | A namespace and a name |
+//! | `job`, `pod`, `companion` | Children, reduced to what a plan reads |
+//! | `gang` | Who is placed together, and how many they are |
+//! | `resolved` | What follows from a JobSet's spec and annotations alone |
+//! | `expectations` | Our writes that the cache has yet to show |
+//! | `observed` | All of that for one JobSet: the planner's input |
+//! | `plan` | The planner's output |
+//! | `patterns` | Which failure messages match which rules |
+
+pub mod companion;
+pub mod expectations;
+pub mod gang;
+pub mod job;
+pub mod key;
+pub mod observed;
+pub mod patterns;
+pub mod plan;
+pub mod pod;
+pub mod resolved;

@@ -1,0 +1,64 @@
+//! What follows from a JobSet's spec and annotations alone. It is worked out once for each change to them.
+
+use jobset_api::options::{OnRestart, Options, StageOptions};
+use jobset_api::{JobSetSpec, JobSetStatus, condition};
+
+use crate::model::companion::Wanted;
+use crate::model::gang::ResolvedGangs;
+use crate::model::job::TemplateDigest;
+
+#[derive(Clone, Debug, Default)]
+pub struct ResolvedSpec {
+    pub options: Options,
+    /// What is stored and has no effect, in words.
+    pub unusable: Vec<String>,
+    pub deletes_jobs_on_suspend: bool,
+    pub uses_exclusive_placement: bool,
+    /// The Service and the claims.
+    pub companions: Vec<Wanted>,
+    /// In the spec's order.
+    pub stages: Vec<ResolvedStage>,
+    pub gangs: Option<Box<ResolvedGangs>>,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct ResolvedStage {
+    pub options: StageOptions,
+    /// What the `scheduling_hash` of a Job made from this template is.
+    pub scheduling_hash: u64,
+    pub template_digest: TemplateDigest,
+    /// The annotations that those two are fingerprints of.
+    pub scheduling_record: Box<str>,
+    pub digest_record: Box<str>,
+    pub parallelism: Option<i32>,
+    pub completions: Option<i32>,
+    /// The Jobs' own `ttlSecondsAfterFinished`.
+    pub job_ttl: Option<u64>,
+}
+
+impl ResolvedSpec {
+    /// Whether a suspension under `DeleteJobs` is stored. From then until the resume is stored, every
+    /// Job that has not succeeded is on its way out, and its failure is not charged.
+    pub fn is_clearing(&self, spec: &JobSetSpec, status: &JobSetStatus) -> bool {
+        let holds = |type_| status.true_condition(type_).is_some();
+        // An `InOrder` resume that began under `KeepJobs` still shows `Suspended`, and must go on.
+        let is_resuming = !spec.is_suspended() && holds(condition::STARTUP_IN_PROGRESS);
+        self.deletes_jobs_on_suspend && holds(condition::SUSPENDED) && status.end().is_none() && !is_resuming
+    }
+
+    /// The restart budget. With none, any failure ends the JobSet.
+    pub fn max_restarts(&self, spec: &JobSetSpec) -> Option<i32> {
+        self.options.max_restarts.or(spec.failure_policy.as_ref().map(|policy| policy.max_restarts))
+    }
+}
+
+impl ResolvedStage {
+    /// The template's parallelism, if its completions are the same. Only such a Job can be resized.
+    pub fn uniform_size(&self) -> Option<i32> {
+        if self.parallelism == self.completions { self.parallelism } else { None }
+    }
+
+    pub fn keeps_succeeded(&self) -> bool {
+        self.options.on_restart == Some(OnRestart::KeepSucceeded)
+    }
+}

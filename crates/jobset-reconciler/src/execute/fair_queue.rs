@@ -1,0 +1,173 @@
+//! Whose request goes next.
+//!
+//! Each namespace has a flow for each class of request. Flows take turns, and the JobSets in a flow take
+//! turns. A flow starts with a small window, and never takes the last free slots. So a webhook that hangs
+//! or throttles holds up only the flow that it is in, and the status that reports it still gets out.
+
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::sync::Arc;
+use std::time::Duration;
+
+use jobset_planner::model::key::Key;
+
+/// Twice what one JobSet starts with. Each reply widens it by one.
+const FIRST_WINDOW: usize = 8;
+/// A status write costs the server as much as two Jobs, and no pod waits for a report of progress.
+const YIELDING_WINDOW: usize = 2;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) enum Class {
+    Children,
+    Status,
+    /// A status that says only how far a start has got.
+    Progress,
+    Events,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct FlowId {
+    namespace: Arc<str>,
+    pub(crate) class: Class,
+}
+
+#[derive(Default)]
+pub(crate) struct FairQueue {
+    /// Only those with someone waiting or a request in flight.
+    flows: HashMap<FlowId, Flow>,
+    /// A flow in which someone waits is in exactly one of these three.
+    open: VecDeque<FlowId>,
+    full: Vec<FlowId>,
+    paused: BTreeSet<(Duration, FlowId)>,
+}
+
+#[derive(Default)]
+struct Flow {
+    waiting: VecDeque<Key>,
+    /// The same keys.
+    members: HashSet<Key>,
+    in_flight: usize,
+    /// How many were in flight once the last was sent. Replies come in batches, which empty `in_flight`.
+    filled: usize,
+    replies: usize,
+    paused_until: Duration,
+}
+
+impl FairQueue {
+    /// The JobSet may have a request of this class to make.
+    pub(crate) fn join(&mut self, key: &Key, class: Class) {
+        let id = FlowId { namespace: key.namespace().into(), class };
+        let flow = self.flows.entry(id.clone()).or_default();
+        if flow.members.contains(key) {
+            return;
+        }
+        if flow.waiting.is_empty() {
+            self.open.push_back(id);
+        }
+        flow.members.insert(key.clone());
+        flow.waiting.push_back(key.clone());
+    }
+
+    /// Whose turn it is, with `free` slots left. Answer with [`Self::sent`] or [`Self::passed`].
+    pub(crate) fn next_turn(&mut self, now: Duration, free: usize) -> Option<(FlowId, Key)> {
+        while self.paused.first().is_some_and(|(until, _)| *until <= now) {
+            self.open.extend(self.paused.pop_first().map(|(_, id)| id));
+        }
+        while let Some(id) = self.open.pop_front() {
+            let Some(flow) = self.flows.get(&id) else { continue };
+            if flow.paused_until > now {
+                self.paused.insert((flow.paused_until, id));
+            } else if flow.in_flight >= self.window(&id, flow).min(2 * free) {
+                self.full.push(id);
+            } else if let Some(key) = flow.waiting.front() {
+                return Some((id, key.clone()));
+            }
+        }
+        None
+    }
+
+    fn window(&self, id: &FlowId, flow: &Flow) -> usize {
+        let children = FlowId { class: Class::Children, ..id.clone() };
+        let must_yield = id.class == Class::Progress
+            && self.flows.get(&children).is_some_and(|children| children.in_flight >= FIRST_WINDOW);
+        if must_yield { YIELDING_WINDOW } else { FIRST_WINDOW + flow.replies }
+    }
+
+    /// The JobSet has made a request, and goes to the back.
+    pub(crate) fn sent(&mut self, id: &FlowId) {
+        let Some(flow) = self.flows.get_mut(id) else { return };
+        flow.in_flight += 1;
+        flow.filled = flow.in_flight;
+        flow.waiting.rotate_left(1);
+        self.open.push_back(id.clone());
+    }
+
+    /// The JobSet had nothing to send, and leaves the queue.
+    pub(crate) fn passed(&mut self, id: FlowId) {
+        let Some(flow) = self.flows.get_mut(&id) else { return };
+        if let Some(key) = flow.waiting.pop_front() {
+            flow.members.remove(&key);
+        }
+        if !flow.waiting.is_empty() {
+            self.open.push_front(id);
+        } else if flow.in_flight == 0 {
+            self.flows.remove(&id);
+        }
+    }
+
+    /// A reply has come. Join again before the next turn, or the pause is forgotten with the idle flow.
+    pub(crate) fn answered(&mut self, id: &FlowId, is_success: bool, paused_until: Duration) {
+        self.open.extend(self.full.drain(..));
+        let Some(flow) = self.flows.get_mut(id) else { return };
+        flow.in_flight -= 1;
+        // A window that is not being filled has proved nothing.
+        flow.replies = if is_success { (flow.replies + 1).min(2 * (flow.filled - 1)) } else { 0 };
+        flow.paused_until = flow.paused_until.max(paused_until);
+    }
+
+    /// When there may be a turn, unless that hangs on a reply.
+    pub(crate) fn next_turn_at(&self) -> Option<Duration> {
+        if self.open.is_empty() { self.paused.first().map(|(until, _)| *until) } else { Some(Duration::ZERO) }
+    }
+
+    #[cfg(test)]
+    pub(crate) fn len(&self) -> usize {
+        self.flows.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Sends all that the queue allows, and says how many requests that is.
+    fn fill(queue: &mut FairQueue, namespace: &str, class: Class) -> usize {
+        queue.join(&Key::new(namespace, "js"), class);
+        let mut count = 0;
+        while let Some((flow, _)) = queue.next_turn(Duration::ZERO, 96) {
+            queue.sent(&flow);
+            count += 1;
+        }
+        count
+    }
+
+    #[test]
+    fn a_window_widens_even_if_all_its_replies_come_at_once() {
+        let mut queue = FairQueue::default();
+        let flow = FlowId { namespace: "a".into(), class: Class::Children };
+        for window in [8, 16, 32] {
+            assert_eq!(fill(&mut queue, "a", Class::Children), window);
+            for _ in 0..window {
+                queue.answered(&flow, true, Duration::ZERO);
+            }
+        }
+    }
+
+    #[test]
+    fn only_progress_yields_and_only_to_its_own_namespace() {
+        let mut queue = FairQueue::default();
+        assert_eq!(fill(&mut queue, "busy", Class::Children), FIRST_WINDOW);
+        assert_eq!(fill(&mut queue, "busy", Class::Progress), YIELDING_WINDOW);
+        assert_eq!(fill(&mut queue, "busy", Class::Status), FIRST_WINDOW);
+        assert_eq!(fill(&mut queue, "quiet", Class::Progress), FIRST_WINDOW);
+    }
+}
