@@ -175,7 +175,7 @@ impl Configuration {
             ("metrics.bindAddress", &self.metrics.bind_address),
             ("health.healthProbeBindAddress", &self.health.bind_address),
         ] {
-            crate::options::address(address, "0").map_err(|problem| (field.to_owned(), problem))?;
+            crate::address::address(address, "0").map_err(|problem| (field.to_owned(), problem))?;
         }
         let Health { readiness_endpoint_name: ready, liveness_endpoint_name: live, .. } = &self.health;
         for (field, name) in [("health.readinessEndpointName", ready), ("health.livenessEndpointName", live)] {

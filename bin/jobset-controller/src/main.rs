@@ -1,5 +1,6 @@
 //! The JobSet controller: flags and configuration, then wiring.
 
+mod address;
 mod config;
 mod flags;
 mod logging;

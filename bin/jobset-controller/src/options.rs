@@ -8,13 +8,11 @@ use jobset_api::{Config, FeatureGates};
 use jobset_reconciler::WriteBudget;
 use jobset_runtime::{Certificate, Tls};
 
+use crate::address::{Address, address};
 use crate::config::Configuration;
 use crate::flags::Flags;
 
 const NAMESPACE_FILE: &str = "/var/run/secrets/kubernetes.io/serviceaccount/namespace";
-
-/// A host, where "" is every interface, and a port.
-pub type Address = (String, u16);
 
 #[derive(Debug)]
 pub struct Options {
@@ -124,15 +122,6 @@ impl Options {
 
 fn or(set: &str, default: &str) -> String {
     if set.is_empty() { default } else { set }.to_owned()
-}
-
-/// `None` for "0", which turns the server off.
-pub fn address(text: &str, default: &str) -> Result<Option<Address>, String> {
-    let text = or(text, default);
-    let parsed = text
-        .rsplit_once(':')
-        .and_then(|(host, port)| Some((host.trim_matches(['[', ']']).to_owned(), port.parse().ok()?)));
-    if parsed.is_some() || text == "0" { Ok(parsed) } else { Err(format!("{text:?} must be HOST:PORT, :PORT or 0")) }
 }
 
 /// Zero and negative values mean what they do to client-go.

@@ -18,7 +18,8 @@ use tokio::runtime::Builder;
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
-use crate::options::{Address, CertificateSource, Options, ReconcilerOptions};
+use crate::address::Address;
+use crate::options::{CertificateSource, Options, ReconcilerOptions};
 use crate::pace;
 
 const USER_AGENT: &str = concat!("jobset-rs/", env!("CARGO_PKG_VERSION"));

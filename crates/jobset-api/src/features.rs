@@ -1,7 +1,9 @@
 //! Feature gates.
 
+use strum::VariantArray;
+
 /// A behaviour that a gate turns on or off.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, strum::Display, VariantArray)]
 #[non_exhaustive]
 pub enum Feature {
     /// Changing `parallelism` and `completions` of running Indexed Jobs. Off by default.
@@ -21,24 +23,8 @@ pub enum Feature {
 }
 
 impl Feature {
-    const ALL: [Self; 7] = [
-        Self::ElasticJobSet,
-        Self::ExecutionAttemptsTracking,
-        Self::InPlaceRestart,
-        Self::JobSetActiveDeadlineSeconds,
-        Self::JobSetWorkloadAwareSchedulingAPI,
-        Self::MutablePodResourcesForSuspendedJobSets,
-        Self::RestartJob,
-    ];
-
     const fn bit(self) -> u32 {
         1 << self as u32
-    }
-}
-
-impl std::fmt::Display for Feature {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        std::fmt::Debug::fmt(self, f)
     }
 }
 
@@ -46,9 +32,7 @@ impl std::str::FromStr for Feature {
     type Err = UnknownName;
 
     fn from_str(name: &str) -> Result<Self, UnknownName> {
-        let known = || Self::ALL.map(|feature| feature.to_string()).join(", ");
-        let found = Self::ALL.into_iter().find(|feature| feature.to_string() == name);
-        found.ok_or_else(|| UnknownName::new("feature gate", name, known()))
+        variant_named("feature gate", name)
     }
 }
 
@@ -80,7 +64,7 @@ impl FeatureGates {
     /// always on. Set `AllAlpha` first, or it overrides the others.
     pub fn with_named(self, name: &str, on: bool) -> Result<Self, UnknownName> {
         match name {
-            "AllAlpha" => Ok(Feature::ALL.into_iter().fold(self, |gates, feature| gates.with(feature, on))),
+            "AllAlpha" => Ok(Feature::VARIANTS.iter().copied().fold(self, |gates, feature| gates.with(feature, on))),
             "AllBeta" | "TLSOptions" => Ok(self),
             _ => Ok(self.with(name.parse()?, on)),
         }
@@ -117,8 +101,12 @@ pub struct UnknownName {
     known: String,
 }
 
-impl UnknownName {
-    pub(crate) fn new(kind: &'static str, name: &str, known: String) -> Self {
-        Self { kind, name: name.to_owned(), known }
-    }
+/// The variant of an enum that is spelt `name`. `kind` says in an error what was asked for.
+pub(crate) fn variant_named<T: VariantArray + ToString + Copy>(
+    kind: &'static str,
+    name: &str,
+) -> Result<T, UnknownName> {
+    let known = || T::VARIANTS.iter().map(T::to_string).collect::<Vec<_>>().join(", ");
+    let found = T::VARIANTS.iter().find(|variant| variant.to_string() == name);
+    found.copied().ok_or_else(|| UnknownName { kind, name: name.to_owned(), known: known() })
 }

@@ -4,7 +4,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
-use crate::wire::{is_false, is_zero};
+use crate::wire::{if_known, is_false, is_zero};
 
 /// One run of all the Jobs, from a start or a restart to the next restart or the end.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
@@ -48,13 +48,20 @@ pub struct Change {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Cause {
+    /// One word for what happened, such as `Error`, `OOMKilled` or `Preempted`.
+    #[serde(rename = "cause", default, deserialize_with = "if_known", skip_serializing_if = "Option::is_none")]
+    #[schemars(with = "Option<String>")]
+    pub kind: Option<CauseKind>,
+    /// The pod's termination message, or what the kubelet or the scheduler said. It is cut to its last 1 KiB.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub message: Option<String>,
     /// A Job's failure reason, `ReadyTimeout`, `Requested`, `Scaled`, or the reason of the JobSet's end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// The Job that failed.
+    /// The Job in which it began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,
-    /// That Job's first pod to fail, or after `ReadyTimeout` its first unready one.
+    /// The pod with which it began. Unset when the evidence singles out no pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<String>,
     /// That pod's node.
@@ -69,6 +76,52 @@ pub struct Cause {
     /// What was asked for, where no Job failed.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub note: Option<String>,
+}
+
+impl Cause {
+    /// What happened, such as `OOMKilled, exit code 137, on node n1: ran out at step 912`. It leaves out the pod.
+    pub fn in_words(&self) -> String {
+        let kind = self.kind.map(|kind| kind.to_string()).or_else(|| self.reason.clone());
+        let exit = self.exit_code.map(|code| format!("exit code {code}"));
+        let node = self.node.as_ref().map(|node| format!("on node {node}"));
+        let facts = [kind, exit, node].into_iter().flatten().collect::<Vec<_>>().join(", ");
+        match self.message.as_ref().or(self.note.as_ref()) {
+            Some(message) => format!("{facts}: {message}"),
+            None => facts,
+        }
+    }
+}
+
+/// One word for what ended an attempt.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[non_exhaustive]
+pub enum CauseKind {
+    /// A container exited with an error, or nothing more is known.
+    #[default]
+    Error,
+    /// A container ran out of memory.
+    OOMKilled,
+    /// A pod was evicted, as by a drain or by its kubelet.
+    Evicted,
+    /// A pod had to make room for one of higher priority.
+    Preempted,
+    /// A pod's node was shut down, or stopped answering.
+    NodeLost,
+    /// A kubelet refused to run a pod.
+    Rejected,
+    /// A stage was not ready in time.
+    ReadyTimeout,
+    /// Someone asked for it.
+    Requested,
+    /// `replicas` changed.
+    Scaled,
+}
+
+impl CauseKind {
+    /// Whether the cluster took a pod away. That is no fault of the pod or of its node.
+    pub fn is_disruption(self) -> bool {
+        matches!(self, Self::Evicted | Self::Preempted | Self::NodeLost)
+    }
 }
 
 /// How long a JobSet has spent in each phase.
@@ -126,6 +179,12 @@ pub struct Recovery {
     /// `replicas` has changed during this attempt, so its Jobs differ in the totals that they carry.
     #[serde(default, skip_serializing_if = "is_false")]
     pub scaled_in_place: bool,
+    /// The in-place restarts that count against the budget.
+    #[serde(default, skip_serializing_if = "is_zero")]
+    pub in_place_restarts: i32,
+    /// New pods are on their way after a restart or a resume, so the next in-place attempt is no failure.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub expects_new_pods: bool,
 }
 
 impl Recovery {

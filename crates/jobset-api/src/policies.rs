@@ -85,7 +85,7 @@ pub struct FailurePolicyRule {
 }
 
 /// What to do about a failed Job.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, JsonSchema, strum::Display)]
 #[non_exhaustive]
 pub enum FailurePolicyAction {
     /// Fail the JobSet.
@@ -170,7 +170,7 @@ pub enum RetentionPolicyType {
 }
 
 /// What a suspension does to the Jobs: the value of [`keys::SUSPEND_POLICY`](crate::keys::SUSPEND_POLICY).
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, strum::Display, strum::VariantArray)]
 #[non_exhaustive]
 pub enum SuspendPolicy {
     /// The Jobs are suspended.
@@ -184,10 +184,6 @@ impl std::str::FromStr for SuspendPolicy {
     type Err = UnknownName;
 
     fn from_str(name: &str) -> Result<Self, UnknownName> {
-        match name {
-            "KeepJobs" => Ok(Self::KeepJobs),
-            "DeleteJobs" => Ok(Self::DeleteJobs),
-            _ => Err(UnknownName::new("suspend policy", name, "KeepJobs, DeleteJobs".to_owned())),
-        }
+        crate::features::variant_named("suspend policy", name)
     }
 }

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 /// What `status.message` is about, for programs to read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[non_exhaustive]
 pub enum Reason {
     /// Every unfinished Job is ready.
@@ -44,10 +44,4 @@ pub enum Reason {
     Completed,
     /// The JobSet has failed.
     Failed,
-}
-
-impl std::fmt::Display for Reason {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.pad(&format!("{self:?}"))
-    }
 }

@@ -136,10 +136,11 @@ impl JobSetStatus {
         self.conditions.iter().find(|each| each.type_ == type_ && each.status == "True")
     }
 
-    /// The restarts that count against the budget, of the JobSet and of single Jobs together.
+    /// The restarts that count against the budget, of the JobSet, of single Jobs and in place.
     pub fn charged_restarts(&self) -> i64 {
         let alone = self.replicated_jobs_status.iter().flat_map(|stage| &stage.job_restarts_count_towards_max);
-        alone.chain([&self.restarts_count_towards_max]).copied().map(i64::from).sum()
+        let in_place = self.recovery.iter().map(|recovery| &recovery.in_place_restarts);
+        alone.chain(in_place).chain([&self.restarts_count_towards_max]).copied().map(i64::from).sum()
     }
 
     /// `secondsSpent`, with the time in the current phase added.
@@ -222,7 +223,7 @@ pub struct ReplicatedJobStatus {
 }
 
 /// How a JobSet ended.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[non_exhaustive]
 pub enum TerminalState {
     /// Its success policy was met.
@@ -232,7 +233,7 @@ pub enum TerminalState {
 }
 
 /// Where a JobSet is in its life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
 #[non_exhaustive]
 pub enum Phase {
     /// A released ReplicatedJob is not ready yet, or there is nothing to run.
@@ -257,7 +258,7 @@ impl Phase {
 }
 
 /// Where a ReplicatedJob is in its life.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, strum::Display)]
 #[non_exhaustive]
 pub enum ReplicatedJobPhase {
     /// `dependsOn` or `InOrder` holds it back.
@@ -275,14 +276,3 @@ pub enum ReplicatedJobPhase {
     /// The JobSet ended first.
     Stopped,
 }
-
-macro_rules! display_as_on_the_wire {
-    ($($name:ty),*) => {$(
-        impl std::fmt::Display for $name {
-            fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-                f.pad(&format!("{self:?}"))
-            }
-        }
-    )*};
-}
-display_as_on_the_wire!(TerminalState, Phase, ReplicatedJobPhase);

@@ -14,13 +14,13 @@ use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::execute::engine::Engine;
 use crate::execute::shared::Now;
-use crate::observe::update::Update;
 use crate::observe::watch::{Collection, Format, watch};
 use crate::transport::request::Resource;
 use crate::transport::send::send;
+use crate::watched::Update;
+use crate::watched::Watch;
 use jobset_planner::model::companion::Kind;
 use jobset_planner::model::key::Scope;
-use jobset_planner::model::plan::Watch;
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
 /// How much that is already waiting is taken in before planning.
@@ -104,7 +104,7 @@ fn updates_of(client: Client, scope: Scope, what: Watch, jobset_selector: Option
         Watch::Jobs | Watch::Companions(_) => None,
     };
     let format = match what {
-        Watch::Jobs => Format::Protobuf,
+        Watch::Jobs | Watch::Pods => Format::Protobuf,
         Watch::Companions(Kind::Claim) => Format::Metadata,
         _ => Format::Json,
     };

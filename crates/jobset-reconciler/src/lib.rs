@@ -25,8 +25,6 @@
 
 mod driver;
 mod execute;
-#[cfg(test)]
-mod layers;
 mod metrics;
 mod observe;
 mod rbac;
@@ -35,10 +33,11 @@ mod settings;
 #[cfg(test)]
 mod simulator;
 mod transport;
+mod watched;
 
 pub use jobset_planner::{
-    Action, Child, Companion, Event, Observed, ObservedJob, Plan, Settings, Wanted, dependency_reached_status, plan,
-    render,
+    Action, Child, Companion, Event, NamedCompanion, Observed, ObservedJob, ObservedPod, Plan, Settings, Wanted,
+    dependency_reached_status, plan, render,
 };
 pub use {jobset_api, k8s_openapi, kube, prometheus, serde_json};
 
@@ -46,3 +45,26 @@ pub use self::driver::Readiness;
 pub use self::rbac::{cluster_rules, gang_rules, namespaced_rules};
 pub use self::reconciler::{BuildError, Reconciler, ReconcilerBuilder};
 pub use self::settings::WriteBudget;
+
+#[cfg(test)]
+mod tests {
+    use jobset_testkit::layers::Modules;
+
+    #[test]
+    fn imports_follow_the_layers_and_no_option_is_read() {
+        let modules = Modules::of(env!("CARGO_MANIFEST_DIR")).unwrap();
+        let layers: [&[&str]; 7] = [
+            &["settings", "rbac", "metrics"],
+            &["watched"],
+            &["transport"],
+            &["observe"],
+            &["execute"],
+            &["driver"],
+            &["reconciler"],
+        ];
+        assert_eq!(modules.faults(&layers), [""; 0]);
+        for (module, code) in modules.0.iter().filter(|(module, _)| !module.starts_with("simulator")) {
+            assert!(!code.contains(".options") && !code.contains("jobset-rs/"), "{module} names an option");
+        }
+    }
+}

@@ -29,6 +29,12 @@ pub const JOB_FAILURE_REASONS: [&str; 6] = [
 /// The last of [`JOB_FAILURE_REASONS`].
 pub const READY_TIMEOUT_REASON: &str = "ReadyTimeout";
 
+/// The end of `text`, at most `limit` bytes of it. A traceback ends with what matters.
+pub fn last_bytes(text: &str, limit: usize) -> &str {
+    let text = text.trim();
+    &text[text.ceil_char_boundary(text.len().saturating_sub(limit))..]
+}
+
 /// `text` cut to at most `limit` bytes, with nothing in it that moves a cursor or reorders a line.
 pub fn one_line(text: &str, limit: usize) -> String {
     let is_unsafe = |c: char| c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}');

@@ -1,10 +1,12 @@
 //! A small JSON client, and waiting for things.
 
+use std::path::Path;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
 use http::Method;
 use jobset_syntax::json::{items, text};
+use kube::config::{KubeConfigOptions, Kubeconfig};
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
@@ -200,4 +202,11 @@ impl Space {
         })
         .await
     }
+}
+
+pub(crate) async fn connect(kubeconfig: &Path) -> Result<Api> {
+    let file = Kubeconfig::read_from(kubeconfig).context("cannot read the kubeconfig")?;
+    let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
+    config.proxy_url = None;
+    Ok(Api { client: jobset_runtime::client(config, "jobset-testkit", None)? })
 }

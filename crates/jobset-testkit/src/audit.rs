@@ -5,22 +5,9 @@ use std::io::{BufRead, BufReader, Seek, SeekFrom};
 use anyhow::Result;
 use jobset_syntax::json::text;
 use k8s_openapi::jiff::Timestamp;
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::Cluster;
-
-pub(crate) fn policy() -> Value {
-    json!({
-        "apiVersion": "audit.k8s.io/v1",
-        "kind": "Policy",
-        "omitStages": ["RequestReceived", "ResponseStarted"],
-        "rules": [
-            {"level": "Metadata", "users": ["controller", "stranger"]},
-            {"level": "Metadata", "userGroups": ["system:serviceaccounts"]},
-            {"level": "None"},
-        ],
-    })
-}
 
 /// One request by `controller`, `stranger` or a ServiceAccount.
 #[derive(Clone, Debug)]

@@ -1,16 +1,16 @@
 //! Starting the control plane.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::Command;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 use k8s_openapi::ByteString;
-use kube::config::{KubeConfigOptions, Kubeconfig};
 use rcgen::{BasicConstraints, CertificateParams, CertifiedIssuer, DnType, IsCa, KeyPair};
 use serde_json::{Value, json};
 
+use crate::api::connect;
 use crate::processes::Sandbox;
 use crate::tools::Kubernetes;
 use crate::{Api, Process, Space, eventually_within, free_port, node, tools};
@@ -108,7 +108,7 @@ impl ClusterSetup {
             cluster.start_controllers(self.runs_pods, self.simulates_nodes).await?;
         }
         if self.runs_pods && self.simulates_nodes {
-            return Ok(Cluster { _nodes: Some(node::start(&cluster).await?), ..cluster });
+            return Ok(Cluster { _nodes: Some(node::start(cluster.kubeconfig()).await?), ..cluster });
         }
         Ok(cluster)
     }
@@ -267,7 +267,7 @@ impl Cluster {
             ("accounts.key", accounts.serialize_pem()),
             ("accounts.pub", accounts.public_key_pem()),
             ("tokens.csv", tokens.concat()),
-            ("audit-policy.json", crate::audit::policy().to_string()),
+            ("audit-policy.json", audit_policy().to_string()),
         ];
         for (name, text) in files {
             std::fs::write(self.file(name), text)?;
@@ -276,9 +276,15 @@ impl Cluster {
     }
 }
 
-pub(crate) async fn connect(kubeconfig: &Path) -> Result<Api> {
-    let file = Kubeconfig::read_from(kubeconfig).context("cannot read the kubeconfig")?;
-    let mut config = kube::Config::from_custom_kubeconfig(file, &KubeConfigOptions::default()).await?;
-    config.proxy_url = None;
-    Ok(Api { client: jobset_runtime::client(config, "jobset-testkit", None)? })
+fn audit_policy() -> serde_json::Value {
+    json!({
+        "apiVersion": "audit.k8s.io/v1",
+        "kind": "Policy",
+        "omitStages": ["RequestReceived", "ResponseStarted"],
+        "rules": [
+            {"level": "Metadata", "users": ["controller", "stranger"]},
+            {"level": "Metadata", "userGroups": ["system:serviceaccounts"]},
+            {"level": "None"},
+        ],
+    })
 }

@@ -21,6 +21,7 @@ mod cluster;
 mod controller;
 pub mod fixtures;
 pub mod generated;
+pub mod layers;
 mod node;
 mod processes;
 mod relay;

@@ -77,13 +77,13 @@ pub async fn causes(cluster: &Cluster, jobset: &JobSet) -> Result<Vec<Cause>> {
             return None;
         }
         of_pods.extend(pods::cause(&pod, &struggling, &warnings));
-        failure::FailedPod::of(&pod)
+        failure::TroubledPod::of(&pod)
     };
-    let failed_pods = if_permitted(cluster.list(children_of(jobset), examine).await, "pods")?;
+    let troubled_pods = if_permitted(cluster.list(children_of(jobset), examine).await, "pods")?;
 
     let mut causes;
     if progress.phase == Phase::Failed {
-        causes = failure::causes(jobset, &jobs, &failed_pods);
+        causes = failure::causes(jobset, &jobs, &troubled_pods);
         of_pods.retain(|cause| cause.kind == Kind::Terminating);
     } else {
         causes = of_jobset(jobset, &progress);

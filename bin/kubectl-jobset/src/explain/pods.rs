@@ -31,7 +31,7 @@ fn bad_exit(container: &ContainerStatus) -> Option<&ContainerStateTerminated> {
         .filter(|end| end.exit_code != 0)
 }
 
-pub(super) fn first_bad_exit(pod: &Pod) -> Option<(&str, &ContainerStateTerminated)> {
+fn first_bad_exit(pod: &Pod) -> Option<(&str, &ContainerStateTerminated)> {
     let exits = containers(pod).filter_map(|container| Some((container.name.as_str(), bad_exit(container)?)));
     exits.min_by_key(|(_, end)| end.finished_at.clone())
 }
@@ -40,9 +40,8 @@ fn describe_exit(container: &str, end: &ContainerStateTerminated) -> String {
     let reason = end.reason.as_deref().unwrap_or("no reason given");
     let exit = format!("container {container} ended with exit code {} ({reason})", end.exit_code);
     match end.message.as_deref().map(str::trim).filter(|message| !message.is_empty()) {
-        // A traceback ends with what matters.
         Some(message) => {
-            format!("{exit}: {}", &message[message.ceil_char_boundary(message.len().saturating_sub(MAX_MESSAGE))..])
+            format!("{exit}: {}", jobset_syntax::last_bytes(message, MAX_MESSAGE))
         }
         None => exit,
     }

@@ -91,8 +91,7 @@ pub async fn crowded(turns: &[&Path], size: i32) -> Result<Vec<Vec<Figure>>> {
     let space = trial.space.clone();
     trial.start_wide(size).await?;
     trial.stop_controller()?;
-    let template = space.get("Job", "wide-w-0").await?["spec"]["template"].take();
-    let own_pod = template.with("/apiVersion", "v1").with("/kind", "Pod").with("/metadata/name", "wide-w-");
+    let own_pod = pod_of(&space.get("Job", "wide-w-1").await?);
     let strange_pod = own_pod.clone().with("/metadata", json!({"name": "stranger-"}));
     create_all(&space, 0..size * 4, &own_pod).await?;
     create_all(&space, 0..size * 4, &strange_pod).await?;
@@ -112,4 +111,41 @@ pub async fn crowded(turns: &[&Path], size: i32) -> Result<Vec<Vec<Figure>>> {
         trial.stop_controller()?;
     }
     Ok(runs)
+}
+
+/// A pod as the Job controller would make it, with a name that lacks its suffix.
+fn pod_of(job: &serde_json::Value) -> serde_json::Value {
+    let name = jobset_syntax::json::text(&job["metadata"]["name"]);
+    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": job["metadata"]["uid"], "controller": true});
+    let pod = job["spec"]["template"].clone().with("/apiVersion", "v1").with("/kind", "Pod");
+    pod.with("/metadata/name", format!("{name}-")).with("/metadata/ownerReferences", json!([owner]))
+}
+
+/// Each pod is created, bound, started and ready, and then its Job says so.
+pub async fn pods(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
+    let space = trial.space.clone();
+    trial.start_wide(size).await?;
+    let run_pods = async |index: i32| {
+        let job = format!("wide-w-{index}");
+        let model = pod_of(&space.get("Job", &job).await?);
+        for name in (0..4).map(|pod| format!("{job}-{pod}")) {
+            space.create(&model.clone().with("/metadata/name", &*name)).await?;
+            let binding = json!({"metadata": {"name": name}, "target": {"name": format!("node-{index}")}});
+            space.api.post(&format!("{}/{name}/binding", space.path("Pod")), &binding).await?;
+            for (phase, ready) in [("Pending", "False"), ("Running", "True")] {
+                let status = json!({"status": {"phase": phase, "conditions": [{"type": "Ready", "status": ready}]}});
+                space.patch("Pod", &format!("{name}/status"), &status).await?;
+            }
+        }
+        space.set_job(&job, "ready").await
+    };
+    for_each(0..size, run_pods).await?;
+    trial.settle().await?;
+    Ok(vec![
+        Seconds.figure(
+            format!("{} Jobs with {} pods start and turn ready: CPU", grouped(size), grouped(size * 4)),
+            trial.process().cpu_seconds()?,
+        ),
+        Mebibytes.figure("Peak memory with those pods", trial.process().peak_memory_mib()?),
+    ])
 }

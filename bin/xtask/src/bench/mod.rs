@@ -18,7 +18,7 @@ use self::trial::Trial;
 #[derive(clap::Args)]
 pub struct Options {
     /// What to measure
-    #[arg(default_values = ["wide", "handoff", "many", "crowded"])]
+    #[arg(default_values = ["wide", "handoff", "many", "crowded", "pods"])]
     scenarios: Vec<Scenario>,
     /// Another controller to measure too, such as a build of upstream
     #[arg(long, value_name = "BINARY")]
@@ -41,6 +41,8 @@ enum Scenario {
     Many,
     /// The controller starts beside four of its pods for each Job, and as many of strangers
     Crowded,
+    /// One JobSet starts, and four pods for each Job turn ready
+    Pods,
     /// One JobSet starts
     Start,
     /// One JobSet of ten times the size starts
@@ -75,6 +77,7 @@ async fn measure(scenario: Scenario, turns: &[&Path], size: i32) -> Result<Vec<V
         Scenario::Handoff => on_fresh_clusters(turns, size, compared::handoff).await,
         Scenario::Many => on_fresh_clusters(turns, size / 4, compared::many).await,
         Scenario::Crowded => compared::crowded(turns, size).await,
+        Scenario::Pods => on_fresh_clusters(turns, size, compared::pods).await,
         Scenario::Start => on_fresh_clusters(turns, size, growth::start).await,
         Scenario::StartLarge => on_fresh_clusters(turns, size * 10, growth::start).await,
         Scenario::Idle => on_fresh_clusters(turns, size, growth::idle).await,

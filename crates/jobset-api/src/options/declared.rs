@@ -11,7 +11,7 @@ pub const DECLARED: &[Declaration] = &[
         values: "`KeepJobs` (the default), `DeleteJobs`",
         meaning: "What a suspension does to the Jobs",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.suspend_policy, word(text))),
+        parser: Parser::JobSet(|options, text| set(&mut options.suspend_policy, word("suspend policy", text))),
     },
     Declaration {
         key: keys::TERMINATE,
@@ -74,21 +74,21 @@ pub const DECLARED: &[Declaration] = &[
         values: "`Restart`, `InPlace`",
         meaning: "Lets `replicas` change, and says how the Jobs follow",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.on_scale, word(text))),
+        parser: Parser::JobSet(|options, text| set(&mut options.on_scale, word("way to scale", text))),
     },
     Declaration {
         key: keys::GANG_SCHEDULER,
         values: "`Volcano`, `Coscheduling`, `KAI`, `Native`",
         meaning: "The gang scheduler for which the controller makes PodGroups",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.gang_scheduler, word(text))),
+        parser: Parser::JobSet(|options, text| set(&mut options.gang_scheduler, word("gang scheduler", text))),
     },
     Declaration {
         key: keys::GANG,
         values: "`Auto` (the default), `JobSet`, `ReplicatedJob`, `Job`",
         meaning: "Which pods are one gang",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.gang, word(text))),
+        parser: Parser::JobSet(|options, text| set(&mut options.gang, word("kind of gang", text))),
     },
     Declaration {
         key: keys::MAX_RESTARTS,
@@ -102,7 +102,7 @@ pub const DECLARED: &[Declaration] = &[
         values: "`Rerun` (the default), `KeepSucceeded`",
         meaning: "Whether its succeeded Jobs run again after a restart",
         can_be_default: true,
-        parser: Parser::Stage(|options, text| set(&mut options.on_restart, word(text))),
+        parser: Parser::Stage(|options, text| set(&mut options.on_restart, word("restart behaviour", text))),
     },
     Declaration {
         key: keys::MIN_REPLICAS,

@@ -1,83 +1,59 @@
 //! The values that options take.
 
-use std::str::FromStr;
 use std::time::Duration;
 
-use crate::UnknownName;
+use strum::{Display, VariantArray};
 
-/// Declares an enum whose variants are spelt in an annotation as they are here.
-macro_rules! words {
-    ($(#[$doc:meta])* $name:ident, $kind:literal { $($(#[$each_doc:meta])* $variant:ident,)+ }) => {
-        $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-        #[non_exhaustive]
-        pub enum $name {
-            $($(#[$each_doc])* $variant,)+
-        }
+use crate::features::variant_named;
 
-        impl FromStr for $name {
-            type Err = UnknownName;
-
-            fn from_str(word: &str) -> Result<Self, UnknownName> {
-                match word {
-                    $(stringify!($variant) => Ok(Self::$variant),)+
-                    _ => Err(UnknownName::new($kind, word, [$(stringify!($variant)),+].join(", "))),
-                }
-            }
-        }
-    };
+/// What a restart does to a stage's succeeded Jobs.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, VariantArray)]
+#[non_exhaustive]
+pub enum OnRestart {
+    /// They run again.
+    #[default]
+    Rerun,
+    /// They stay succeeded.
+    KeepSucceeded,
 }
 
-words! {
-    /// What a restart does to a stage's succeeded Jobs.
-    #[derive(Default)]
-    OnRestart, "restart behaviour" {
-        /// They run again.
-        #[default]
-        Rerun,
-        /// They stay succeeded.
-        KeepSucceeded,
-    }
+/// What a change of `replicas` does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
+#[non_exhaustive]
+pub enum OnScale {
+    /// One uncharged restart, so that every Job has the new indexes and totals.
+    Restart,
+    /// Jobs of the last stage are added or deleted, and the others are not touched.
+    InPlace,
 }
 
-words! {
-    /// What a change of `replicas` does.
-    OnScale, "way to scale" {
-        /// One uncharged restart, so that every Job has the new indexes and totals.
-        Restart,
-        /// Jobs of the last stage are added or deleted, and the others are not touched.
-        InPlace,
-    }
+/// Whose PodGroups to make.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
+#[non_exhaustive]
+pub enum GangScheduler {
+    /// Volcano's.
+    Volcano,
+    /// Those of the Coscheduling plugin in scheduler-plugins.
+    Coscheduling,
+    /// KAI Scheduler's.
+    KAI,
+    /// Kubernetes' own, from 1.37.
+    Native,
 }
 
-words! {
-    /// Whose PodGroups to make.
-    GangScheduler, "gang scheduler" {
-        /// Volcano's.
-        Volcano,
-        /// Those of the Coscheduling plugin in scheduler-plugins.
-        Coscheduling,
-        /// KAI Scheduler's.
-        KAI,
-        /// Kubernetes' own, from 1.37.
-        Native,
-    }
-}
-
-words! {
-    /// Which pods are one gang.
-    #[derive(Default)]
-    GangScope, "kind of gang" {
-        /// Those of the stages that are released together.
-        #[default]
-        Auto,
-        /// All of them.
-        JobSet,
-        /// Those of one stage.
-        ReplicatedJob,
-        /// Those of one Job.
-        Job,
-    }
+/// Which pods are one gang.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, VariantArray)]
+#[non_exhaustive]
+pub enum GangScope {
+    /// Those of the stages that are released together.
+    #[default]
+    Auto,
+    /// All of them.
+    JobSet,
+    /// Those of one stage.
+    ReplicatedJob,
+    /// Those of one Job.
+    Job,
 }
 
 /// The wait before the Jobs of a restart are made.
@@ -126,8 +102,8 @@ pub(super) fn at_least(least: i32, text: &str) -> Result<i32, String> {
     }
 }
 
-pub(super) fn word<T: FromStr<Err = UnknownName>>(text: &str) -> Result<T, String> {
-    text.parse().map_err(|unknown: UnknownName| unknown.to_string())
+pub(super) fn word<T: VariantArray + ToString + Copy>(kind: &'static str, text: &str) -> Result<T, String> {
+    variant_named(kind, text).map_err(|unknown| unknown.to_string())
 }
 
 /// An end cannot be undone, so what a template writes for a setting that is off must not cause one.

@@ -31,7 +31,8 @@ impl<'a> JobRenderer<'a> {
         Some(Self { jobset, settings, stage, resolved: resolved.stages.get(stage)?, layout })
     }
 
-    pub fn job(&self, index: i32) -> Value {
+    /// Without what the features add.
+    pub(crate) fn job(&self, index: i32) -> Value {
         let Self { jobset, stage, .. } = *self;
         let replicated_job = &jobset.spec.replicated_jobs[stage];
         let template = replicated_job.template.to_json();
@@ -59,7 +60,6 @@ impl<'a> JobRenderer<'a> {
             gang::any::choose_scheduler(pod, layout.scheduler);
         }
         add_claims(pod, jobset);
-        avoid_failed_nodes(pod, jobset);
         job
     }
 
@@ -92,18 +92,5 @@ fn add_claims(pod: &mut Value, jobset: &JobSet) {
             let volume = json!({"name": volume, "persistentVolumeClaim": {"claimName": jobset.claim_name(&volume)}});
             append(object_at(pod, &["spec"]), "volumes", volume);
         }
-    }
-}
-
-/// Only a preference, so that it can never strand a run. A requirement on a field takes one value.
-fn avoid_failed_nodes(pod: &mut Value, jobset: &JobSet) {
-    let Some(recovery) = jobset.status.as_ref().and_then(|status| status.recovery.as_ref()) else { return };
-    let avoided = recovery.failed_nodes.iter().filter(|node| node.avoided);
-    let requirements: Vec<Value> =
-        avoided.map(|node| json!({"key": "metadata.name", "operator": "NotIn", "values": [node.name]})).collect();
-    if !requirements.is_empty() {
-        let term = json!({"weight": 100, "preference": {"matchFields": requirements}});
-        let affinity = object_at(pod, &["spec", "affinity", "nodeAffinity"]);
-        append(affinity, "preferredDuringSchedulingIgnoredDuringExecution", term);
     }
 }

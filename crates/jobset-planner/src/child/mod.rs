@@ -6,7 +6,7 @@ pub(crate) mod gang;
 pub mod identity;
 pub mod job;
 pub(crate) mod object;
-pub mod resolve;
+pub(crate) mod resolve;
 pub mod resume;
 pub(crate) mod scheduling_fields;
 pub(crate) mod service;

@@ -1,44 +1,34 @@
-//! Working out a JobSet's [`ResolvedSpec`].
+//! The part of a [`ResolvedSpec`] that every JobSet has.
 
+use jobset_api::JobSet;
 use jobset_api::options::{InvalidOption, StageOptions};
-use jobset_api::{JobSet, SuspendPolicy, keys};
 use serde_json::Value;
 
-use crate::child::{companion, gang, scheduling_fields, template_digest};
+use crate::child::{companion, scheduling_fields, template_digest};
 use crate::model::job::TemplateDigest;
 use crate::model::key::fingerprint;
 use crate::model::resolved::{ResolvedSpec, ResolvedStage};
 use crate::settings::Settings;
 
-pub fn of(jobset: &JobSet, settings: &Settings) -> ResolvedSpec {
+/// `templates` are the stages' own, in order. Each feature then adds its part.
+pub(crate) fn of(jobset: &JobSet, templates: &[Value], settings: &Settings) -> ResolvedSpec {
     let (options, wrong_options) = settings.config.defaults.options_of(jobset);
     let mut resolved = ResolvedSpec {
-        deletes_jobs_on_suspend: options.suspend_policy == Some(SuspendPolicy::DeleteJobs),
-        uses_exclusive_placement: jobset.annotation(keys::EXCLUSIVE_TOPOLOGY).is_some(),
         companions: companion::lasting(jobset),
-        stages: Vec::with_capacity(jobset.spec.replicated_jobs.len()),
+        stages: Vec::with_capacity(templates.len()),
         unusable: wrong_options.iter().map(in_words).collect(),
-        gangs: None,
         options,
+        ..ResolvedSpec::default()
     };
-    for stage in &jobset.spec.replicated_jobs {
-        let template = stage.template.to_json();
+    for (stage, template) in jobset.spec.replicated_jobs.iter().zip(templates) {
         let (options, wrong_options) = settings.config.defaults.options_of_stage(stage);
         resolved.unusable.extend(wrong_options.iter().map(in_words));
-        resolved.uses_exclusive_placement |=
-            names_a_topology(&template) || names_a_topology(&template["spec"]["template"]);
-        resolved.stages.push(of_stage(&template, options));
-    }
-    match gang::layout::of(jobset, &resolved.options, settings) {
-        Ok(layout) => {
-            resolved.gangs = layout.map(|layout| Box::new(gang::any::resolve(jobset, layout, &resolved.stages)));
-        }
-        Err(why) => resolved.unusable.push(why),
+        resolved.stages.push(of_stage(template, options));
     }
     resolved
 }
 
-pub(crate) fn of_stage(template: &Value, options: StageOptions) -> ResolvedStage {
+fn of_stage(template: &Value, options: StageOptions) -> ResolvedStage {
     let spec = &template["spec"];
     let count = |field: &str| i32::try_from(spec[field].as_i64()?).ok();
     let scheduling_record = scheduling_fields::record(&spec["template"]);
@@ -52,13 +42,10 @@ pub(crate) fn of_stage(template: &Value, options: StageOptions) -> ResolvedStage
         parallelism: count("parallelism"),
         completions: count("completions"),
         job_ttl: spec["ttlSecondsAfterFinished"].as_u64(),
+        ..ResolvedStage::default()
     }
 }
 
 fn in_words(wrong: &InvalidOption) -> String {
     format!("{} has no effect: {}", wrong.key, wrong.problem)
-}
-
-fn names_a_topology(template: &Value) -> bool {
-    !template["metadata"]["annotations"][keys::EXCLUSIVE_TOPOLOGY].is_null()
 }

@@ -5,11 +5,13 @@ use std::sync::Arc;
 
 use jobset_syntax::one_line;
 use serde::Deserialize;
+use serde::de::Error;
 use serde_json::Value;
+use strum::VariantArray;
 
 use crate::decode::metadata::Seen;
 use crate::decode::metadata::{Decode, Metadata};
-use crate::model::companion::{Detail, ObservedCompanion, Port, sizes_in};
+use crate::model::companion::{Companion, Detail, Kind, NamedCompanion, ObservedCompanion, Port, sizes_in};
 use crate::model::key::{Key, fingerprint};
 
 /// The fields of every kind together. The items of a list do not say which kind they are.
@@ -89,5 +91,19 @@ impl Decode for Arc<ObservedCompanion> {
             detail,
         };
         Ok(Seen { key: Key::new(&metadata.namespace, &metadata.name), version: object.version, object: object.into() })
+    }
+}
+
+impl<'de> Deserialize<'de> for NamedCompanion {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let object = Value::deserialize(deserializer)?;
+        let is_its_kind = |kind: &&Kind| {
+            let spelling = kind.spelling();
+            object["apiVersion"] == spelling.api_version && object["kind"] == spelling.kind
+        };
+        let unknown = || D::Error::custom("apiVersion and kind are not those of a JobSet's child");
+        let kind = Kind::VARIANTS.iter().find(is_its_kind).ok_or_else(unknown)?;
+        let seen = Arc::decode(&object.to_string()).map_err(D::Error::custom)?;
+        Ok(Self(Companion::new(*kind, seen.key.name()), seen.object))
     }
 }

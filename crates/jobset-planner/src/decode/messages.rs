@@ -1,4 +1,4 @@
-//! A Job in protobuf, with the field numbers of Kubernetes' `generated.proto` files. Other fields are skipped.
+//! Jobs and metadata in protobuf, with the field numbers of Kubernetes' `generated.proto` files. Other fields are skipped.
 
 use std::borrow::Cow;
 
@@ -32,6 +32,8 @@ pub(super) struct ObjectMeta {
     pub(super) creation_timestamp: Option<Time>,
     #[prost(message, optional, tag = "9")]
     pub(super) deletion_timestamp: Option<Time>,
+    #[prost(int64, optional, tag = "10")]
+    pub(super) deletion_grace_period_seconds: Option<i64>,
     #[prost(message, repeated, tag = "11")]
     pub(super) labels: Vec<Entry>,
     #[prost(message, repeated, tag = "12")]
@@ -118,7 +120,7 @@ pub(super) struct UncountedPods {
 #[derive(Clone, Copy, Message)]
 pub(super) struct Time {
     #[prost(int64, optional, tag = "1")]
-    seconds: Option<i64>,
+    pub(super) seconds: Option<i64>,
 }
 
 impl Time {
@@ -131,4 +133,11 @@ impl Time {
 /// The API server does not check that what a protobuf client stored is UTF-8.
 pub(super) fn text(bytes: &Bytes) -> Cow<'_, str> {
     String::from_utf8_lossy(bytes)
+}
+
+impl<'de> Deserialize<'de> for Time {
+    fn deserialize<D: serde::Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        let time = Option::<meta::Time>::deserialize(deserializer)?;
+        Ok(Self { seconds: time.map(|time| time.0.as_second()) })
+    }
 }

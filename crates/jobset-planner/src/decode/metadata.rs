@@ -84,7 +84,7 @@ pub struct Owner<'a> {
 }
 
 impl<'a, Marks: Default + Deserialize<'a>> Metadata<'a, Marks, Marks> {
-    /// It has no generation or grace period.
+    /// It has no generation.
     pub(super) fn of_message(message: &'a ObjectMeta) -> Result<Self, Error> {
         let owners = message.owner_references.iter().map(|owner| Owner {
             kind: text(&owner.kind),
@@ -99,6 +99,7 @@ impl<'a, Marks: Default + Deserialize<'a>> Metadata<'a, Marks, Marks> {
             resource_version: Cow::from(&message.resource_version),
             creation_timestamp: message.creation_timestamp.and_then(messages::Time::get),
             deletion_timestamp: message.deletion_timestamp.and_then(messages::Time::get),
+            deletion_grace_period_seconds: message.deletion_grace_period_seconds,
             owner_references: owners.collect(),
             labels: pick(&message.labels)?,
             annotations: pick(&message.annotations)?,

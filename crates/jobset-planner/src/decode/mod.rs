@@ -6,3 +6,4 @@ pub mod jobset;
 mod messages;
 pub mod metadata;
 mod pod;
+mod pod_status;

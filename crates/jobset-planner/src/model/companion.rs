@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use crate::model::key::fingerprint;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::VariantArray)]
 pub enum Kind {
     Service,
     Claim,
@@ -59,11 +59,6 @@ impl Companion {
     pub fn new(kind: Kind, name: &str) -> Self {
         Self { kind, name: name.into() }
     }
-
-    /// The key of its deletion among the expectations.
-    pub fn deletion(&self) -> String {
-        format!("the old {self}")
-    }
 }
 
 impl std::fmt::Display for Companion {
@@ -92,6 +87,10 @@ impl Wanted {
         &self.companion
     }
 }
+
+/// A PodGroup, a Workload, a Service or a claim as it exists. Deserialise it from the object's JSON.
+#[derive(Clone, Debug)]
+pub struct NamedCompanion(pub(crate) Companion, pub(crate) Arc<ObservedCompanion>);
 
 /// The default is one of which nothing is known but that it exists.
 #[derive(Clone, Debug, Default, PartialEq)]

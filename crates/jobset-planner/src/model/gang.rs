@@ -6,11 +6,12 @@ use jobset_syntax::quantity::Quantity;
 
 use crate::model::companion::{Kind, Wanted};
 
-/// Whose groups a JobSet gets.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+/// Whose groups a JobSet gets. A Job's annotation stores the name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, strum::Display, strum::EnumString)]
 pub enum Scheduler {
     Volcano,
     Coscheduling,
+    #[strum(serialize = "KAI")]
     Kai,
     /// Kubernetes' own PodGroups, asked for by annotation.
     Native,
@@ -19,19 +20,6 @@ pub enum Scheduler {
 }
 
 impl Scheduler {
-    pub const ALL: [Self; 5] = [Self::Volcano, Self::Coscheduling, Self::Kai, Self::Native, Self::Workload];
-
-    /// As a Job's annotation stores it.
-    pub fn word(self) -> &'static str {
-        match self {
-            Self::Volcano => "Volcano",
-            Self::Coscheduling => "Coscheduling",
-            Self::Kai => "KAI",
-            Self::Native => "Native",
-            Self::Workload => "Workload",
-        }
-    }
-
     pub fn group_kind(self) -> Kind {
         match self {
             Self::Volcano => Kind::VolcanoGroup,
@@ -57,7 +45,7 @@ pub struct Membership {
 impl Membership {
     pub fn parse(text: &str) -> Option<Self> {
         let (word, group) = text.split_once('/')?;
-        let scheduler = Scheduler::ALL.into_iter().find(|each| each.word() == word)?;
+        let scheduler = word.parse().ok()?;
         Some(Self { scheduler, group: group.to_owned() })
     }
 
@@ -69,7 +57,7 @@ impl Membership {
 
 impl std::fmt::Display for Membership {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "{}/{}", self.scheduler.word(), self.group)
+        write!(f, "{}/{}", self.scheduler, self.group)
     }
 }
 

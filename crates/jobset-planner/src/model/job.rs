@@ -1,12 +1,16 @@
 //! A Job, reduced to what a plan reads.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use jobset_syntax::one_line;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::model::gang::Membership;
 use crate::model::key::fingerprint;
+use crate::model::pod::ObservedPod;
+
+/// How many deleted pods one Job remembers.
+const MAX_GONE_PODS: usize = 1024;
 
 /// Which run a Job belongs to.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -50,7 +54,7 @@ pub struct ObservedJob {
     /// How many of the JobSet's restarts had been charged when it was made.
     pub charged_restarts: i32,
     pub execution: Option<i32>,
-    /// A fingerprint of the annotation that says what came from the template.
+    /// A fingerprint of the annotation that says which scheduling fields came from the template.
     pub scheduling_hash: Option<u64>,
     pub template_digest: Option<TemplateDigest>,
     pub numbering: Option<Numbering>,
@@ -78,6 +82,8 @@ pub struct ObservedJob {
     pub gone: bool,
     /// Our tombstone, whose name this other owner's Job has taken.
     pub displaced: Option<Box<Self>>,
+    /// By completion index, the pods that were taken away and have no successor yet. One may be why the Job fails.
+    pub gone_pods: BTreeMap<Option<i32>, Box<ObservedPod>>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -115,9 +121,34 @@ impl ObservedJob {
         self.deleting |= earlier.deleting;
         self.deleted_here = earlier.deleted_here;
         self.pods_stopped = earlier.pods_stopped;
+        if !earlier.suspended || self.suspended {
+            self.gone_pods = std::mem::take(&mut earlier.gone_pods);
+        }
         if let (JobState::Failed(now), JobState::Failed(before)) = (&mut self.state, &earlier.state) {
             now.after_deletion &= before.after_deletion;
         }
+    }
+
+    /// Notes one of its pods, which has changed or has gone.
+    pub fn note_pod(&mut self, pod: &ObservedPod, is_gone: bool) {
+        let index = pod.completion_index;
+        if self.gone_pods.get(&index).is_some_and(|gone| pod.replaces(gone)) {
+            self.gone_pods.remove(&index);
+        }
+        let was_stopped_by_us = self.deleting || self.suspended;
+        let did_its_work = pod.succeeded && pod.troubles.is_empty();
+        if is_gone && !was_stopped_by_us && !did_its_work && self.gone_pods.len() < MAX_GONE_PODS {
+            self.gone_pods.entry(index).or_insert_with(|| Box::new(pod.clone()));
+        }
+    }
+
+    pub fn failure(&self) -> Option<&JobFailure> {
+        if let JobState::Failed(failure) = &self.state { Some(failure) } else { None }
+    }
+
+    /// Whether all its pods run at once, rather than work through a queue of indexes.
+    pub fn is_lockstep(&self) -> bool {
+        self.completions == self.parallelism || self.completions.is_none()
     }
 
     pub fn may_make_pods(&self) -> bool {
@@ -131,17 +162,10 @@ impl ObservedJob {
         self.completions.unwrap_or(parallelism).saturating_sub(done).min(parallelism).max(0)
     }
 
-    /// Whether its start time can go. A Job that has none cannot finish, so none may be about to.
+    /// Whether its start time can go. The API server refuses to finish a Job that has no `startTime`, so
+    /// it is kept while the Job may still finish.
     pub fn has_stopped(&self) -> bool {
         let is_done = self.succeeded_pods >= self.completions.unwrap_or(1);
         self.suspended && self.state == JobState::Unfinished && !self.active && !self.settling && !is_done
-    }
-}
-
-impl JobFailure {
-    pub fn summary(&self) -> String {
-        let parts: Vec<&str> =
-            [&self.reason, &self.message].into_iter().filter(|part| !part.is_empty()).map(String::as_str).collect();
-        one_line(&parts.join(": "), 400)
     }
 }

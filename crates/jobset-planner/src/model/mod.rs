@@ -8,12 +8,14 @@
 //! | `resolved` | What follows from a JobSet's spec and annotations alone |
 //! | `expectations` | Our writes that the cache has yet to show |
 //! | `observed` | All of that for one JobSet: the planner's input |
+//! | `incident` | What went wrong, and what is done about it |
 //! | `plan` | The planner's output |
 //! | `patterns` | Which failure messages match which rules |
 
 pub mod companion;
 pub mod expectations;
 pub mod gang;
+pub(crate) mod incident;
 pub mod job;
 pub mod key;
 pub mod observed;

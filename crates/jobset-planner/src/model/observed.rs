@@ -5,11 +5,11 @@ use std::sync::Arc;
 
 use jobset_api::Reason;
 
-use crate::model::companion::{Companion, Kind, ObservedCompanion};
+use crate::model::companion::{Companion, Kind, NamedCompanion, ObservedCompanion};
 use crate::model::expectations::Expectations;
 use crate::model::job::ObservedJob;
 use crate::model::patterns::Matches;
-use crate::model::pod::{Culprit, Domain, ObservedPod};
+use crate::model::pod::{Domain, ObservedPod};
 use crate::model::resolved::ResolvedSpec;
 use crate::settings::Settings;
 
@@ -24,12 +24,12 @@ pub struct Observed {
     pub expectations: Expectations,
     /// Those that it owns, and those of others that have a name it needs.
     pub companions: BTreeMap<Companion, Arc<ObservedCompanion>>,
-    /// Pods that carry its name. Empty until some JobSet needs pods to be watched.
-    pub pods: BTreeMap<Arc<str>, ObservedPod>,
+    /// The pods of Jobs that carry its name.
+    pub pods: BTreeMap<Arc<str>, Box<ObservedPod>>,
+    /// The first list of pods is still on its way, so `pods` says nothing yet.
+    pub pods_are_unlisted: bool,
     /// By node and label key.
     pub domains: BTreeMap<(Arc<str>, Arc<str>), Domain>,
-    /// By the UID of a failed Job whose pods have been read.
-    pub culprits: BTreeMap<Arc<str>, Option<Culprit>>,
     /// Saves each plan from compiling the failure policy's patterns.
     pub matches: Matches,
     pub obstacle: Option<Obstacle>,
@@ -51,6 +51,16 @@ impl Observed {
     /// Adds a Job, or replaces the one of the same name.
     pub fn add_job(&mut self, job: ObservedJob) {
         self.jobs.insert(Arc::clone(&job.name), Box::new(job));
+    }
+
+    /// Adds a pod, or replaces the one of the same name.
+    pub fn add_pod(&mut self, pod: ObservedPod) {
+        self.pods.insert(Arc::clone(&pod.name), Box::new(pod));
+    }
+
+    /// Adds a PodGroup, a Workload, a Service or a claim, or replaces the one of the same kind and name.
+    pub fn add_companion(&mut self, NamedCompanion(companion, observed): NamedCompanion) {
+        self.companions.insert(companion, observed);
     }
 
     /// Records that a Service exists.

@@ -23,12 +23,14 @@ pub struct Plan {
     pub look_again_at: Option<Timestamp>,
     /// More than counters and the message differ, so the status should not wait to be coalesced.
     pub is_urgent: bool,
-    /// What it reads beside JobSets and Jobs.
-    pub watches: Vec<Watch>,
+    /// The kinds of companion that it reads.
+    pub watches: Vec<Kind>,
     /// What is wrong and will not mend itself. Each is recorded once while it lasts, whatever the status does.
     pub warnings: Vec<Warning>,
-    /// The failed Jobs whose pods should be read before the status is stored.
-    pub inquests: Vec<Inquest>,
+    /// It reads pods that are only starting or running, so each change to one calls for a new plan.
+    pub follows_pods: bool,
+    /// Its status tells of a failure that the pods have yet to show, and is worth delaying for a moment.
+    pub awaits_cause: bool,
     /// The tombstones whose outcomes no longer count, and whose names must be free again.
     pub void_tombstones: Vec<Arc<str>>,
 }
@@ -101,6 +103,10 @@ pub struct Event {
 }
 
 impl Event {
+    pub fn normal(reason: impl Into<String>, note: impl Into<String>) -> Self {
+        Self { is_warning: false, reason: reason.into(), note: note.into() }
+    }
+
     pub fn warning(reason: impl Into<String>, note: impl Into<String>) -> Self {
         Self { is_warning: true, reason: reason.into(), note: note.into() }
     }
@@ -111,22 +117,4 @@ pub struct Warning {
     pub event: Event,
     /// It is worth an event only where the message, which says the same, cannot be stored.
     pub repeats_message: bool,
-}
-
-/// A Job whose pods show where its failure began.
-#[derive(Clone, Debug, PartialEq)]
-pub struct Inquest {
-    pub job_uid: Arc<str>,
-    pub failed_at: Option<Timestamp>,
-    /// No pod need have failed: one that is not ready is to blame.
-    pub timed_out: bool,
-}
-
-/// A collection that is watched, once in each scope.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Watch {
-    JobSets,
-    Jobs,
-    Pods,
-    Companions(Kind),
 }

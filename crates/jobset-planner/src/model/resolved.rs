@@ -1,6 +1,6 @@
 //! What follows from a JobSet's spec and annotations alone. It is worked out once for each change to them.
 
-use jobset_api::options::{OnRestart, Options, StageOptions};
+use jobset_api::options::{Options, StageOptions};
 use jobset_api::{JobSetSpec, JobSetStatus, condition};
 
 use crate::model::companion::Wanted;
@@ -24,6 +24,12 @@ pub struct ResolvedSpec {
 #[derive(Clone, Debug, Default)]
 pub struct ResolvedStage {
     pub options: StageOptions,
+    /// How many of its Jobs are enough, if it can do without some.
+    pub jobs_needed: Option<i32>,
+    /// Its succeeded Jobs do not run again after a restart.
+    pub keeps_successes: bool,
+    /// Fingerprints of the names of the containers whose restarts are the worker's.
+    pub worker_containers: Vec<u64>,
     /// What the `scheduling_hash` of a Job made from this template is.
     pub scheduling_hash: u64,
     pub template_digest: TemplateDigest,
@@ -39,16 +45,11 @@ pub struct ResolvedStage {
 impl ResolvedSpec {
     /// Whether a suspension under `DeleteJobs` is stored. From then until the resume is stored, every
     /// Job that has not succeeded is on its way out, and its failure is not charged.
-    pub fn is_clearing(&self, spec: &JobSetSpec, status: &JobSetStatus) -> bool {
+    pub fn is_stopping(&self, spec: &JobSetSpec, status: &JobSetStatus) -> bool {
         let holds = |type_| status.true_condition(type_).is_some();
         // An `InOrder` resume that began under `KeepJobs` still shows `Suspended`, and must go on.
         let is_resuming = !spec.is_suspended() && holds(condition::STARTUP_IN_PROGRESS);
         self.deletes_jobs_on_suspend && holds(condition::SUSPENDED) && status.end().is_none() && !is_resuming
-    }
-
-    /// The restart budget. With none, any failure ends the JobSet.
-    pub fn max_restarts(&self, spec: &JobSetSpec) -> Option<i32> {
-        self.options.max_restarts.or(spec.failure_policy.as_ref().map(|policy| policy.max_restarts))
     }
 }
 
@@ -56,9 +57,5 @@ impl ResolvedStage {
     /// The template's parallelism, if its completions are the same. Only such a Job can be resized.
     pub fn uniform_size(&self) -> Option<i32> {
         if self.parallelism == self.completions { self.parallelism } else { None }
-    }
-
-    pub fn keeps_succeeded(&self) -> bool {
-        self.options.on_restart == Some(OnRestart::KeepSucceeded)
     }
 }

@@ -7,7 +7,7 @@ use super::{children, gangs, job};
 use crate::Settings;
 use crate::child::job::JobRenderer;
 use crate::child::resume::Resume;
-use crate::child::{resolve, template_digest};
+use crate::child::template_digest;
 use crate::model::key::digest;
 
 fn settings() -> Settings {
@@ -29,7 +29,7 @@ fn of_kind(jobset: &Value, kind: &str) -> Vec<Value> {
 fn resumed(mut job: Value, jobset: &Value) -> (Value, bool) {
     let jobset = typed(jobset);
     let settings = settings();
-    let resolved = resolve::of(&jobset, &settings);
+    let resolved = super::resolve(&jobset, &settings);
     let resume = Resume::of(&job, &JobRenderer::of(&jobset, &resolved, 0, &settings).unwrap(), 0);
     json_patch::patch(&mut job, &json_patch::Patch::deserialize(json!(resume.operations)).unwrap()).unwrap();
     (job, resume.changes_resources)

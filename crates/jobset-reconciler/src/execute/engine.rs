@@ -18,13 +18,13 @@ use crate::metrics::all::Metrics;
 use crate::observe::cache::Cache;
 use crate::observe::dropped::Dropped;
 use crate::observe::entries::CacheChange;
-use crate::observe::update::Update;
 use crate::settings::WriteBudget;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Request;
+use crate::watched::Update;
+use crate::watched::Watch;
 use jobset_planner::Settings;
 use jobset_planner::model::key::{Key, Scope};
-use jobset_planner::model::plan::Watch;
 
 /// How long a namespace's events wait after one has failed.
 const EVENT_PAUSE: Duration = Duration::from_millis(500);

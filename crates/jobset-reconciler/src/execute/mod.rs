@@ -5,14 +5,13 @@
 //!
 //! ```text
 //! engine ── schedule        when each JobSet is planned
-//!   │  ├─── line, budget    whose request goes next, and how many may be out
+//!   │  ├─── fair_queue      whose request goes next, within the budget
 //!   │  └─── shared          the cache, events, watches, permissions, matcher and metrics
 //!   └── runner              one JobSet
 //!         ├── status_writer   storing its status, and reading it again when in doubt
 //!         ├── lanes           its queued actions, with slow start and back-off
 //!         ├── operation/      the requests behind one action, each beside its reply
 //!         ├── repeats         writes that someone keeps undoing
-//!         ├── inquests        reading a failed Job's pods
 //!         └── announcer       its events, logs and metrics
 //! ```
 
@@ -21,7 +20,6 @@ mod budget;
 pub(crate) mod engine;
 mod events;
 mod fair_queue;
-mod inquests;
 mod lanes;
 mod matcher;
 mod operation;
@@ -32,3 +30,4 @@ mod schedule;
 pub(crate) mod shared;
 mod status_writer;
 mod watches;
+mod window;

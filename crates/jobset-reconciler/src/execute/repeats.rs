@@ -31,6 +31,10 @@ impl Repeats {
         now >= self.last_write + MEMORY
     }
 
+    pub(crate) fn has_repeats(&self) -> bool {
+        !self.repeated.is_empty()
+    }
+
     pub(crate) fn any_must_wait(&self) -> bool {
         self.conflict.is_some()
     }
@@ -41,8 +45,8 @@ impl Repeats {
         if count >= REPEATS_WORTH_SHOWING && until > now { Some(until) } else { None }
     }
 
-    /// Notes a write that has succeeded. Returns the conflict, if this is a round of one.
-    pub(crate) fn note(&mut self, write: u64, describe: impl FnOnce() -> String, now: Duration) -> Option<&Obstacle> {
+    /// Notes that a write was needed. If it keeps being needed, returns until when the next must wait.
+    pub(crate) fn note(&mut self, write: u64, now: Duration) -> Option<Duration> {
         self.last_write = now;
         let is_first = self.written.insert(write);
         if is_first {
@@ -51,16 +55,16 @@ impl Repeats {
         let (count, until) = self.repeated.entry(write).or_default();
         *count = count.saturating_add(1);
         *until = now + backoff(*count);
-        if *count < REPEATS_WORTH_SHOWING {
-            return None;
-        }
-        let new = || {
-            let note = format!("had to {} again and again, because someone else keeps undoing it", describe());
-            (Obstacle { reason: Reason::WriteUndone, note }, Duration::ZERO)
-        };
-        let (obstacle, shown_until) = self.conflict.get_or_insert_with(new);
-        *shown_until = (*until + AFTERMATH).max(*shown_until);
-        Some(obstacle)
+        self.wait_for(write, now)
+    }
+
+    /// Keeps a conflict over a child for the JobSet's message. The first one stands, so that the message holds still.
+    pub(crate) fn report(&mut self, what: &str, next_try: Duration) -> &Obstacle {
+        let note = format!("had to {what} again and again, because someone else keeps undoing it");
+        let (obstacle, shown_until) =
+            self.conflict.get_or_insert((Obstacle { reason: Reason::WriteUndone, note }, Duration::ZERO));
+        *shown_until = (next_try + AFTERMATH).max(*shown_until);
+        obstacle
     }
 
     /// The conflict that goes on, and until when it is reported.

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::execute::announcer::Decision;
 use crate::observe::cache::Cache;
-use crate::transport::reply::{Meaning, Reply};
+use crate::transport::reply::{Meaning, Reply, RequestError};
 use crate::transport::request::{Request, Resource, keep_managed_fields};
 use crate::transport::retry::backoff;
 use jobset_planner::decode::jobset::StoredJobSet;
@@ -16,8 +16,6 @@ use jobset_planner::model::observed::Obstacle;
 
 /// A passing error is reported once it has come this often.
 const FAILURES_WORTH_SHOWING: u32 = 3;
-/// Someone else's changes to the status are one conflict while they come closer together than this.
-const CONFLICT_GAP: Duration = Duration::from_secs(15);
 
 #[derive(Default)]
 pub(crate) struct StatusWriter {
@@ -29,8 +27,6 @@ pub(crate) struct StatusWriter {
     written_at: Option<Duration>,
     failures: u32,
     paused_until: Duration,
-    /// How often in a row someone else has changed the status, and when they last did.
-    overwritten: (u32, Duration),
     /// The CRD has gained fields that only the cache has values for.
     pub(crate) is_behind: bool,
 }
@@ -75,7 +71,7 @@ impl StatusWriter {
     }
 
     pub(crate) fn is_failing(&self) -> bool {
-        self.failures > 0 || self.overwritten.0 >= FAILURES_WORTH_SHOWING
+        self.failures > 0
     }
 
     pub(crate) fn allows_actions(&self) -> bool {
@@ -95,20 +91,13 @@ impl StatusWriter {
         }
     }
 
-    /// The cached status has changed. Unless that is our doing, writing ours again may be a conflict.
-    pub(crate) fn note_change(&mut self, now: Duration) -> Option<Obstacle> {
-        if !self.is_fresh() || self.written_at.is_none() {
-            return None;
-        }
-        let (count, last) = self.overwritten;
-        let count = if now.saturating_sub(last) < CONFLICT_GAP { count.saturating_add(1) } else { 1 };
-        self.overwritten = (count, now);
-        if count < FAILURES_WORTH_SHOWING || self.paused_until > now {
-            return None;
-        }
-        self.paused_until = now + backoff(count);
-        let note = "someone else keeps rewriting the status; is another JobSet controller running?".to_owned();
-        Some(Obstacle { reason: Reason::WriteUndone, note })
+    /// Whether a change to the cached status, just now, would undo a write of ours.
+    pub(crate) fn would_be_undone(&self, now: Duration) -> bool {
+        self.is_fresh() && self.written_at.is_some() && self.paused_until <= now
+    }
+
+    pub(crate) fn pause_until(&mut self, time: Duration) {
+        self.paused_until = time;
     }
 
     /// When a status may be written that can wait `coalesce` after the last.
@@ -180,13 +169,13 @@ impl StatusWriter {
                 self.unsettled = Some(Box::new(Unsettled { decision, version, reply: reply.clone() }));
                 return Settled::default();
             }
-            return self.fail(key, "store the status", reply, now);
+            return self.fail(key, "store the status", &reply.error(), now);
         };
         let stored = seen.object.as_ref().ok().and_then(|jobset| jobset.status.clone()).unwrap_or_default();
         cache.dropped.learn(&decision.status, &stored);
         cache.store_jobset(seen);
         if !took_effect(key, &decision.status, &stored, cache) {
-            let altered = Reply { code: 400, body: "a webhook or the CRD changes it".into(), retry_after: None };
+            let altered = RequestError::refused("a webhook or the CRD changes it");
             return self.fail(key, "store the status", &altered, now);
         }
         self.failures = 0;
@@ -198,9 +187,9 @@ impl StatusWriter {
         let Some(seen) = reply.object::<StoredJobSet>() else {
             // If it is gone, its watch will say so. Until then it is not taken for granted.
             let settled = if reply.meaning() == Meaning::Gone {
-                self.pause(reply, now)
+                self.pause(reply.pause(), now)
             } else {
-                self.fail(key, "read the JobSet", reply, now)
+                self.fail(key, "read the JobSet", &reply.error(), now)
             };
             self.freshness = Freshness::Doubtful(self.paused_until);
             return settled;
@@ -215,7 +204,7 @@ impl StatusWriter {
         };
         if is_unchanged {
             // Nobody else wrote, so the reply was about something else, and will come again.
-            return self.fail(key, "store the status", &unsettled.reply, now);
+            return self.fail(key, "store the status", &unsettled.reply.error(), now);
         }
         let may_have_landed = unsettled.reply.meaning() == Meaning::Unknown;
         if may_have_landed && took_effect(key, &unsettled.decision.status, &stored, cache) {
@@ -225,18 +214,17 @@ impl StatusWriter {
         Settled::default()
     }
 
-    fn pause(&mut self, reply: &Reply, now: Duration) -> Settled {
+    fn pause(&mut self, at_least: Duration, now: Duration) -> Settled {
         self.failures = self.failures.saturating_add(1);
-        self.paused_until = now + backoff(self.failures).max(reply.pause());
+        self.paused_until = now + backoff(self.failures).max(at_least);
         Settled::default()
     }
 
-    fn fail(&mut self, key: &Key, what: &str, reply: &Reply, now: Duration) -> Settled {
-        let mut settled = self.pause(reply, now);
-        let error = reply.message();
-        tracing::warn!(jobset = %key, error, "cannot {what}");
-        if reply.reason() != Reason::RequestFailing || self.failures >= FAILURES_WORTH_SHOWING {
-            settled.trouble = Some(Obstacle { reason: reply.reason(), note: format!("cannot {what}: {error}") });
+    fn fail(&mut self, key: &Key, what: &str, error: &RequestError, now: Duration) -> Settled {
+        let mut settled = self.pause(error.pause, now);
+        tracing::warn!(jobset = %key, error = error.message, "cannot {what}");
+        if error.reason != Reason::RequestFailing || self.failures >= FAILURES_WORTH_SHOWING {
+            settled.trouble = Some(error.obstacle(what));
         }
         settled
     }

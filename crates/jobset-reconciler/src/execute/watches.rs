@@ -1,12 +1,12 @@
-//! Which watches run. Each but those of JobSets and Jobs starts when a JobSet first needs it.
+//! Which watches run. JobSets, Jobs and pods are always watched, and a kind of companion once a JobSet needs it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crate::observe::update::Update;
+use crate::watched::Update;
+use crate::watched::Watch;
 use jobset_planner::model::key::{Key, Scope};
-use jobset_planner::model::plan::Watch;
 
 /// How long a plan waits for a new watch's list. After that it goes ahead, and learns from the replies.
 const TIMEOUT: Duration = Duration::from_secs(1);
@@ -58,6 +58,13 @@ impl Watches {
         self.running.get(&self.id(key, watch)).is_some_and(|state| state.has_listed)
     }
 
+    /// Whether a watch has yet to list, and is not known to be failing.
+    pub(crate) fn is_about_to_list(&self, key: &Key, watch: Watch) -> bool {
+        self.running
+            .get(&self.id(key, watch))
+            .is_none_or(|state| !state.has_listed && state.failures < FAILURES_WORTH_SHOWING)
+    }
+
     /// Starts the watch if need be. Returns until when it is worth waiting for its list.
     pub(crate) fn need(&mut self, key: &Key, watch: Watch, now: Duration) -> Option<Duration> {
         let id = self.id(key, watch);
@@ -87,6 +94,12 @@ impl Watches {
         let was_stuck = !state.has_listed || state.failures >= FAILURES_WORTH_SHOWING;
         state.has_listed = true;
         state.failures = 0;
+        // The pods are by far the longest list, and would slow down the one that the first writes wait for.
+        let pods = (Arc::clone(scope), Watch::Pods);
+        if watch == Watch::Jobs && !self.running.contains_key(&pods) {
+            self.running.insert(pods.clone(), State::default());
+            self.to_start.push(pods);
+        }
         was_stuck
     }
 }

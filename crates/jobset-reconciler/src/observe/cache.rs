@@ -9,17 +9,17 @@ use crate::observe::companions::Companions;
 use crate::observe::dropped::Dropped;
 use crate::observe::entries::{CacheChange, Cached, Entries};
 use crate::observe::jobs::Jobs;
-use crate::observe::pods;
-use crate::observe::update::Change;
-use crate::observe::update::Update;
+use crate::observe::pods::Pods;
+use crate::watched::Change;
+use crate::watched::Update;
+use crate::watched::Watch;
 use jobset_planner::Settings;
-use jobset_planner::child::resolve;
 use jobset_planner::decode::jobset::StoredJobSet;
 use jobset_planner::decode::metadata::Seen;
 use jobset_planner::model::companion::{Companion, Kind, ObservedCompanion};
 use jobset_planner::model::key::{Key, Scope};
 use jobset_planner::model::observed::Observed;
-use jobset_planner::model::plan::Watch;
+use jobset_planner::render;
 
 #[derive(Default)]
 pub(crate) struct Cache {
@@ -29,6 +29,7 @@ pub(crate) struct Cache {
     /// The API server's store has gone back to a backup, so nothing here can be trusted.
     pub(crate) is_from_the_future: bool,
     jobs: Jobs,
+    pods: Pods,
     companions: Companions,
     /// How far each watch has got, once it has listed.
     versions: HashMap<Watch, HashMap<Scope, u64>>,
@@ -64,7 +65,7 @@ impl Cache {
         match update {
             Update::JobSets(scope, change) => self.change_jobsets(&scope, change),
             Update::Jobs(scope, change) => self.jobs.apply(&mut self.entries, &scope, change),
-            Update::Pods(scope, change) => pods::apply(&mut self.entries, &scope, change),
+            Update::Pods(scope, change) => self.pods.apply(&mut self.entries, &scope, change),
             Update::Companions(scope, kind, change) => self.companions.apply(&mut self.entries, &scope, kind, change),
         }
     }
@@ -136,7 +137,7 @@ impl Cache {
         if let Some(jobset) = &jobset
             && cached.observed.resolved.is_none()
         {
-            cached.observed.resolved = Some(Arc::new(resolve::of(jobset, &self.settings)));
+            cached.observed.resolved = Some(Arc::new(render::resolve(jobset, &self.settings)));
         }
         cached.jobset = jobset;
         self.entries.changed(key, CacheChange::JobSet);
@@ -173,7 +174,7 @@ impl Cache {
     /// How many objects are held, to show that nothing is left behind.
     #[cfg(test)]
     pub(crate) fn size(&self) -> usize {
-        self.entries.len() + self.jobs.len() + self.companions.borrowers()
+        self.entries.len() + self.jobs.len() + self.pods.len() + self.companions.borrowers()
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::observe::entries::{CacheChange, Entries};
-use crate::observe::update::Change;
+use crate::watched::Change;
 use jobset_planner::decode::metadata::Seen;
 use jobset_planner::model::companion::{Companion, Kind, ObservedCompanion};
 use jobset_planner::model::key::Key;

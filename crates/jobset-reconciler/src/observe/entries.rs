@@ -1,4 +1,4 @@
-//! The cache's entry for each JobSet, and the news of changes to them.
+//! The cache's entry for each JobSet, and the changes to them.
 
 use std::collections::HashMap;
 
@@ -23,7 +23,8 @@ pub(crate) enum CacheChange {
     /// Its status is no longer the one that was cached.
     StatusChanged,
     Children,
-    Pods,
+    /// A pod has come, or has got further on its way to running.
+    UntroubledPod,
     /// It may have changed unseen, as when the garbage collector deletes a child ahead of our JobSet watch.
     Doubt,
 }
@@ -41,6 +42,11 @@ impl Entries {
 
     pub(super) fn get_or_add(&mut self, key: &Key) -> &mut Cached {
         self.by_key.entry(key.clone()).or_default()
+    }
+
+    /// An equal key that shares its text with the entry's, if there is one.
+    pub(super) fn own_key(&self, key: Key) -> Key {
+        self.by_key.get_key_value(&key).map_or(key, |(own, _)| own.clone())
     }
 
     /// In order, so that a relist has the same effect each time.

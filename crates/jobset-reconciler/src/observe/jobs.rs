@@ -4,8 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use crate::observe::entries::{CacheChange, Cached, Entries};
-use crate::observe::update::Change;
+use crate::watched::Change;
 use jobset_planner::decode::metadata::Seen;
+use jobset_planner::model::expectations::Target;
 use jobset_planner::model::job::{JobState, ObservedJob};
 use jobset_planner::model::key::Key;
 
@@ -68,7 +69,7 @@ impl Jobs {
             self.homes.insert(Arc::clone(&job.uid), key.clone());
         }
         let observed = &mut entries.get_or_add(&key).observed;
-        observed.expectations.seen(&job.name, version);
+        observed.expectations.seen(&Target::Job(Arc::clone(&job.name)), version);
         if let Some(cached) = observed.jobs.get_mut(&job.name) {
             job.inherit(cached);
             *cached = job;
@@ -85,16 +86,16 @@ impl Jobs {
         self.homes.remove(&job.uid);
         let owner_uid = jobset.as_ref().and_then(|jobset| jobset.metadata.uid.as_deref());
         let is_own = owner_uid == Some(&job.owner_uid);
-        let is_clearing = match (jobset.as_deref(), &observed.resolved) {
+        let is_stopping = match (jobset.as_deref(), &observed.resolved) {
             (Some(jobset), Some(resolved)) => {
-                jobset.status.as_ref().is_some_and(|status| resolved.is_clearing(&jobset.spec, status))
+                jobset.status.as_ref().is_some_and(|status| resolved.is_stopping(&jobset.spec, status))
             }
             _ => false,
         };
         let has_outcome = match &job.state {
             JobState::Unfinished | JobState::Succeeding => false,
             JobState::Succeeded => true,
-            JobState::Failed(failure) => !failure.after_deletion && !is_clearing,
+            JobState::Failed(failure) => !failure.after_deletion && !is_stopping,
         };
         job.gone = is_own && has_outcome;
         let is_surprise = is_own && !has_outcome && !job.deleted_here;

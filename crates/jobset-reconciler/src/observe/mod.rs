@@ -2,7 +2,6 @@
 
 pub(crate) mod cache;
 mod companions;
-pub(crate) mod culprit;
 pub(crate) mod dropped;
 pub(crate) mod entries;
 mod jobs;
@@ -11,5 +10,4 @@ mod pods;
 mod stream;
 #[cfg(test)]
 mod tests;
-pub(crate) mod update;
 pub(crate) mod watch;

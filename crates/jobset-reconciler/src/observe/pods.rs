@@ -1,46 +1,102 @@
-//! Filing pods under the JobSets whose name they carry.
+//! Filing the pods of Jobs under the JobSets whose name they carry.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use crate::observe::entries::{CacheChange, Cached, Entries};
-use crate::observe::update::Change;
 use jobset_planner::decode::metadata::Seen;
+use jobset_planner::model::key::Key;
 use jobset_planner::model::pod::ObservedPod;
 
-pub(super) fn apply(entries: &mut Entries, scope: &str, change: Change<ObservedPod>) {
-    match change {
-        Change::Applied(seen) => store(entries, seen),
-        Change::Deleted(Seen { key, object: pod, .. }) => {
-            let Some(Cached { observed, .. }) = entries.get(&key) else { return };
-            observed.pods.remove(&pod.name);
-            if observed.pods.is_empty() {
-                observed.domains.clear();
-            }
-            entries.changed(&key, CacheChange::Pods);
-        }
-        Change::Listed(all, _) => {
-            let listed: HashSet<_> = all.iter().map(|seen| (&seen.key, &seen.object.uid)).collect();
-            for key in entries.keys_in(scope) {
-                entries.get_or_add(&key).observed.pods.retain(|_, pod| listed.contains(&(&key, &pod.uid)));
-                entries.changed(&key, CacheChange::Pods);
-            }
-            for seen in all {
-                store(entries, seen);
-            }
-        }
-        Change::Failing(_) => {}
-    }
+use crate::observe::entries::{CacheChange, Cached, Entries};
+use crate::watched::Change;
+
+#[derive(Default)]
+pub(super) struct Pods {
+    /// Where each pod is filed, by UID, since its owner and label can change.
+    homes: HashMap<Arc<str>, Key>,
 }
 
-fn store(entries: &mut Entries, Seen { key, object: mut pod, .. }: Seen<ObservedPod>) {
-    let pods = &mut entries.get_or_add(&key).observed.pods;
-    if let Some(cached) = pods.get(&pod.name) {
-        pod.inherit(cached);
-        if *cached == pod {
-            return;
+impl Pods {
+    pub(super) fn apply(&mut self, entries: &mut Entries, scope: &str, change: Change<Box<ObservedPod>>) {
+        match change {
+            Change::Applied(mut seen) => {
+                seen.object.seen_at(seen.version);
+                self.store(entries, seen);
+            }
+            Change::Deleted(mut seen) => {
+                let key = seen.key.clone();
+                let name = Arc::clone(&seen.object.name);
+                // Its last state may show how it ended.
+                seen.object.seen_at(seen.version);
+                self.store(entries, seen);
+                self.remove(entries, &key, &name);
+            }
+            Change::Listed(all, _) => self.replace(entries, scope, all),
+            Change::Failing(_) => {}
         }
     }
-    pods.insert(Arc::clone(&pod.name), pod);
-    entries.changed(&key, CacheChange::Pods);
+
+    fn replace(&mut self, entries: &mut Entries, scope: &str, all: Vec<Seen<Box<ObservedPod>>>) {
+        let listed: HashSet<&str> = all.iter().map(|seen| &*seen.object.uid).collect();
+        for key in entries.keys_in(scope) {
+            let pods = entries.get_or_add(&key).observed.pods.values();
+            let vanished = pods.filter(|pod| !listed.contains(&*pod.uid)).map(|pod| Arc::clone(&pod.name));
+            for name in vanished.collect::<Vec<_>>() {
+                self.remove(entries, &key, &name);
+            }
+        }
+        for seen in all {
+            self.store(entries, seen);
+        }
+    }
+
+    fn store(&mut self, entries: &mut Entries, Seen { key, object: mut pod, .. }: Seen<Box<ObservedPod>>) {
+        if let Some(former) = self.homes.get(&pod.uid).filter(|home| **home != key).cloned() {
+            self.remove(entries, &former, &pod.name);
+        }
+        // No Job of any JobSet controls it.
+        if key.name().is_empty() {
+            return;
+        }
+        let key = entries.own_key(key);
+        let observed = &mut entries.get_or_add(&key).observed;
+        let mut is_untroubled = pod.is_untroubled();
+        if let Some(cached) = observed.pods.get(&pod.name) {
+            pod.inherit(cached);
+            if *cached == pod {
+                return;
+            }
+            is_untroubled &= cached.is_untroubled();
+            self.homes.remove(&cached.uid);
+        }
+        if let Some(job) = observed.jobs.get_mut(&pod.job_name).filter(|job| job.uid == pod.job_uid) {
+            // All the pods of a Job share its two strings.
+            pod.job_name = Arc::clone(&job.name);
+            pod.job_uid = Arc::clone(&job.uid);
+            job.note_pod(&pod, false);
+        }
+        self.homes.insert(Arc::clone(&pod.uid), key.clone());
+        // The key of a replaced entry would keep a second copy of the name.
+        observed.pods.remove(&pod.name);
+        observed.pods.insert(Arc::clone(&pod.name), pod);
+        entries.changed(&key, if is_untroubled { CacheChange::UntroubledPod } else { CacheChange::Children });
+    }
+
+    fn remove(&mut self, entries: &mut Entries, key: &Key, name: &str) {
+        let Some(Cached { observed, .. }) = entries.get(key) else { return };
+        let Some(pod) = observed.pods.remove(name) else { return };
+        self.homes.remove(&pod.uid);
+        if let Some(job) = observed.jobs.get_mut(&pod.job_name).filter(|job| job.uid == pod.job_uid) {
+            job.note_pod(&pod, true);
+        }
+        if observed.pods.is_empty() {
+            observed.domains.clear();
+        }
+        entries.changed(key, CacheChange::Children);
+    }
+
+    #[cfg(test)]
+    pub(super) fn len(&self) -> usize {
+        self.homes.len()
+    }
 }

@@ -2,13 +2,17 @@
 
 use std::time::Duration;
 
-use bytes::{Buf, Bytes, BytesMut};
+use bytes::Bytes;
+use futures::stream::BoxStream;
+use futures::{StreamExt, TryStreamExt};
 use http_body_util::BodyExt;
 use kube::client::Body;
 use prost::Message;
 use serde::Deserialize;
 use serde_json::value::RawValue;
 use tokio::time::timeout;
+use tokio_util::codec::{FramedRead, LengthDelimitedCodec, LinesCodec};
+use tokio_util::io::StreamReader;
 
 use crate::transport::protobuf::{self, Envelope};
 use jobset_planner::decode::metadata::{DecodeError, Encoded};
@@ -42,49 +46,23 @@ impl Event {
     }
 }
 
-pub(super) struct Events {
-    body: Body,
-    is_protobuf: bool,
-    buffer: BytesMut,
-    /// How much of the buffer is known to hold no line break.
-    searched: usize,
-}
+pub(super) struct Events(BoxStream<'static, Result<Event, DecodeError>>);
 
 impl Events {
     pub(super) fn new(response: http::Response<Body>) -> Self {
         let is_protobuf = protobuf::is_declared_by(response.headers());
-        Self { body: response.into_body(), is_protobuf, buffer: BytesMut::new(), searched: 0 }
-    }
-
-    pub(super) async fn next(&mut self) -> Result<Option<Event>, DecodeError> {
-        loop {
-            let event =
-                if self.is_protobuf { self.take_frame().map(of_frame) } else { self.take_line().as_ref().map(of_line) };
-            if event.is_some() {
-                return event.transpose();
-            }
-            let piece =
-                timeout(SILENCE_LIMIT, self.body.frame()).await.map_err(|_| "the connection has gone silent")?;
-            let Some(piece) = piece.transpose()? else { return Ok(None) };
-            self.buffer.extend_from_slice(&piece.into_data().unwrap_or_default());
+        let body = StreamReader::new(response.into_body().into_data_stream().map_err(std::io::Error::other));
+        if is_protobuf {
+            let frames = LengthDelimitedCodec::builder().max_frame_length(usize::MAX).new_read(body);
+            Self(frames.map(|frame| of_frame(frame?.freeze())).boxed())
+        } else {
+            let lines = FramedRead::new(body, LinesCodec::new());
+            Self(lines.map(|line| of_line(&line?.into())).boxed())
         }
     }
 
-    fn take_line(&mut self) -> Option<Bytes> {
-        let Some(offset) = memchr::memchr(b'\n', &self.buffer[self.searched..]) else {
-            self.searched = self.buffer.len();
-            return None;
-        };
-        let line = self.buffer.split_to(self.searched + offset + 1);
-        self.searched = 0;
-        Some(line.freeze())
-    }
-
-    fn take_frame(&mut self) -> Option<Bytes> {
-        let (head, rest) = self.buffer.split_first_chunk()?;
-        let length = usize::try_from(u32::from_be_bytes(*head)).ok().filter(|length| *length <= rest.len())?;
-        self.buffer.advance(size_of::<u32>());
-        Some(self.buffer.split_to(length).freeze())
+    pub(super) async fn next(&mut self) -> Result<Option<Event>, DecodeError> {
+        timeout(SILENCE_LIMIT, self.0.next()).await.map_err(|_| "the connection has gone silent")?.transpose()
     }
 }
 

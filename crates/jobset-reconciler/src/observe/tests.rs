@@ -8,16 +8,16 @@ use kube::client::Body;
 use serde_json::{Value, json};
 
 use crate::observe::stream::{Event, Events};
-use crate::observe::update::Change;
 use crate::observe::watch::{Collection, Format, watch};
 use crate::transport::protobuf::{self, Envelope};
 use crate::transport::reply::Meaning;
 use crate::transport::request::Resource;
 use crate::transport::send::send;
+use crate::watched::Change;
 use crate::{Settings, render};
 use jobset_planner::decode::metadata::Seen;
 use jobset_planner::decode::metadata::{Decode, Encoded};
-use jobset_planner::model::job::ObservedJob;
+use jobset_planner::{ObservedJob, ObservedPod};
 
 const JOB: &str = "js-a-0";
 
@@ -38,6 +38,7 @@ async fn protobuf_says_what_json_says() {
     let cluster = setup.start().await.unwrap();
     let space = cluster.namespace("default").await.unwrap();
     a_job_reads_alike_all_its_life(&space).await;
+    a_pod_reads_alike(&space).await;
     replies_keep_their_meaning(&cluster.namespace("replies").await.unwrap()).await;
     a_watch_from_too_far_back_says_so(&cluster, &space).await;
 }
@@ -76,6 +77,36 @@ async fn a_job_reads_alike_all_its_life(space: &Space) {
     assert_as_in_json(space, &seen).await;
     space.patch("Job", JOB, &json!({"metadata": {"finalizers": null}})).await.unwrap();
     assert!(matches!(changes.next().await, Some(Change::Deleted(seen)) if &*seen.object.name == JOB));
+}
+
+async fn a_pod_reads_alike(space: &Space) {
+    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": JOB, "uid": "j", "controller": true});
+    let pod =
+        job()["spec"]["template"].take().with("/apiVersion", "v1").with("/kind", "Pod").with("/metadata/name", "p");
+    let pod =
+        pod.with("/metadata/ownerReferences", json!([owner])).annotated(jobset_api::keys::EXCLUSIVE_TOPOLOGY, "rack");
+    space.create(&pod.with("/spec/nodeName", "n").with("/spec/nodeSelector/rack", "r")).await.unwrap();
+
+    let at = |second: u8| format!("2026-01-01T00:00:0{second}Z");
+    let exit = |second| json!({"terminated": {"exitCode": 9, "reason": "OOMKilled", "message": "é", "startedAt": at(second - 1), "finishedAt": at(second)}});
+    let container = json!({"name": "main", "image": "i", "imageID": "", "ready": false, "restartCount": 2, "state": exit(5), "lastState": exit(3)});
+    let evicted = json!({"type": "DisruptionTarget", "status": "True", "reason": "PreemptionByScheduler", "message": "m", "lastTransitionTime": at(1)});
+    space
+        .patch(
+            "Pod",
+            "p/status",
+            &json!({"status": {"phase": "Running", "conditions": [evicted], "containerStatuses": [container]}}),
+        )
+        .await
+        .unwrap();
+    space.delete("Pod", "p").await.unwrap();
+
+    let collection = Collection { path: space.path("Pod"), label_selector: None, format: Format::Protobuf };
+    let mut changes = watch::<Box<ObservedPod>>(space.api.client.clone(), collection).boxed();
+    let Some(Change::Listed(all, _)) = changes.next().await else { panic!("no list came first") };
+    let stored = space.get("Pod", "p").await.unwrap().to_string();
+    assert_eq!(all[0].object, Box::<ObservedPod>::decode(&stored).unwrap().object);
+    assert_eq!((all[0].object.troubles.len(), all[0].object.deletion.is_some()), (3, true));
 }
 
 async fn replies_keep_their_meaning(space: &Space) {

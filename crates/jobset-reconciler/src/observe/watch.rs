@@ -14,11 +14,11 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::observe::page::Page;
 use crate::observe::stream::{Event, Events, SILENCE_LIMIT};
-use crate::observe::update::Change;
 use crate::transport::protobuf;
 use crate::transport::reply::Reply;
 use crate::transport::retry::backoff;
 use crate::transport::send::{describe, reply_of};
+use crate::watched::Change;
 use jobset_planner::decode::metadata::Seen;
 use jobset_planner::decode::metadata::{Decode, DecodeError, Encoded};
 
@@ -122,7 +122,7 @@ impl<T: Decode> Watcher<T> {
         let page = self.list(params, self.collection.format).await?;
         let State::Listing { so_far, token } = &mut self.state else { return Ok(None) };
         let objects = page.items.into_iter().filter_map(|item| decode(&self.collection, item));
-        // A Job of no JobSet has no name in its key.
+        // A Job or a pod of no JobSet has no name in its key.
         so_far.extend(objects.filter(|seen| !seen.key.name().is_empty()));
         *token = page.token;
         if token.is_some() {

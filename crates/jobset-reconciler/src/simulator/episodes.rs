@@ -16,9 +16,9 @@ use crate::execute::shared::Now;
 use crate::metrics::all::Metrics;
 use crate::transport::reply::Reply;
 use crate::transport::request::Request;
+use crate::watched::Watch;
 use crate::{Settings, WriteBudget};
 use jobset_planner::model::key::Key;
-use jobset_planner::model::plan::Watch;
 
 const ROUND_TRIP: Duration = Duration::from_millis(10);
 

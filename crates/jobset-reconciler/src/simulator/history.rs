@@ -3,9 +3,9 @@
 use serde_json::Value;
 
 use crate::ObservedJob;
-use crate::observe::update::Change;
-use crate::observe::update::Update;
 use crate::transport::request::Request;
+use crate::watched::Change;
+use crate::watched::Update;
 use jobset_planner::decode::jobset::StoredJobSet;
 use jobset_planner::decode::metadata::Seen;
 

@@ -7,22 +7,25 @@
 //! |---|---|
 //! | `scenario`, `faults` | What a seed picks |
 //! | `store`, `model`, `server` | The model cluster, and its answers |
-//! | `world`, `user` | Everyone but the controller |
-//! | `invariants/` | What must hold, judged by what really happened and never by the planner's code |
+//! | `world`, `workers`, `user` | Everyone but the controller |
+//! | `truth`, `invariants/` | What really happened, and what must hold of it |
 //! | `run`, `history` | One run, and the lines that tell of it |
-//! | `conformance`, `episodes` | The model beside a real API server, and stories too rare for a seed |
+//! | `conformance`, `episodes`, `scripts` | The model beside a real API server, and stories too rare for a seed |
 
 mod conformance;
 mod episodes;
 mod faults;
 mod history;
 mod invariants;
-pub(crate) mod model;
+mod model;
 mod run;
 mod scenario;
+mod scripts;
 mod server;
 mod store;
+mod truth;
 mod user;
+mod workers;
 mod world;
 
 use std::collections::BTreeMap;
@@ -37,13 +40,12 @@ use self::scenario::Cast;
 const SCHEDULES: u64 = 16;
 const HISTORY_LINES: usize = 120;
 const DEFAULT_SEEDS: u64 = 4800;
-/// Beyond the default seeds: a Job whose creation is in doubt, and a resume while its group is replaced.
-const RARE_SEEDS: [u64; 2] = [21_330, 26_026];
 const FEATURES: &str = "Completed ReachedMaxRestarts FailJobSetFailurePolicyAction FailedJobs DeadlineExceeded Terminated \
     restart job-restart in-place-restart eviction resume-with-changes recreated-to-resize scale cleared ttl \
     execution recreated squatted erased neighbours said-why \
     backed-off timed-out requested refunded kept avoided forced pods-stopped \
-    quorum grown shrunk rescaled new-image grouped regrouped ungrouped";
+    quorum grown shrunk rescaled new-image grouped regrouped ungrouped \
+    slow-stop sigterm-0 sigterm-1 peer-crash";
 
 /// The controller's own allocator, under which seeds run faster too.
 #[global_allocator]
@@ -74,13 +76,6 @@ fn check_cast(number: u64, seeds: &std::ops::Range<u64>, tally: &mut Tally) {
         for what in run.happened() {
             *tally.entry(what).or_default() += 1;
         }
-    }
-}
-
-#[test]
-fn rare_histories_keep_every_invariant() {
-    for seed in RARE_SEEDS {
-        check_cast(seed / SCHEDULES, &(seed..seed + 1), &mut Tally::new());
     }
 }
 

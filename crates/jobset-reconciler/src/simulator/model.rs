@@ -8,17 +8,18 @@ use bytes::Bytes;
 use jobset_api::JobSet;
 use serde_json::Value;
 
-use super::invariants::Truth;
+use super::scenario::GRACE;
 use super::store::Store;
+use super::truth::Truth;
 use crate::ObservedJob;
-use crate::observe::update::Change;
-use crate::observe::update::Update;
+use crate::watched::Change;
+use crate::watched::Update;
+use crate::watched::Watch;
 use jobset_planner::decode::metadata::Decode;
 use jobset_planner::decode::metadata::Seen;
 use jobset_planner::model::companion::{Companion, ObservedCompanion};
 use jobset_planner::model::key::Key;
-use jobset_planner::model::plan::Watch;
-use jobset_planner::model::pod::ObservedPod;
+use jobset_planner::model::pod::{Deletion, Moment, ObservedPod};
 
 #[derive(Clone)]
 pub(super) struct Job {
@@ -33,6 +34,8 @@ pub(super) struct Model {
     pub(super) store: Rc<Store>,
     pub(super) key: Key,
     pub(super) jobset: Option<JobSet>,
+    /// Every version that a JobSet of this name has had.
+    versions: Vec<Rc<JobSet>>,
     pub(super) jobs: BTreeMap<Arc<str>, Job>,
     pub(super) companions: BTreeMap<Companion, Value>,
     pub(super) pods: BTreeMap<Arc<str>, ObservedPod>,
@@ -48,6 +51,7 @@ impl Model {
             store: Rc::clone(store),
             key,
             jobset: None,
+            versions: Vec::new(),
             jobs: BTreeMap::new(),
             companions: BTreeMap::new(),
             pods: BTreeMap::new(),
@@ -76,7 +80,24 @@ impl Model {
         jobset.metadata.resource_version = Some(self.store.next_version().to_string());
         self.store
             .log(self.key.clone(), Ok(as_decoded(&jobset)), is_deletion, |change| Update::JobSets("".into(), change));
+        self.versions.push(Rc::new(jobset.clone()));
         self.jobset = if is_deletion { None } else { Some(jobset) };
+    }
+
+    /// The versions of the JobSet that the request which is being judged may have been planned from.
+    pub(super) fn views(&self) -> Vec<Rc<JobSet>> {
+        let known = self.versions.iter().rposition(|each| version_of(each) <= self.truth.sender.jobset_version);
+        let since = self.versions[known.unwrap_or(0)..].iter();
+        since.filter(|each| each.metadata.uid.as_deref() == Some(self.jobset_uid())).cloned().collect()
+    }
+
+    /// Starts a pod's grace period.
+    pub(super) fn delete_pod(&mut self, pod: ObservedPod) {
+        if pod.deletion.is_none() {
+            let now = self.store.now.get();
+            let deletion = Deletion { at: Moment::at(Some(now.as_second())), due: Some(now + GRACE), is_forced: false };
+            self.store_pod(ObservedPod { deletion: Some(deletion), ..pod }, false);
+        }
     }
 
     /// Stores a Job that was taken out of `jobs`, or a new one.
@@ -109,7 +130,7 @@ impl Model {
         if let Some(placement) = &mut pod.placement {
             placement.since = version;
         }
-        self.store.log(self.key.clone(), pod.clone(), is_deletion, |change| Update::Pods("".into(), change));
+        self.store.log(self.key.clone(), Box::new(pod.clone()), is_deletion, |change| Update::Pods("".into(), change));
         if is_deletion {
             self.pods.remove(&pod.name);
         } else {
@@ -151,9 +172,10 @@ pub(super) fn list(models: &[Model], watch: Watch) -> Update {
                 model.jobs.values().map(|job| seen(model, job.view.version, Box::new(job.view.clone())))
             }),
         ),
-        Watch::Pods => {
-            Update::Pods(scope, of(models, |model| model.pods.values().map(|pod| seen(model, 0, pod.clone()))))
-        }
+        Watch::Pods => Update::Pods(
+            scope,
+            of(models, |model| model.pods.values().map(|pod| seen(model, 0, Box::new(pod.clone())))),
+        ),
         Watch::Companions(kind) => Update::Companions(
             scope,
             kind,

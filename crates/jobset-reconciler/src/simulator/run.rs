@@ -1,6 +1,6 @@
 //! One run: the virtual clock, the network between the engine and the model, and the faults on it.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::rc::Rc;
 use std::time::Duration;
 
@@ -13,15 +13,16 @@ use super::model::{self, Model};
 use super::scenario::{Cast, Edit, Fate};
 use super::server::refusal;
 use super::store::Store;
+use super::truth::Sender;
 use crate::WriteBudget;
 use crate::execute::engine::Engine;
 use crate::execute::shared::Now;
 use crate::metrics::all::Metrics;
-use crate::observe::update::Change;
-use crate::observe::update::Update;
 use crate::transport::reply::Reply;
 use crate::transport::request::Request;
-use jobset_planner::model::plan::Watch;
+use crate::watched::Change;
+use crate::watched::Update;
+use crate::watched::Watch;
 
 const TIMEOUT: Duration = Duration::from_secs(35);
 const GIVE_UP_AT: Duration = Duration::from_mins(30);
@@ -30,7 +31,7 @@ const SILENCE_LIMIT: Duration = Duration::from_mins(1);
 
 enum Happening {
     Start,
-    Arrives(u64, Request),
+    Arrives(u64, Request, Sender),
     Returns(u64, Reply),
     Delivers(Watch),
     Tick,
@@ -43,6 +44,8 @@ struct Reader {
     /// How far it has read its log, once it has listed.
     position: Option<usize>,
     is_queued: bool,
+    /// The version that it has reached.
+    version: u64,
 }
 
 pub(super) struct Run<'a> {
@@ -60,6 +63,17 @@ pub(super) struct Run<'a> {
     /// When the lasting fault first met a request.
     refused_since: Option<Duration>,
     history: Option<Vec<String>>,
+    /// The cues that have yet to come, first to last.
+    pub(super) script: VecDeque<Cue>,
+    /// By the id of the request that they befall.
+    scripted_faults: BTreeMap<u64, Fault>,
+}
+
+/// In a scripted run: when the controller sends such a request, it meets this fault and the user makes these edits.
+pub(super) struct Cue {
+    pub(super) is_for: fn(&Request) -> bool,
+    pub(super) fault: Fault,
+    pub(super) edits: Vec<(Duration, Edit)>,
 }
 
 impl<'a> Run<'a> {
@@ -79,6 +93,8 @@ impl<'a> Run<'a> {
             is_ticking: false,
             refused_since: None,
             history: None,
+            script: VecDeque::new(),
+            scripted_faults: BTreeMap::new(),
         };
         run.after(Duration::ZERO, Happening::Start);
         for (position, scenario) in cast.scenarios.iter().enumerate() {
@@ -197,10 +213,18 @@ impl<'a> Run<'a> {
         let requests = engine.poll(now);
         let changes = engine.take_watch_changes();
         self.models[0].truth.require(!changes.stop_all, "a restore was seen where there was none");
+        let jobset_version = self.watches.get(&Watch::JobSets).map_or(0, |reader| reader.version);
         for (id, request) in requests {
             let is_slow = self.draw(&[Fault::SlowRequest]).is_some();
-            let delay = self.millis(1..if is_slow { 3000 } else { 20 });
-            self.after(delay, Happening::Arrives(id, request));
+            let mut delay = self.millis(1..if is_slow { 3000 } else { 20 });
+            if let Some(Cue { fault, edits, .. }) = self.script.pop_front_if(|cue| (cue.is_for)(&request)) {
+                self.scripted_faults.insert(id, fault);
+                delay = if fault == Fault::SlowRequest { Duration::from_secs(3) } else { delay };
+                for (after, edit) in edits {
+                    self.after(after, Happening::User(0, edit));
+                }
+            }
+            self.after(delay, Happening::Arrives(id, request, Sender { sent_at: now.wall, jobset_version }));
         }
         if !changes.start.is_empty() {
             self.watches.extend(changes.start.into_iter().map(|(_, watch)| (watch, Reader::default())));
@@ -241,7 +265,7 @@ impl<'a> Run<'a> {
                 self.engine = Some(Engine::new(self.cast.settings.clone(), budget, metrics, vec!["".into()]));
                 self.record(|| "the controller starts".to_owned());
             }
-            Happening::Arrives(id, request) => self.arrive(id, &request),
+            Happening::Arrives(id, request, sender) => self.arrive(id, &request, sender),
             Happening::Returns(id, reply) => self.engine.as_mut().unwrap().on_reply(id, &reply, now),
             Happening::Delivers(watch) => self.deliver(watch),
             Happening::User(position, edit) => {
@@ -267,14 +291,15 @@ impl<'a> Run<'a> {
         self.models.iter().position(|model| model.is_meant_by(request)).unwrap_or(0)
     }
 
-    fn arrive(&mut self, id: u64, request: &Request) {
+    fn arrive(&mut self, id: u64, request: &Request, sender: Sender) {
         let position = self.position_for(request);
+        self.models[position].truth.sender = sender;
         if let Some((delay, reply)) = self.meet_lasting_fault(position, request) {
             self.record(|| format!("{} -> {} for a long time", history::of_request(request), reply.code));
             return self.after(delay, Happening::Returns(id, reply));
         }
         self.maybe_take_name(position, request);
-        let fault = self.draw(Fault::of_request(request));
+        let fault = self.scripted_faults.remove(&id).or_else(|| self.draw(Fault::of_request(request)));
         let reply = match fault.and_then(|fault| fault.answer(&mut self.rng)) {
             Some(reply) => reply,
             None => self.models[position].handle(request),
@@ -343,8 +368,9 @@ impl<'a> Run<'a> {
         for (at, happening) in std::mem::take(&mut self.queue) {
             let lands = self.rng.bool();
             match happening {
-                Happening::Arrives(_, request) if lands => {
+                Happening::Arrives(_, request, sender) if lands => {
                     let position = self.position_for(&request);
+                    self.models[position].truth.sender = sender;
                     let reply = self.models[position].handle(&request);
                     self.record(|| format!("{} -> {} after the crash", history::of_request(&request), reply.code));
                 }
@@ -380,7 +406,8 @@ impl<'a> Run<'a> {
         if watch == Watch::Jobs && updates.iter().any(Update::is_list) {
             self.add_blind_spot();
         }
-        self.watches.insert(watch, Reader { position: Some(position), is_queued: false });
+        let version = updates.last().and_then(|update| update.source().2.ok()).unwrap_or(self.watches[&watch].version);
+        self.watches.insert(watch, Reader { position: Some(position), is_queued: false, version });
         let now = self.clock();
         for update in updates {
             self.record(|| history::of_update(&update));

@@ -12,6 +12,10 @@ use jobset_planner::model::key::Key;
 
 pub(super) const READY_TIMEOUT: Duration = Duration::from_secs(8);
 pub(super) const HEALTHY_AFTER: Duration = Duration::from_secs(1);
+pub(super) const GRACE: Duration = Duration::from_secs(2);
+/// Every failure begins here.
+pub(super) const BAD_NODE: &str = "bad-node";
+pub(super) const STRANGER: &str = "stranger";
 pub(super) const FORCE_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -58,6 +62,7 @@ pub(super) struct Cast {
 }
 
 #[derive(Debug)]
+#[expect(clippy::struct_excessive_bools, reason = "independent choices")]
 pub(super) struct Scenario {
     pub(super) key: Key,
     pub(super) jobset: JobSet,
@@ -65,6 +70,8 @@ pub(super) struct Scenario {
     pub(super) fated: usize,
     pub(super) fate: Fate,
     pub(super) jobs_expire: bool,
+    /// A worker that loses a peer crashes.
+    pub(super) peers_crash: bool,
     pub(super) has_upstream_crd: bool,
     /// The outcome does not depend on timing, so faults must not change it.
     pub(super) has_one_outcome: bool,
@@ -105,6 +112,7 @@ impl Scenario {
             fated: rng.usize(..count),
             fate,
             jobs_expire: !in_place && rng.u8(..3) == 0,
+            peers_crash: fate == Fate::Flaky && rng.bool(),
             has_upstream_crd,
             has_one_outcome: !matches!(fate, Fate::StartsBadly | Fate::Flaky),
             edits: Vec::new(),

@@ -19,8 +19,6 @@ use jobset_testkit::fixtures::as_upstream_stores;
 
 const KINDS: [Kind; 6] =
     [Kind::Service, Kind::Claim, Kind::NativeGroup, Kind::VolcanoGroup, Kind::CoschedulingGroup, Kind::KaiGroup];
-/// Every failure begins here.
-pub(super) const BAD_NODE: &str = "bad-node";
 
 /// `kind` is that of the object which the refusal is about, if it is about one.
 pub(super) fn refusal(code: u16, reason: &str, kind: &str, message: &str) -> Reply {
@@ -98,10 +96,6 @@ impl Model {
             (&Method::GET, ["jobsets", _]) => self.jobset_reply(),
             (&Method::DELETE, ["jobsets", _]) => self.delete_jobset(&body()),
             (_, ["jobsets", _, "status"]) => self.write_status(&body()),
-            (&Method::GET, ["pods"]) => {
-                let pod = json!({"metadata": {"name": "first"}, "spec": {"nodeName": BAD_NODE}, "status": {"phase": "Failed"}});
-                success(200, json!({"items": [pod]}).to_string())
-            }
             (_, ["pods"]) => self.stop_pods(selector),
             (method, ["pods", name, ..]) => self.remove_pod(name, *method == Method::DELETE, &body()),
             (method, [_, name @ ..]) => {
@@ -232,7 +226,9 @@ impl Model {
             return Err(other_uid_to_patch());
         } else if new["spec"]["template"] != old["spec"]["template"] {
             if job.view.started || !job.view.suspended || resources(&new) != resources(&old) {
-                self.truth.too_old_to_resize |= resources(&new) != resources(&old);
+                if resources(&new) != resources(&old) {
+                    self.truth.unresizable.insert(job.view.uid.clone());
+                }
                 return Err(invalid("spec.template: field is immutable"));
             }
             self.note("resume-with-changes");
@@ -293,6 +289,9 @@ impl Model {
         let uids: Vec<&str> = selector.split(['(', ',', ')']).collect();
         let hits_a_live_job = self.jobs.values().any(|job| !job.view.deleting && uids.contains(&&*job.view.uid));
         self.truth.require(!hits_a_live_job, "the pods of a Job that is not being deleted were stopped");
+        for pod in self.pods.values().filter(|pod| uids.contains(&&*pod.job_uid)).cloned().collect::<Vec<_>>() {
+            self.delete_pod(pod);
+        }
         self.note("pods-stopped");
         version_reply(200, 0)
     }

@@ -5,11 +5,11 @@ use std::collections::BTreeMap;
 
 use k8s_openapi::jiff::Timestamp;
 
-use crate::observe::update::Change;
-use crate::observe::update::Update;
+use crate::watched::Change;
+use crate::watched::Update;
+use crate::watched::Watch;
 use jobset_planner::decode::metadata::Seen;
 use jobset_planner::model::key::Key;
-use jobset_planner::model::plan::Watch;
 
 #[derive(Default)]
 pub(super) struct Store {

@@ -6,8 +6,8 @@ use jobset_testkit::fixtures::Edit as _;
 use serde_json::{Value, json};
 
 use super::model::{Job, Model};
-use super::scenario::{Edit, Scenario};
-use super::world::STRANGER;
+use super::scenario::{Edit, STRANGER, Scenario};
+use super::truth::{place_of, quorum_of};
 use crate::ObservedJob;
 use jobset_planner::model::companion::{Companion, Kind};
 use jobset_testkit::fixtures::as_upstream_stores;
@@ -75,9 +75,9 @@ impl Model {
         }
         if matches!(edit, Edit::Suspend | Edit::Resume | Edit::Reschedule | Edit::Resize | Edit::ChangeImage) {
             jobset.spec.suspend = Some(edit != Edit::Resume);
-            self.truth.was_suspended |= edit != Edit::Resume;
+            let running = self.jobs.values().filter(|job| !job.view.suspended && edit != Edit::Resume);
+            self.truth.told_to_stop.extend(running.map(|job| job.view.uid.clone()));
         }
-        self.truth.was_edited |= matches!(edit, Edit::Reschedule | Edit::Resize | Edit::ChangeImage);
         if self.jobset.as_ref().is_some_and(|before| before.spec != jobset.spec) {
             jobset.metadata.generation = jobset.metadata.generation.map(|generation| generation + 1);
         }
@@ -92,10 +92,17 @@ impl Model {
         }
         let count = jobset.spec.replicated_jobs.len();
         let stage = &mut jobset.spec.replicated_jobs[if by_restart { rng.usize(..count) } else { count - 1 }];
-        stage.replicas = rng.i32(super::invariants::quorum_of(stage).unwrap_or(1)..6);
+        stage.replicas = rng.i32(quorum_of(stage).unwrap_or(1)..6);
         self.truth.restarts_asked_for += u32::from(by_restart);
-        let fewest = self.truth.fewest_replicas.entry(stage.name.clone()).or_insert(i32::MAX);
-        *fewest = stage.replicas.min(*fewest);
+        let is_surplus = |name: &str| {
+            let (stage, index) = place_of(jobset, name);
+            index >= stage.replicas
+        };
+        let surplus = self.jobs.values().filter(|job| is_surplus(&job.view.name));
+        self.truth.surplus_uids.extend(surplus.map(|job| job.view.uid.clone()));
+        for ((.., name), facts) in &mut self.truth.runs {
+            facts.was_surplus |= is_surplus(name);
+        }
     }
 
     pub(super) fn take_job(&mut self, name: &str, squat: bool) {

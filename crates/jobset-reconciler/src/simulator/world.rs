@@ -1,4 +1,4 @@
-//! The Job controller, the garbage collector, the nodes and the agents.
+//! The Job controller, the garbage collector, and the agents.
 
 use std::sync::Arc;
 
@@ -6,12 +6,13 @@ use fastrand::Rng;
 use jobset_api::keys;
 
 use super::model::Model;
-use super::scenario::{Fate, Scenario};
+use super::scenario::{Fate, STRANGER, Scenario};
+use super::workers::is_worker;
 use crate::ObservedJob;
 use jobset_planner::model::job::{JobFailure, JobState};
-use jobset_planner::model::pod::{Deletion, ObservedPod, Placement};
+use jobset_planner::model::key::fingerprint;
+use jobset_planner::model::pod::{Deletion, Moment, ObservedPod, Placement};
 
-pub(super) const STRANGER: &str = "stranger";
 const RANDOM_FAILURES: usize = 4;
 
 enum Move {
@@ -31,6 +32,7 @@ impl Model {
             match self.advance(&mut job.view, scenario, rng) {
                 Move::Stay => {}
                 step @ (Move::Change | Move::Vanish) if rng.u8(..3) > 0 => {
+                    self.follow_with_worker(&job.view, scenario);
                     self.store_job(job, matches!(step, Move::Vanish));
                 }
                 _ => held_back = true,
@@ -46,6 +48,10 @@ impl Model {
             self.store_companion(&companion, object, true);
         }
         for pod in self.pods.values().cloned().collect::<Vec<_>>() {
+            if is_worker(&pod) {
+                held_back |= self.move_worker(pod, rng);
+                continue;
+            }
             match self.jobs.values().map(|job| &job.view).find(|job| job.uid == pod.job_uid) {
                 None => self.store_pod(pod, true),
                 Some(job) if job.suspended && pod.deletion.is_none() => self.store_pod(pod, true),
@@ -74,7 +80,10 @@ impl Model {
         } else if is_unfinished && job.deleting && job.active && rng.u8(..4) == 0 {
             job.state = self.failure(true);
             return Move::Change;
-        } else if is_own && job.deleting && self.has_pod_on_a_lost_node(job, scenario) {
+        } else if is_own
+            && job.deleting
+            && (self.has_pod_on_a_lost_node(job, scenario) || self.worker_of(job).is_some())
+        {
             return Move::Stay;
         } else if job.deleting || !is_own {
             return Move::Vanish;
@@ -91,6 +100,7 @@ impl Model {
                 job.ready = false;
             }
             JobState::Unfinished if job.suspended => return Move::Stay,
+            // The Job controller replaces a pod that is stopping without waiting for it.
             JobState::Unfinished if !job.active || !job.started => {
                 job.active = true;
                 job.started = true;
@@ -111,6 +121,10 @@ impl Model {
             _ if !are_working => return Move::Stay,
             Fate::StartsBadly if attempts == 0 => return Move::Stay,
             _ if !job.ready => job.ready = true,
+            _ if scenario.peers_crash && self.has_lost_a_peer(job) && rng.u8(..4) == 0 => {
+                self.note("peer-crash");
+                job.state = self.failure(false);
+            }
             Fate::Hangs => return Move::Stay,
             Fate::FailsFor(limit) if attempts < limit => job.state = self.failure(false),
             Fate::Flaky if self.truth.failed_uids.len() < RANDOM_FAILURES && rng.u8(..12) == 0 => {
@@ -132,15 +146,21 @@ impl Model {
             && !self.happened.contains("lost-node")
         {
             self.note("lost-node");
-            let deletion = Some(Deletion { due: Some(self.store.now.get()), is_forced: false });
-            self.put_pod(job, "lost", ObservedPod { deletion, ..ObservedPod::default() });
+            let deletion = Some(Deletion { at: Moment::at(None), due: Some(self.store.now.get()), is_forced: false });
+            self.put_pod(job, "lost", ObservedPod { deletion, node: Some("lost".into()), ..ObservedPod::default() });
         }
         self.pods.contains_key(&pod_name(job, "lost"))
     }
 
-    fn put_pod(&mut self, job: &ObservedJob, role: &str, pod: ObservedPod) {
-        let pod =
-            ObservedPod { name: pod_name(job, role), uid: self.new_uid().into(), job_uid: Arc::clone(&job.uid), ..pod };
+    pub(super) fn put_pod(&mut self, job: &ObservedJob, role: &str, pod: ObservedPod) {
+        let pod = ObservedPod {
+            name: pod_name(job, role),
+            uid: self.new_uid().into(),
+            job_name: Arc::clone(&job.name),
+            job_uid: Arc::clone(&job.uid),
+            jobset_uid: Some(fingerprint(&*job.owner_uid)),
+            ..pod
+        };
         self.store_pod(pod, false);
     }
 
@@ -165,14 +185,17 @@ impl Model {
                         let placement = Placement {
                             topology_key: "rack".into(),
                             is_leader: role == "leader",
-                            node: Some("right".into()),
                             selected: Some(selected.to_owned()),
                             since: 0,
                         };
                         self.put_pod(
                             job,
                             role,
-                            ObservedPod { placement: Some(Box::new(placement)), ..ObservedPod::default() },
+                            ObservedPod {
+                                placement: Some(Box::new(placement)),
+                                node: Some("right".into()),
+                                ..ObservedPod::default()
+                            },
                         );
                     }
                 }

@@ -8,8 +8,9 @@ use std::time::Duration;
 use bytes::Bytes;
 use jobset_api::Reason;
 use jobset_planner::decode::metadata::{Decode, Seen};
+use jobset_planner::model::observed::Obstacle;
 use jobset_syntax::one_line;
-use serde::Deserialize;
+use kube::core::Status;
 
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(30);
 
@@ -43,20 +44,26 @@ pub(crate) enum Meaning {
     Unknown,
 }
 
-/// The API server's `Status`.
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Status {
-    reason: String,
-    message: String,
-    details: Details,
+/// Why a request did not have its effect.
+#[derive(Clone, Debug)]
+pub(crate) struct RequestError {
+    pub(crate) reason: Reason,
+    pub(crate) message: String,
+    pub(crate) is_not_permitted: bool,
+    /// How long the server asks us to stay away.
+    pub(crate) pause: Duration,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct Details {
-    name: String,
-    kind: String,
+impl RequestError {
+    /// For a failure that no reply puts into words.
+    pub(crate) fn refused(message: impl Into<String>) -> Self {
+        Self { reason: Reason::RequestRefused, message: message.into(), is_not_permitted: false, pause: Duration::ZERO }
+    }
+
+    /// `what` is what could not be done, such as "create Job a".
+    pub(crate) fn obstacle(&self, what: &str) -> Obstacle {
+        Obstacle { reason: self.reason, note: format!("cannot {what}: {}", self.message) }
+    }
 }
 
 impl Reply {
@@ -74,16 +81,17 @@ impl Reply {
     }
 
     fn meaning_of_refusal(&self) -> Meaning {
-        let Status { reason, message, details } = self.status();
+        let Status { reason, message, details, .. } = self.status();
+        let (name, kind) = details.map(|details| (details.name, details.kind)).unwrap_or_default();
         let is_webhooks = message.starts_with("admission webhook \"");
-        let names_the_object = !details.name.is_empty() && details.kind != "namespaces";
+        let names_the_object = !name.is_empty() && kind != "namespaces";
         match (self.code, reason.as_str()) {
             (429, _) if is_webhooks => Meaning::Throttled,
             (429, _) => Meaning::Overloaded,
             (409, _) if is_webhooks => Meaning::Conflict,
             _ if is_webhooks => Meaning::Refused,
             (409, "AlreadyExists") => Meaning::AlreadyExists,
-            (409, _) if message.contains("UID in") && details.kind != "resourcequotas" => Meaning::Gone,
+            (409, _) if message.contains("UID in") && kind != "resourcequotas" => Meaning::Gone,
             (409, _) => Meaning::Conflict,
             (404, "NotFound") if names_the_object => Meaning::Gone,
             (422, _) if message.contains("metadata.uid: ") => Meaning::Gone,
@@ -92,8 +100,13 @@ impl Reply {
         }
     }
 
+    pub(crate) fn error(&self) -> RequestError {
+        let is_not_permitted = self.meaning() == Meaning::NotPermitted;
+        RequestError { reason: self.reason(), message: self.message(), is_not_permitted, pause: self.pause() }
+    }
+
     /// How a JobSet's status files it, when it is a failure.
-    pub(crate) fn reason(&self) -> Reason {
+    fn reason(&self) -> Reason {
         let message = self.status().message;
         match self.meaning() {
             _ if message.contains("exceeded quota: ") || message.contains("failed quota: ") => Reason::QuotaExceeded,

@@ -7,8 +7,8 @@ use http::Method;
 use serde_json::{Value, json};
 
 use crate::transport::protobuf;
+use crate::watched::Watch;
 use jobset_planner::model::companion::Kind;
-use jobset_planner::model::plan::Watch;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Resource {
@@ -80,11 +80,6 @@ impl Target {
 
     pub(crate) fn get(self) -> Request {
         self.request(Method::GET, JSON, None)
-    }
-
-    /// Only the first page.
-    pub(crate) fn list(self, limit: u32) -> Request {
-        Self(format!("{}&limit={limit}", self.0)).get().for_object()
     }
 
     /// Each object gets its own grace period.

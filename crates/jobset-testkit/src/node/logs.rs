@@ -38,7 +38,7 @@ fn log(uri: &Uri, pods: Store<Pod>) -> Body {
             let statuses = pods.get(&reference)?.status.clone().and_then(|status| status.container_statuses);
             match statuses.into_iter().flatten().find_map(|status| status.state?.terminated) {
                 Some(end) => return Some(format!("simulated exit with code {}\n", end.exit_code)),
-                None if follows => tokio::time::sleep(super::TICK).await,
+                None if follows => tokio::time::sleep(std::time::Duration::from_millis(40)).await,
                 None => return None,
             }
         }

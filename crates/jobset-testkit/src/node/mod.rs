@@ -6,6 +6,7 @@ mod script;
 pub mod simulate;
 
 use std::collections::{HashMap, HashSet};
+use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::Result;
@@ -20,7 +21,8 @@ use tokio::sync::oneshot;
 use tokio::time::Instant;
 
 use self::script::State;
-use crate::{Api, Cluster, free_port};
+use crate::api::connect;
+use crate::{Api, free_port};
 
 /// Two to a rack, under the label `example.com/rack`.
 const NODES: u32 = 8;
@@ -32,20 +34,19 @@ pub(crate) struct Nodes {
 }
 
 /// The nodes get their own thread, so that they outlive the runtime of the test that started them.
-pub(crate) async fn start(cluster: &Cluster) -> Result<Nodes> {
-    let api = cluster.api().await?;
+pub(crate) async fn start(kubeconfig: PathBuf) -> Result<Nodes> {
+    let api = connect(&kubeconfig).await?;
     let port = free_port();
     for index in 0..NODES {
         api.post("/api/v1/nodes", &node(index, port)).await?;
     }
     let (stop, stopped) = oneshot::channel();
-    let kubeconfig = cluster.kubeconfig();
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     std::thread::spawn(move || {
         runtime.block_on(async {
             tokio::select! {
                 _ = stopped => {}
-                Err(error) = async { run(crate::cluster::connect(&kubeconfig).await?, port).await } => {
+                Err(error) = async { run(connect(&kubeconfig).await?, port).await } => {
                     eprintln!("the simulated nodes have stopped: {error:#}");
                 }
             }

@@ -2,15 +2,18 @@
 
 use std::time::Duration;
 
+use axum::Json;
 use axum::extract::{FromRequest, Request};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
-use base64::Engine;
 use jobset_syntax::json::text;
+use kube::core::admission::{AdmissionResponse, META_API_VERSION_V1, META_KIND};
+use kube::core::response::{StatusCause, StatusDetails};
+use kube::core::{Status, TypeMeta};
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::Verdict;
 
@@ -119,36 +122,40 @@ impl Review {
     /// Refuses if `verdict` has errors; else accepts, with a patch that leads to `mutated`.
     pub(super) fn answer(&self, verdict: &Verdict, mutated: Option<&Value>) -> Response {
         let warnings: Vec<String> = verdict.warnings.iter().take(MAX_FINDINGS).map(ToString::to_string).collect();
-        let mut response = json!({"uid": self.uid, "allowed": verdict.is_accepted(), "warnings": warnings});
-        if !verdict.is_accepted() {
-            response["status"] = self.refusal(verdict);
-        } else if let Some(mutated) = mutated.filter(|mutated| **mutated != self.object) {
-            let patch = json!(json_patch::diff(&self.object, mutated)).to_string();
-            response["patch"] = base64::engine::general_purpose::STANDARD.encode(patch).into();
-            response["patchType"] = "JSONPatch".into();
+        let mut response = AdmissionResponse::invalid("");
+        response.types = TypeMeta { api_version: META_API_VERSION_V1.to_owned(), kind: META_KIND.to_owned() };
+        response.uid.clone_from(&self.uid);
+        response.allowed = verdict.is_accepted();
+        response.warnings = Some(warnings);
+        response.result = if response.allowed { Status::default() } else { self.refusal(verdict) };
+        let patched = match mutated.filter(|mutated| response.allowed && **mutated != self.object) {
+            Some(mutated) => response.with_patch(json_patch::diff(&self.object, mutated)),
+            None => Ok(response),
+        };
+        match patched {
+            Ok(response) => Json(response.into_review()).into_response(),
+            Err(error) => (StatusCode::INTERNAL_SERVER_ERROR, error.to_string()).into_response(),
         }
-        let review = json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "response": response});
-        ([(header::CONTENT_TYPE, "application/json")], review.to_string()).into_response()
     }
 
-    fn refusal(&self, verdict: &Verdict) -> Value {
+    fn refusal(&self, verdict: &Verdict) -> Status {
         let shown = &verdict.errors[..verdict.errors.len().min(MAX_FINDINGS)];
         let mut lines: Vec<String> = shown.iter().map(ToString::to_string).collect();
         if verdict.errors.len() > shown.len() {
             lines.push(format!("and {} more", verdict.errors.len() - shown.len()));
         }
-        let causes = shown
-            .iter()
-            .map(|each| json!({"reason": "FieldValueInvalid", "field": each.field, "message": each.message}));
-        let kind = text(&self.kind["kind"]);
-        let name = text(&self.object["metadata"]["name"]);
-        json!({
-            "status": "Failure",
-            "code": 422,
-            "reason": "Invalid",
-            "message": format!("{kind} {name:?} is invalid: {}", lines.join("; ")),
-            "details": {"group": text(&self.kind["group"]), "kind": kind, "name": name, "causes": causes.collect::<Value>()},
-        })
+        let causes = shown.iter().map(|each| StatusCause {
+            reason: "FieldValueInvalid".to_owned(),
+            field: each.field.clone(),
+            message: each.message.clone(),
+        });
+        let kind = text(&self.kind["kind"]).to_owned();
+        let name = text(&self.object["metadata"]["name"]).to_owned();
+        let message = format!("{kind} {name:?} is invalid: {}", lines.join("; "));
+        let group = text(&self.kind["group"]).to_owned();
+        let details =
+            StatusDetails { name, group, kind, uid: String::new(), causes: causes.collect(), retry_after_seconds: 0 };
+        Status::failure(&message, "Invalid").with_code(422).with_details(details)
     }
 }
 

@@ -88,7 +88,7 @@ pub(crate) fn mark(
         Scheduler::Volcano => volcano::mark(pod, &group),
         Scheduler::Coscheduling => coscheduling::mark(pod, &group),
         Scheduler::Kai if layout.seats[stage].beside_a_quorum => {
-            let index = resolved.options.min_replicas.and(Some(index));
+            let index = resolved.jobs_needed.and(Some(index));
             kai::mark(pod, &group, Some(kai::sub_group_name(stage, index)));
         }
         Scheduler::Kai => kai::mark(pod, &group, None),

@@ -2,19 +2,20 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
-use jobset_api::options::{GangScheduler, GangScope, Options};
+use jobset_api::options::{GangScheduler, GangScope};
 use jobset_api::{DependsOnStatus, Feature, JobSet, JobSetSpec, keys};
 
 use crate::child::gang::workload;
 use crate::model::gang::{Layout, Membership, Run, Scheduler, Seat};
 use crate::model::key::digest;
+use crate::model::resolved::ResolvedSpec;
 use crate::settings::Settings;
 
 /// With the digest and three numbers, a group's name then fits a label.
 const READABLE_LENGTH: usize = 24;
 
 /// `Ok(None)` if it has no gangs. The error says why those that it asks for cannot be had.
-pub(crate) fn of(jobset: &JobSet, options: &Options, settings: &Settings) -> Result<Option<Layout>, String> {
+pub(crate) fn of(jobset: &JobSet, resolved: &ResolvedSpec, settings: &Settings) -> Result<Option<Layout>, String> {
     if let Some(scheduling) = &jobset.spec.scheduling {
         let gate = Feature::JobSetWorkloadAwareSchedulingAPI;
         if !settings.config.gates.enabled(gate) {
@@ -23,6 +24,7 @@ pub(crate) fn of(jobset: &JobSet, options: &Options, settings: &Settings) -> Res
         let seats = workload::seats(&jobset.spec, scheduling)?;
         return Ok(Some(Layout { scheduler: Scheduler::Workload, is_own_choice: true, seats }));
     }
+    let options = &resolved.options;
     let scheduler = match options.gang_scheduler {
         Some(GangScheduler::Volcano) => Scheduler::Volcano,
         Some(GangScheduler::Coscheduling) => Scheduler::Coscheduling,
@@ -35,9 +37,7 @@ pub(crate) fn of(jobset: &JobSet, options: &Options, settings: &Settings) -> Res
     }
     let scope = options.gang.unwrap_or_default();
     let leaders = leaders(&jobset.spec, scope);
-    let stages = jobset.spec.replicated_jobs.iter().zip(&leaders);
-    let with_quorum =
-        stages.filter(|(stage, _)| settings.config.defaults.options_of_stage(stage).0.min_replicas.is_some());
+    let with_quorum = resolved.stages.iter().zip(&leaders).filter(|(stage, _)| stage.jobs_needed.is_some());
     let with_quorum: HashSet<usize> = with_quorum.map(|(_, leader)| *leader).collect();
     let per_job = scope == GangScope::Job;
     let seat = |leader: usize| Seat { leader, per_job, beside_a_quorum: !per_job && with_quorum.contains(&leader) };

@@ -35,7 +35,7 @@ pub(crate) fn at_full_size(jobset: &JobSet, resolved: &ResolvedSpec) -> Vec<Gang
     let parts =
         jobset.spec.replicated_jobs.iter().zip(&resolved.stages).enumerate().map(|(position, (spec, stage))| {
             let pods = pods_at_once(stage.parallelism, stage.completions);
-            let quorum = stage.options.min_replicas.and_then(|quorum| quorum.try_into().ok());
+            let quorum = stage.jobs_needed.and_then(|quorum| quorum.try_into().ok());
             Part { stage: position, jobs: (0..spec.replicas).map(|index| (index, pods)).collect(), quorum }
         });
     assemble(jobset, resolved, layout::run_of(jobset), parts)

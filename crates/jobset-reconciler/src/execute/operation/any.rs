@@ -13,6 +13,7 @@ use crate::observe::entries::Cached;
 use crate::transport::request::Request;
 use jobset_planner::child::identity::attempt_of;
 use jobset_planner::model::companion::Kind;
+use jobset_planner::model::expectations::Target;
 use jobset_planner::model::job::Attempt;
 use jobset_planner::model::key::{Key, fingerprint};
 use jobset_planner::model::plan::{Action, Child};
@@ -22,9 +23,8 @@ const SCHEDULING_EVENT: &str = "SchedulingObjectsReconcileFailed";
 /// What an action is about.
 #[derive(Debug)]
 pub(crate) struct Subject {
-    /// Its key among the expectations: a Job's name, or another object's kind and name.
-    pub(crate) name: Arc<str>,
-    /// What comes before the name in "cannot create Job a".
+    pub(crate) target: Target,
+    /// What comes before the target in "cannot create Job a".
     pub(crate) verb: &'static str,
     /// The reason of the event that reports its failure.
     pub(crate) event: &'static str,
@@ -35,67 +35,74 @@ pub(crate) struct Subject {
 
 impl Subject {
     pub(crate) fn of(action: &Action, jobset: &JobSet) -> Option<Self> {
-        let about = |verb, name: String, event| Self { name: name.into(), verb, event, creates: None, incarnation: 0 };
-        let about_child = |verb, name: Arc<str>, child: &Child, event| Self {
-            name,
-            verb,
-            event,
-            creates: None,
+        let about = |verb, target, event| Self { target, verb, event, creates: None, incarnation: 0 };
+        let about_child = |verb, target: fn(Arc<str>) -> Target, child: &Child, event| Self {
             incarnation: fingerprint(&child.uid),
+            ..about(verb, target(Arc::clone(&child.name)), event)
         };
-        let about_job = |verb, job: &Child, event| about_child(verb, Arc::clone(&job.name), job, event);
+        let about_job = |verb, job: &Child, event| about_child(verb, Target::Job, job, event);
         Some(match action {
             Action::CreateJob { stage, index } => {
                 let stage = jobset.spec.replicated_jobs.get(*stage)?;
                 let creates = Some(attempt_of(jobset, stage, *index));
-                let subject = about("create Job", jobset.job_name(&stage.name, *index), "JobCreationFailed");
+                let subject =
+                    about("create", Target::Job(jobset.job_name(&stage.name, *index).into()), "JobCreationFailed");
                 Self { creates, incarnation: fingerprint(&creates), ..subject }
             }
-            Action::SuspendJob(job) | Action::ClearStartTime(job) => about_job("suspend Job", job, "JobUpdateFailed"),
-            Action::ResumeJob { job, .. } => about_job("resume Job", job, "JobUpdateFailed"),
-            Action::ScaleJob { job, .. } => about_job("scale Job", job, "JobUpdateFailed"),
-            Action::DeleteJob(job) => about_job("delete Job", job, "DeletionFailed"),
+            Action::SuspendJob(job) | Action::ClearStartTime(job) => about_job("suspend", job, "JobUpdateFailed"),
+            Action::ResumeJob { job, .. } => about_job("resume", job, "JobUpdateFailed"),
+            Action::ScaleJob { job, .. } => about_job("scale", job, "JobUpdateFailed"),
+            Action::DeleteJob(job) => about_job("delete", job, "DeletionFailed"),
             Action::CreateCompanion(wanted) => {
                 let event = match wanted.companion.kind {
                     Kind::Service => "HeadlessServiceCreationFailed",
                     Kind::Claim => "PVCCreationFailed",
                     _ => SCHEDULING_EVENT,
                 };
-                about("create", wanted.companion.to_string(), event)
+                about("create", Target::Companion(wanted.companion.clone()), event)
             }
             Action::UpdateCompanion(wanted) => {
                 let event = if wanted.companion.kind.is_for_gangs() { SCHEDULING_EVENT } else { "UpdateFailed" };
-                Self { incarnation: wanted.spec_hash, ..about("update", wanted.companion.to_string(), event) }
+                Self {
+                    incarnation: wanted.spec_hash,
+                    ..about("update", Target::Companion(wanted.companion.clone()), event)
+                }
             }
-            Action::DeleteCompanion(companion) => about("delete", companion.deletion(), SCHEDULING_EVENT),
-            Action::ReadNode { node, label } => {
-                about("read", format!("the label {label} of node {node}"), "NodeLookupFailed")
+            Action::DeleteCompanion(companion) => {
+                about("delete", Target::OldCompanion(companion.clone()), SCHEDULING_EVENT)
             }
+            Action::ReadNode { node, label } => about(
+                "read",
+                Target::NodeLabel { node: Arc::clone(node), label: Arc::clone(label) },
+                "NodeLookupFailed",
+            ),
             Action::EvictPod(pod) | Action::ForceDeletePod(pod) => {
-                about_child("delete", format!("pod {}", pod.name).into(), pod, "DeletionFailed")
+                about_child("delete", Target::Pod, pod, "DeletionFailed")
             }
-            Action::StopPods(jobs) => {
-                let first = jobs.first()?;
-                about_child("delete", format!("the pods of Job {}", first.name).into(), first, "DeletionFailed")
-            }
-            Action::DeleteJobSet => about("delete", "the JobSet".to_owned(), "DeletionFailed"),
+            Action::StopPods(jobs) => about_child("delete", Target::PodsOf, jobs.first()?, "DeletionFailed"),
+            Action::DeleteJobSet => about("delete", Target::JobSet, "DeletionFailed"),
         })
+    }
+
+    /// What is done, such as "create Job a".
+    pub(crate) fn in_words(&self) -> String {
+        format!("{} {}", self.verb, self.target)
     }
 
     /// The same for two writes only if the second does what the first did.
     pub(crate) fn fingerprint(&self, lane: LaneId) -> u64 {
-        fingerprint(&(lane, &self.name, self.incarnation))
+        fingerprint(&(lane, &self.target, self.incarnation))
     }
 }
 
 /// The first request, unless another is under way for the same name or the cache shows no need for it.
 pub(crate) fn start(action: &Action, key: &Key, cached: &mut Cached) -> Option<(Subject, Box<dyn Operation>, Request)> {
     let subject = Subject::of(action, cached.jobset.as_deref()?)?;
-    if cached.observed.expectations.has(&subject.name) {
+    if cached.observed.expectations.has(&subject.target) {
         return None;
     }
     let (operation, request) = match action {
-        Action::CreateJob { stage, index } => create_job::start(key, cached, &subject.name, *stage, *index),
+        Action::CreateJob { stage, index } => create_job::start(key, cached, *stage, *index),
         Action::SuspendJob(job) => patch_job::suspend(key, cached, job),
         Action::ClearStartTime(job) => patch_job::clear_start_time(key, cached, job),
         Action::ScaleJob { job, pods } => patch_job::scale(key, cached, job, *pods),
@@ -110,6 +117,6 @@ pub(crate) fn start(action: &Action, key: &Key, cached: &mut Cached) -> Option<(
         Action::StopPods(jobs) => stop_pods::start(key, cached, jobs),
         Action::DeleteJobSet => delete_jobset::start(key, cached),
     }?;
-    cached.observed.expectations.sent(Arc::clone(&subject.name), subject.creates);
+    cached.observed.expectations.sent(subject.target.clone(), subject.creates);
     Some((subject, operation, request))
 }

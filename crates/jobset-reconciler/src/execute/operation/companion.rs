@@ -9,11 +9,11 @@ use crate::observe::entries::Cached;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::{Request, Resource, Target};
 use crate::transport::retry::backoff;
+use crate::watched::Watch;
 use jobset_planner::child;
 use jobset_planner::decode::metadata::Seen;
 use jobset_planner::model::companion::{Companion, ObservedCompanion, Wanted};
 use jobset_planner::model::key::Key;
-use jobset_planner::model::plan::Watch;
 
 /// How often a deletion that may have taken effect is sent again before it is reported.
 const MAX_TRIES: u32 = 8;
@@ -83,7 +83,7 @@ impl Operation for Write {
                     "the cluster does not serve {api}; is the scheduler's CRD installed?"
                 ));
             }
-            (None, _) => return Outcome::Failed(reply.clone()),
+            (None, _) => return Outcome::Failed(reply.error()),
         }
         Outcome::Done
     }
@@ -100,6 +100,6 @@ impl Operation for Delete {
             self.tries += 1;
             return Outcome::Next(deletion(context.key, &self.companion, &self.uid), backoff(self.tries));
         }
-        Outcome::Failed(reply.clone())
+        Outcome::Failed(reply.error())
     }
 }

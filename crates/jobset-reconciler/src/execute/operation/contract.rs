@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use crate::metrics::all::Metrics;
 use crate::observe::cache::Cache;
-use crate::transport::reply::Reply;
+use crate::transport::reply::{Reply, RequestError};
 use crate::transport::request::Request;
 use jobset_planner::model::job::ObservedJob;
 use jobset_planner::model::key::Key;
@@ -36,16 +36,15 @@ pub(crate) enum Outcome {
     Done,
     /// The object has changed under us, and its watch will say how.
     Superseded,
-    /// With the reply that says why.
-    Failed(Reply),
+    Failed(RequestError),
     /// The same, and its name must then be left alone for this long.
-    FailedUnsurely(Reply, Duration),
+    FailedUnsurely(RequestError, Duration),
 }
 
 impl Outcome {
     /// A failure that no reply puts into words.
     pub(super) fn refused(why: impl Into<String>) -> Self {
-        Self::Failed(Reply { code: 400, body: why.into().into(), retry_after: None })
+        Self::Failed(RequestError::refused(why))
     }
 }
 

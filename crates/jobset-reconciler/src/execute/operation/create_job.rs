@@ -12,6 +12,7 @@ use jobset_planner::child::identity::attempt_of;
 use jobset_planner::child::job::JobRenderer;
 use jobset_planner::model::job::ObservedJob;
 use jobset_planner::model::key::Key;
+use jobset_planner::render;
 
 /// No Job finishes sooner after its creation.
 const SHORTEST_RUN: Duration = Duration::from_millis(500);
@@ -30,16 +31,18 @@ struct CreateJob {
     probes: u32,
 }
 
-pub(super) fn start(key: &Key, cached: &Cached, name: &Arc<str>, stage: usize, index: i32) -> Started {
+pub(super) fn start(key: &Key, cached: &Cached, stage: usize, index: i32) -> Started {
     let jobset = cached.jobset.as_deref()?;
-    let attempt = attempt_of(jobset, jobset.spec.replicated_jobs.get(stage)?, index);
-    if cached.observed.jobs.get(name).is_some_and(|job| !job.gone || job.attempt == attempt) {
+    let spec = jobset.spec.replicated_jobs.get(stage)?;
+    let name: Arc<str> = jobset.job_name(&spec.name, index).into();
+    let attempt = attempt_of(jobset, spec, index);
+    if cached.observed.jobs.get(&name).is_some_and(|job| !job.gone || job.attempt == attempt) {
         return None;
     }
     let resolved = cached.observed.resolved.as_ref()?;
-    let job = JobRenderer::of(jobset, resolved, stage, &cached.observed.settings)?.job(index);
+    let job = render::job_of(&JobRenderer::of(jobset, resolved, stage, &cached.observed.settings)?, index);
     let ttl = resolved.stages[stage].job_ttl.map(Duration::from_secs);
-    let operation = CreateJob { name: Arc::clone(name), ttl, unclear: None, probes: 0 };
+    let operation = CreateJob { name, ttl, unclear: None, probes: 0 };
     Some((Box::new(operation), Resource::Jobs.create(key.namespace(), &job)))
 }
 
@@ -53,16 +56,16 @@ impl Operation for CreateJob {
                     self.unclear = Some(reply.clone());
                     Outcome::Next(probe, Duration::ZERO)
                 }
-                _ => Outcome::Failed(reply.clone()),
+                _ => Outcome::Failed(reply.error()),
             };
         };
         let may_have_expired = self.ttl.is_some_and(|ttl| context.elapsed.saturating_sub(SHORTEST_RUN) > ttl);
         match reply.object::<Box<ObservedJob>>() {
             Some(found) if found.key == *context.key => Outcome::Written(found.version),
             Some(_) => Outcome::refused("a Job of that name exists and is not this JobSet's"),
-            None if reply.meaning() == Meaning::Gone && !may_have_expired => Outcome::Failed(unclear.clone()),
-            None if reply.meaning() == Meaning::Gone => Outcome::FailedUnsurely(unclear.clone(), EXPIRED_HOLD),
-            None if self.probes >= MAX_PROBES => Outcome::FailedUnsurely(reply.clone(), EXPIRED_HOLD),
+            None if reply.meaning() == Meaning::Gone && !may_have_expired => Outcome::Failed(unclear.error()),
+            None if reply.meaning() == Meaning::Gone => Outcome::FailedUnsurely(unclear.error(), EXPIRED_HOLD),
+            None if self.probes >= MAX_PROBES => Outcome::FailedUnsurely(reply.error(), EXPIRED_HOLD),
             None => {
                 self.probes += 1;
                 Outcome::Next(probe, backoff(self.probes).max(reply.pause()))

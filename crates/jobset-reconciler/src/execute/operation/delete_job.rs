@@ -22,7 +22,7 @@ pub(super) fn start(key: &Key, observed: &mut Observed, job: &Child) -> Started 
 impl Operation for DeleteJob {
     fn on_reply(&mut self, reply: &Reply, context: &mut Context<'_>) -> Outcome {
         if !matches!(reply.meaning(), Meaning::Done | Meaning::Gone) {
-            return Outcome::Failed(reply.clone());
+            return Outcome::Failed(reply.error());
         }
         if let Some(job) = context.observed().and_then(|observed| live_job(observed, &self.0)) {
             job.deleting = true;

@@ -27,7 +27,7 @@ impl Operation for DeleteJobSet {
                 Outcome::Superseded
             }
             Meaning::Gone => Outcome::Superseded,
-            _ => Outcome::Failed(reply.clone()),
+            _ => Outcome::Failed(reply.error()),
         }
     }
 }

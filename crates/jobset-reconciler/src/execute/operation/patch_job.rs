@@ -66,7 +66,7 @@ impl Operation for PatchJob {
         let probe = || Resource::Jobs.named(context.key.namespace(), &self.name).get();
         match (reply.meaning(), &self.unclear) {
             (Meaning::Done, _) if reply.version() != self.version => Outcome::Written(reply.version()),
-            (Meaning::Done, Some(unclear)) => Outcome::Failed(unclear.clone()),
+            (Meaning::Done, Some(unclear)) => Outcome::Failed(unclear.error()),
             // Sending it again would go on for ever.
             (Meaning::Done, None) => Outcome::refused("an admission webhook undoes the change"),
             (Meaning::Gone, _) => Outcome::Superseded,
@@ -78,7 +78,7 @@ impl Operation for PatchJob {
                 self.probes += 1;
                 Outcome::Next(probe(), backoff(self.probes).max(reply.pause()))
             }
-            _ => Outcome::Failed(reply.clone()),
+            _ => Outcome::Failed(reply.error()),
         }
     }
 }

@@ -27,7 +27,7 @@ pub(super) fn start(cached: &Cached, node: &Arc<str>, label: &Arc<str>) -> Start
 impl Operation for ReadNode {
     fn on_reply(&mut self, reply: &Reply, context: &mut Context<'_>) -> Outcome {
         if !matches!(reply.meaning(), Meaning::Done | Meaning::Gone) {
-            return Outcome::Failed(reply.clone());
+            return Outcome::Failed(reply.error());
         }
         let node: Value = reply.json().and_then(|json| serde_json::from_str(json).ok()).unwrap_or_default();
         let value = node["metadata"]["labels"][&*self.label].as_str().map(str::to_owned);

@@ -10,7 +10,7 @@ use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::{Request, Resource, Target};
 use jobset_planner::model::key::Key;
 use jobset_planner::model::plan::Child;
-use jobset_planner::model::pod::{Deletion, ObservedPod};
+use jobset_planner::model::pod::{Deletion, Moment, ObservedPod};
 
 #[derive(Debug)]
 struct RemovePod {
@@ -33,14 +33,14 @@ pub(super) fn force(key: &Key, cached: &Cached, pod: &Child) -> Started {
     let request = if operation.is_marked {
         operation.deletion(key)
     } else {
-        let condition = disruption("ForceDeleted", "the pod was still there after jobset-rs/force-delete-after");
+        let condition = disruption("ForceDeleted", "the pod was still there long after its grace period");
         mark(key, pod, &json!({"phase": "Failed", "conditions": [condition]}))
     };
     Some((Box::new(operation), request))
 }
 
 fn find<'a>(cached: &'a Cached, pod: &Child) -> Option<&'a ObservedPod> {
-    cached.observed.pods.get(&pod.name).filter(|cached| cached.uid == pod.uid)
+    cached.observed.pods.get(&pod.name).map(AsRef::as_ref).filter(|cached| cached.uid == pod.uid)
 }
 
 /// So that a pod failure policy can tell this from the pod's own fault.
@@ -68,7 +68,8 @@ impl RemovePod {
     fn note_removal(&self, context: &mut Context<'_>) {
         let cached = context.observed().and_then(|observed| observed.pods.get_mut(&self.pod.name));
         if let Some(pod) = cached.filter(|cached| cached.uid == self.pod.uid) {
-            pod.deletion = Some(Deletion { due: None, is_forced: self.is_forced });
+            let at = pod.deletion.map_or(Moment::at(None), |earlier| earlier.at);
+            pod.deletion = Some(Deletion { at, due: None, is_forced: self.is_forced });
         }
     }
 }
@@ -83,7 +84,7 @@ impl Operation for RemovePod {
             return Outcome::Next(self.deletion(context.key), Duration::ZERO);
         }
         if !matches!(meaning, Meaning::Done | Meaning::Gone) {
-            return Outcome::Failed(reply.clone());
+            return Outcome::Failed(reply.error());
         }
         if self.is_forced && self.is_marked {
             tracing::warn!(jobset = %context.key, pod = &*self.pod.name, "deleted a stuck pod by force");

@@ -31,6 +31,6 @@ pub(super) fn start(key: &Key, cached: &mut Cached, jobs: &[Child]) -> Started {
 
 impl Operation for StopPods {
     fn on_reply(&mut self, reply: &Reply, _: &mut Context<'_>) -> Outcome {
-        if reply.meaning() == Meaning::Done { Outcome::Done } else { Outcome::Failed(reply.clone()) }
+        if reply.meaning() == Meaning::Done { Outcome::Done } else { Outcome::Failed(reply.error()) }
     }
 }

@@ -11,15 +11,20 @@ use crate::execute::operation::any::Subject;
 use crate::execute::runner::state::Runner;
 use crate::execute::shared::{Now, Shared};
 use crate::observe::entries::Cached;
+use crate::watched::Watch;
+use jobset_planner::model::companion::Companion;
 use jobset_planner::model::key::Key;
 use jobset_planner::model::observed::Obstacle;
-use jobset_planner::model::plan::Watch;
 use jobset_planner::model::plan::{Action, Plan};
 use jobset_planner::plan;
 
 /// A plan is linear in the JobSet's size, and so is the rest after it: a burst of events then takes
 /// a fixed share of a core. For 2,000 Jobs the rest is 100 ms.
 const REST_PER_OBJECT: Duration = Duration::from_micros(50);
+/// A plan that does not follow the pods only skims them, so this many count as one object.
+const SKIMMED_PODS_PER_OBJECT: usize = 16;
+/// How long a restart or an end waits for the pod watch to show its cause. After that it goes ahead without.
+const CAUSE_TIMEOUT: Duration = Duration::from_secs(1);
 /// With this many actions queued, a new plan would mostly queue them again, so the rest is longer.
 const BACKLOG: usize = 256;
 const BACKLOG_REST: Duration = Duration::from_millis(400);
@@ -81,50 +86,60 @@ impl Runner {
     fn plan_and_load(&mut self, key: &Key, shared: &mut Shared, now: Now) -> Option<Plan> {
         loop {
             let obstacle = self.obstacle(key, shared, now.monotonic);
-            let Cached { jobset: Some(jobset), observed, .. } = shared.cache.get(key)? else { return None };
-            observed.obstacle.clone_from(&obstacle);
-            let mut plan = plan(jobset, observed, now.wall);
-            let released = newly_released(jobset, &plan);
+            let mut plan = self.plan_with(obstacle.clone(), key, shared, now)?;
 
-            for name in &plan.void_tombstones {
-                observed.jobs.remove(name);
-            }
-            self.reads_pods = plan.watches.contains(&Watch::Pods);
-            let is_of_groups = |watch: &Watch| matches!(watch, Watch::Companions(kind) if kind.is_for_gangs());
-            // A JobSet that runs nothing has no need of its scheduler yet.
-            self.reads_groups = plan.watches.iter().copied().find(|watch| self.reads_pods && is_of_groups(watch));
-            let mut unlisted_until = None;
-            for watch in &plan.watches {
-                let until = shared.watches.need(key, *watch, now.monotonic);
-                // Without its list, a companion that exists would be created again. Pods only add to a plan.
-                if *watch != Watch::Pods {
-                    unlisted_until = unlisted_until.max(until);
-                }
-            }
-            if unlisted_until.is_some() {
-                self.plan_by(unlisted_until);
-                return None;
-            }
-            let missing = plan.actions.iter().filter_map(|action| match action {
-                Action::CreateCompanion(wanted) => Some(wanted.companion.clone()),
-                _ => None,
-            });
-            let some_exist = shared.cache.borrow_companions(key, missing);
-            if some_exist {
+            // Another owner's companion is shown to a JobSet only once a plan has asked for its name.
+            let has_found_companions = shared.cache.borrow_companions(key, companions_to_create(&plan));
+            if has_found_companions {
                 continue;
             }
-            if let Some((stage, since)) = released.zip(self.changed_at.take()) {
-                self.handoff.get_or_insert((stage, since));
-            }
+            self.note_handoff(&plan, key, shared);
             self.load(std::mem::take(&mut plan.actions), key, shared, now.monotonic);
+
             // If the refused action is no longer wanted, the message must not mention it.
-            if obstacle == self.obstacle(key, shared, now.monotonic) {
-                if obstacle.is_none() && !self.status.is_failing() {
-                    self.announcer.end_series();
-                }
-                return Some(plan);
+            let obstacle_has_changed = obstacle != self.obstacle(key, shared, now.monotonic);
+            if obstacle_has_changed {
+                continue;
             }
+            if obstacle.is_none()
+                && !self.status.is_failing()
+                && self.repeats.as_ref().is_none_or(|each| !each.has_repeats())
+            {
+                self.announcer.end_series();
+            }
+            return Some(plan);
         }
+    }
+
+    /// Makes one plan, and starts the watches that it needs.
+    fn plan_with(&mut self, obstacle: Option<Obstacle>, key: &Key, shared: &mut Shared, now: Now) -> Option<Plan> {
+        let pods_are_unlisted = shared.watches.is_about_to_list(key, Watch::Pods);
+        let Cached { jobset: Some(jobset), observed, .. } = shared.cache.get(key)? else { return None };
+        observed.obstacle = obstacle;
+        observed.pods_are_unlisted = pods_are_unlisted;
+        let plan = plan(jobset, observed, now.wall);
+        for name in &plan.void_tombstones {
+            observed.jobs.remove(name);
+        }
+        self.follows_pods = plan.follows_pods;
+        // A JobSet that runs nothing has no need of its scheduler yet.
+        let groups = plan.watches.iter().find(|kind| plan.follows_pods && kind.is_for_gangs());
+        self.reads_groups = groups.copied().map(Watch::Companions);
+
+        // Without its list, a companion that exists would be created again.
+        let mut unlisted_until = None;
+        for kind in &plan.watches {
+            unlisted_until = unlisted_until.max(shared.watches.need(key, Watch::Companions(*kind), now.monotonic));
+        }
+        self.plan_by(unlisted_until);
+        if unlisted_until.is_some() { None } else { Some(plan) }
+    }
+
+    fn note_handoff(&mut self, plan: &Plan, key: &Key, shared: &mut Shared) {
+        let jobset = shared.cache.get(key).and_then(|cached| cached.jobset.as_deref());
+        let released = jobset.and_then(|jobset| newly_released(jobset, plan));
+        let changed_at = self.changed_at.take();
+        self.handoff = self.handoff.or(released.zip(changed_at));
     }
 
     fn obstacle(&mut self, key: &Key, shared: &mut Shared, now: Duration) -> Option<Obstacle> {
@@ -143,7 +158,7 @@ impl Runner {
             self.plan_by(Some(until));
             return Some(obstacle);
         }
-        let of_pods = if self.reads_pods { shared.watches.trouble(key, Watch::Pods) } else { None };
+        let of_pods = if self.follows_pods { shared.watches.trouble(key, Watch::Pods) } else { None };
         let of_groups = self.reads_groups.and_then(|watch| shared.watches.trouble(key, watch));
         let note = match (of_pods, of_groups) {
             (Some(why), _) => format!("cannot watch pods: {why}"),
@@ -182,14 +197,14 @@ impl Runner {
     }
 
     /// Takes all of a plan but its actions.
-    fn take(&mut self, mut plan: Plan, key: &Key, shared: &mut Shared, now: Now) {
+    fn take(&mut self, plan: Plan, key: &Key, shared: &mut Shared, now: Now) {
         self.announcer.warn(key, &plan.warnings, shared, now);
         if let Some(at) = plan.look_again_at {
             let wait = Duration::try_from(at.duration_since(now.wall)).unwrap_or_default();
             self.plan_by(Some(now.monotonic + wait.clamp(Duration::from_millis(1), LONGEST_SLEEP)));
         }
         let Some(Cached { jobset: Some(jobset), observed, .. }) = shared.cache.entries.get(key) else { return };
-        let pods = if self.reads_pods { observed.pods.len() } else { 0 };
+        let pods = if self.follows_pods { observed.pods.len() } else { observed.pods.len() / SKIMMED_PODS_PER_OBJECT };
         let objects =
             (observed.jobs.len() + pods).max(usize::try_from(jobset.spec.total_jobs().min(MAX_JOBS)).unwrap_or(0));
         let rest = REST_PER_OBJECT * u32::try_from(objects).unwrap_or(u32::MAX);
@@ -199,7 +214,9 @@ impl Runner {
         let is_busy = !self.lanes.is_empty() || !observed.expectations.is_empty();
         let is_urgent = plan.is_urgent || (self.was_busy && !is_busy);
         self.was_busy = is_busy;
-        let inquests_until = self.inquests.hold(std::mem::take(&mut plan.inquests), observed, now.monotonic);
+        self.awaits_cause_until =
+            plan.awaits_cause.then(|| self.awaits_cause_until.unwrap_or(now.monotonic + CAUSE_TIMEOUT));
+        let cause_due = self.awaits_cause_until.filter(|until| *until > now.monotonic);
 
         let status = match plan.status {
             None if self.status.is_behind && shared.cache.settings.manages(jobset) => jobset.status.clone(),
@@ -207,11 +224,11 @@ impl Runner {
         };
         let Some(status) = status else { return };
         let coalesce = if is_urgent { Duration::ZERO } else { (rest * 10).clamp(COALESCE, COALESCE_LIMIT) };
-        let due = self.status.due_at(coalesce).max(inquests_until.unwrap_or_default());
+        let due = self.status.due_at(coalesce).max(cause_due.unwrap_or_default());
         let dropped = &shared.cache.dropped;
         let changes_only_memory = !dropped.is_empty()
             && !self.status.is_behind
-            && inquests_until.is_none()
+            && cause_due.is_none()
             && jobset.status.as_ref().is_some_and(|stored| dropped.kept(stored) == dropped.kept(&status));
         let decision = Box::new(Decision::new(jobset, status, plan.events, now));
         if changes_only_memory {
@@ -234,6 +251,13 @@ fn newly_released(jobset: &JobSet, plan: &Plan) -> Option<usize> {
         Action::CreateJob { stage, .. } if stored.get(*stage)?.phase == Some(ReplicatedJobPhase::Waiting) => {
             Some(*stage)
         }
+        _ => None,
+    })
+}
+
+fn companions_to_create(plan: &Plan) -> impl Iterator<Item = Companion> {
+    plan.actions.iter().filter_map(|action| match action {
+        Action::CreateCompanion(wanted) => Some(wanted.companion.clone()),
         _ => None,
     })
 }

@@ -1,27 +1,23 @@
 //! A runner's next request, and what each reply changes.
 
-use std::sync::Arc;
 use std::time::Duration;
 
 use jobset_api::Reason;
 
 use crate::execute::fair_queue::Class;
-use crate::execute::inquests;
 use crate::execute::lanes::{ActionFailure, LaneId};
 use crate::execute::operation::any;
 use crate::execute::operation::contract::{Context, Outcome};
 use crate::execute::runner::state::{Runner, STATUS_EVENT, Step};
 use crate::execute::shared::{Now, Shared};
 use crate::execute::status_writer::Sent;
-use crate::transport::reply::{Meaning, Reply};
+use crate::transport::reply::{Meaning, Reply, RequestError};
 use crate::transport::request::Request;
+use crate::watched::Watch;
 use jobset_planner::model::key::Key;
-use jobset_planner::model::observed::Obstacle;
-use jobset_planner::model::plan::Inquest;
-use jobset_planner::model::plan::Watch;
 
 /// How long to wait for the watch to explain a reply before trying again.
-const SUPERSEDED_HOLD: Duration = Duration::from_secs(2);
+const SUPERSEDED_PAUSE: Duration = Duration::from_secs(2);
 /// A failure that took this long is shown at once: waiting for it to repeat would take minutes.
 const SLOW: Duration = Duration::from_secs(5);
 
@@ -30,7 +26,6 @@ const SLOW: Duration = Duration::from_secs(5);
 pub(crate) enum Purpose {
     Step(Box<Step>),
     Status(Sent),
-    Inquest(Inquest),
 }
 
 impl Runner {
@@ -39,12 +34,12 @@ impl Runner {
     }
 
     pub(crate) fn may_have_status_request(&self) -> bool {
-        self.status.pending.is_some() || self.status.read_at().is_some() || self.inquests.has_next()
+        self.status.pending.is_some() || self.status.read_at().is_some()
     }
 
     pub(crate) fn status_class(&self) -> Class {
         let is_progress = self.status.pending.as_ref().is_some_and(|decision| decision.is_progress());
-        let must_read = self.status.read_at().is_some() || self.inquests.has_next();
+        let must_read = self.status.read_at().is_some();
         if is_progress && !must_read { Class::Progress } else { Class::Status }
     }
 
@@ -76,9 +71,6 @@ impl Runner {
         shared: &mut Shared,
         now: Duration,
     ) -> Option<(Purpose, Request)> {
-        if let Some((inquest, request)) = self.inquests.next(key) {
-            return Some((Purpose::Inquest(inquest), request));
-        }
         let version = shared.cache.get(key)?.version;
         let (sent, request) = match self.status.read(key, version, now) {
             Some(read) => read,
@@ -99,11 +91,6 @@ impl Runner {
     pub(crate) fn on_reply(&mut self, key: &Key, purpose: Purpose, reply: &Reply, shared: &mut Shared, now: Now) {
         match purpose {
             Purpose::Step(step) => return self.on_step(key, step, reply, shared, now),
-            Purpose::Inquest(inquest) => {
-                if let Some(cached) = shared.cache.get(key) {
-                    inquests::on_reply(key, inquest, reply, &mut cached.observed);
-                }
-            }
             Purpose::Status(sent) => {
                 let settled = self.status.on_reply(key, sent, reply, &mut shared.cache, now.monotonic);
                 if let Some(decision) = settled.stored {
@@ -129,7 +116,7 @@ impl Runner {
         let is_shown = matches!(outcome, Outcome::Written(version) if shared.cache.shows(Watch::Jobs, key, version));
         let Some(cached) = shared.cache.get(key) else { return };
         let expectations = &mut cached.observed.expectations;
-        let name = &step.subject.name;
+        let target = &step.subject.target;
         match outcome {
             Outcome::Next(request, delay) => {
                 if !delay.is_zero() {
@@ -138,17 +125,17 @@ impl Runner {
                 self.continuations.push((now.monotonic + delay, step, request));
             }
             Outcome::Failed(why) => self.on_failure(key, &step, &why, Duration::ZERO, shared, now),
-            Outcome::FailedUnsurely(why, hold) => self.on_failure(key, &step, &why, hold, shared, now),
+            Outcome::FailedUnsurely(why, rest) => self.on_failure(key, &step, &why, rest, shared, now),
             Outcome::Superseded => {
-                expectations.pause(Arc::clone(name), now.monotonic + SUPERSEDED_HOLD);
+                expectations.pause(target.clone(), now.monotonic + SUPERSEDED_PAUSE);
                 self.on_success(key, &step, false, shared, now);
             }
             Outcome::Written(version) if !is_shown => {
-                expectations.written(name, version, now.monotonic);
+                expectations.written(target, version, now.monotonic);
                 self.on_success(key, &step, true, shared, now);
             }
             Outcome::Written(_) | Outcome::Done => {
-                expectations.release(name);
+                expectations.release(target);
                 self.on_success(key, &step, true, shared, now);
             }
         }
@@ -157,9 +144,9 @@ impl Runner {
     fn on_success(&mut self, key: &Key, step: &Step, took_effect: bool, shared: &mut Shared, now: Now) {
         let Step { action, subject, sent_at, .. } = step;
         let lane = LaneId::of(action);
-        tracing::debug!(jobset = %key, name = &*subject.name, action = ?lane, "done");
+        tracing::debug!(jobset = %key, target = %subject.target, action = ?lane, "done");
         let leaves_room = !shared.awaiting_handoff.is_empty();
-        self.lanes.succeeded(lane, &subject.name, now.monotonic.saturating_sub(*sent_at), leaves_room);
+        self.lanes.succeeded(lane, &subject.target, now.monotonic.saturating_sub(*sent_at), leaves_room);
         self.plan_soon(now.monotonic);
         if let Some((stage, since)) = self.handoff
             && lane == LaneId::Create(stage)
@@ -170,43 +157,47 @@ impl Runner {
         if !took_effect || lane == LaneId::ReadNode {
             return;
         }
-        let describe = || format!("{} {}", subject.verb, subject.name);
-        let conflict = self.repeats.get_or_insert_default().note(subject.fingerprint(lane), describe, now.monotonic);
-        if let Some(conflict) = conflict {
-            self.announcer.failing(key, "WriteUndone", conflict, shared, now);
+        let repeats = self.repeats.get_or_insert_default();
+        if let Some(next_try) = repeats.note(subject.fingerprint(lane), now.monotonic) {
+            self.announcer.failing(key, "WriteUndone", repeats.report(&subject.in_words(), next_try), shared, now);
         }
     }
 
-    /// The name is left alone for at least `hold`.
-    fn on_failure(&mut self, key: &Key, step: &Step, why: &Reply, hold: Duration, shared: &mut Shared, now: Now) {
+    /// The object is left alone for at least `rest`.
+    fn on_failure(
+        &mut self,
+        key: &Key,
+        step: &Step,
+        why: &RequestError,
+        rest: Duration,
+        shared: &mut Shared,
+        now: Now,
+    ) {
         let Step { action, subject, sent_at, .. } = step;
-        let what = format!("cannot {} {}", subject.verb, subject.name);
-        let is_optional = if why.meaning() == Meaning::NotPermitted {
-            shared.permissions.note_refusal(key, action, now.monotonic)
-        } else {
-            false
-        };
-        let is_slow = now.monotonic.saturating_sub(*sent_at).max(why.pause()) >= SLOW;
+        let what = subject.in_words();
+        let is_optional =
+            if why.is_not_permitted { shared.permissions.note_refusal(key, action, now.monotonic) } else { false };
+        let is_slow = now.monotonic.saturating_sub(*sent_at).max(why.pause) >= SLOW;
         let failure = ActionFailure {
-            obstacle: Obstacle { reason: why.reason(), note: format!("{what}: {}", why.message()) },
-            is_lasting: !is_optional && (why.reason() != Reason::RequestFailing || is_slow),
-            pause: why.pause(),
+            obstacle: why.obstacle(&what),
+            is_lasting: !is_optional && (why.reason != Reason::RequestFailing || is_slow),
+            pause: why.pause,
         };
-        if !hold.is_zero() {
-            self.unsure = Some(Box::new((Arc::clone(&subject.name), failure.obstacle.clone())));
+        if !rest.is_zero() {
+            self.unsure = Some(Box::new((subject.target.clone(), failure.obstacle.clone())));
         }
         self.plan_soon(now.monotonic);
-        let Some(setback) = self.lanes.failed(LaneId::of(action), &subject.name, &failure, now.monotonic) else {
+        let Some(setback) = self.lanes.failed(LaneId::of(action), &subject.target, &failure, now.monotonic) else {
             return;
         };
         if let Some(cached) = shared.cache.get(key) {
-            cached.observed.expectations.pause(Arc::clone(&subject.name), setback.hold_until.max(now.monotonic + hold));
+            cached.observed.expectations.pause(subject.target.clone(), setback.retry_at.max(now.monotonic + rest));
         }
         if is_optional {
             return;
         }
         shared.metrics.count_error();
-        tracing::warn!(jobset = %key, error = why.message(), "{what}");
+        tracing::warn!(jobset = %key, error = why.message, "cannot {what}");
         if setback.is_reportable {
             self.announcer.failing(key, subject.event, &failure.obstacle, shared, now);
         }

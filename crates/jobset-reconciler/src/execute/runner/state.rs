@@ -1,12 +1,11 @@
-//! What a runner holds, and how it takes news.
+//! What a runner holds, and how it takes changes.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use jobset_api::{JobSet, ReplicatedJobPhase};
+use jobset_api::{JobSet, Reason, ReplicatedJobPhase};
 
 use crate::execute::announcer::Announcer;
-use crate::execute::inquests::Inquests;
 use crate::execute::lanes::Lanes;
 use crate::execute::operation::any::Subject;
 use crate::execute::operation::contract::Operation;
@@ -16,10 +15,11 @@ use crate::execute::status_writer::StatusWriter;
 use crate::metrics::standing::Standing;
 use crate::observe::entries::CacheChange;
 use crate::transport::request::Request;
-use jobset_planner::model::key::Key;
+use crate::watched::Watch;
+use jobset_planner::model::expectations::Target;
+use jobset_planner::model::key::{Key, fingerprint};
 use jobset_planner::model::observed::Obstacle;
 use jobset_planner::model::plan::Action;
-use jobset_planner::model::plan::Watch;
 
 /// The reason of the event that reports a status which cannot be stored.
 pub(super) const STATUS_EVENT: &str = "StatusUpdateFailed";
@@ -30,10 +30,11 @@ pub(crate) struct Runner {
     pub(crate) status: StatusWriter,
     pub(crate) announcer: Announcer,
     pub(super) lanes: Lanes,
-    pub(super) inquests: Inquests,
+    /// Until when a status waits for the pods to show the cause of the failure that it tells of.
+    pub(super) awaits_cause_until: Option<Duration>,
     pub(super) repeats: Option<Box<Repeats>>,
     /// A Job that may or may not have been made, and why. Its name is held for longer than its lane may last.
-    pub(super) unsure: Option<Box<(Arc<str>, Obstacle)>>,
+    pub(super) unsure: Option<Box<(Target, Obstacle)>>,
     /// The next requests of operations under way, each with when it is due.
     pub(super) continuations: Vec<(Duration, Box<Step>, Request)>,
 
@@ -48,7 +49,8 @@ pub(crate) struct Runner {
     generation: Option<i64>,
     /// At the last plan, writes were queued or had yet to show in the cache.
     pub(super) was_busy: bool,
-    pub(super) reads_pods: bool,
+    /// The last plan read pods that are only starting or running.
+    pub(super) follows_pods: bool,
     /// The kind of group that the last plan read.
     pub(super) reads_groups: Option<Watch>,
 }
@@ -69,21 +71,28 @@ impl Runner {
 
     pub(crate) fn on_change(&mut self, key: &Key, change: CacheChange, shared: &mut Shared, now: Now) {
         match change {
-            CacheChange::Pods if !self.reads_pods => return,
-            CacheChange::Children | CacheChange::Pods => {}
+            CacheChange::UntroubledPod if !self.follows_pods => return,
+            CacheChange::Children | CacheChange::UntroubledPod => {}
             CacheChange::Doubt => self.status.doubt(),
             CacheChange::JobSet => self.on_jobset(key, shared, now.monotonic),
-            CacheChange::StatusChanged => {
-                let is_ours = shared.cache.entries.get(key).and_then(|cached| cached.jobset.as_deref());
-                let is_ours = is_ours.is_some_and(|jobset| shared.cache.settings.manages(jobset));
-                let conflict = if is_ours { self.status.note_change(now.monotonic) } else { None };
-                if let Some(conflict) = conflict {
-                    self.announcer.failing(key, STATUS_EVENT, &conflict, shared, now);
-                }
-            }
+            CacheChange::StatusChanged => self.on_status_changed(key, shared, now),
         }
         self.changed_at.get_or_insert(now.monotonic);
         self.plan_soon(now.monotonic);
+    }
+
+    /// Someone else has changed the status. If they keep doing that, ours is written less and less often.
+    fn on_status_changed(&mut self, key: &Key, shared: &mut Shared, now: Now) {
+        let jobset = shared.cache.entries.get(key).and_then(|cached| cached.jobset.as_deref());
+        let is_ours = jobset.is_some_and(|jobset| shared.cache.settings.manages(jobset));
+        if !is_ours || !self.status.would_be_undone(now.monotonic) {
+            return;
+        }
+        let repeats = self.repeats.get_or_insert_default();
+        let Some(next_try) = repeats.note(fingerprint(STATUS_EVENT), now.monotonic) else { return };
+        self.status.pause_until(next_try);
+        let note = "someone else keeps rewriting the status; is another JobSet controller running?".to_owned();
+        self.announcer.failing(key, STATUS_EVENT, &Obstacle { reason: Reason::WriteUndone, note }, shared, now);
     }
 
     fn on_jobset(&mut self, key: &Key, shared: &mut Shared, now: Duration) {

@@ -3,12 +3,10 @@
 use jobset_api::{DependsOn, DependsOnStatus, JobSet, RestartStrategy, keys};
 use serde_json::Value;
 
-use super::{id_of, place_of, quorum_of};
 use crate::ObservedJob;
 use crate::simulator::model::{Job, Model};
-use crate::simulator::scenario::FORCE_AFTER;
-use crate::simulator::server::BAD_NODE;
-use crate::simulator::world::STRANGER;
+use crate::simulator::scenario::{BAD_NODE, FORCE_AFTER, STRANGER};
+use crate::simulator::truth::{id_of, keeps_succeeded, place_of, quorum_of};
 use jobset_planner::model::companion::Companion;
 use jobset_planner::model::job::JobState;
 use jobset_planner::model::pod::ObservedPod;
@@ -31,14 +29,15 @@ impl Model {
         }
         self.truth.require(jobset.terminal_state().is_none(), "a Job was created after the end");
         // An index that was removed runs anew, even if it came back before the status had the smaller size.
-        let is_same_index = !self.truth.may_have_been_removed(stage, index);
+        let is_same_index = !before.was_surplus;
         self.truth.require(!(before.is_recorded && is_same_index), "a Job whose success was recorded ran again");
         // A Job that has been timed out may still succeed before it is deleted.
         let was_timed_out = job.attempt.of_job > before.failures;
         let ran_again = before.latest_succeeded && !was_timed_out && saw_everything && is_same_index;
         self.truth.require(!ran_again, "a Job whose success was seen ran again");
         self.check_overlap(&jobset, job);
-        self.check_dependencies(&jobset, job);
+        let is_released = self.views().iter().any(|view| self.has_its_dependencies(view, job));
+        self.truth.require(is_released, "a Job was created before its dependencies were reached");
         self.check_recovery(&jobset, new);
         if !job.suspended {
             self.check_group_exists(new);
@@ -52,7 +51,11 @@ impl Model {
         if counts.and_then(|counts| counts.replicas).is_some_and(|recorded| index >= recorded) {
             self.truth.removed_uids.insert(job.uid.clone());
         }
+        if index >= stage.replicas {
+            self.truth.surplus_uids.insert(job.uid.clone());
+        }
         let facts = self.truth.runs.entry(id_of(job)).or_default();
+        facts.was_surplus = index >= stage.replicas;
         facts.created_at = self.truth.blind_spots;
         facts.latest_succeeded = false;
     }
@@ -60,7 +63,7 @@ impl Model {
     fn check_overlap(&mut self, jobset: &JobSet, job: &ObservedJob) {
         let index = |job: &ObservedJob| job.numbering.map(|numbering| numbering.global_index);
         for other in self.jobs.values().map(|other| &other.view).filter(|other| other.owner_uid == job.owner_uid) {
-            let is_kept = other.state == JobState::Succeeded && super::keeps_succeeded(place_of(jobset, &other.name).0);
+            let is_kept = other.state == JobState::Succeeded && keeps_succeeded(place_of(jobset, &other.name).0);
             if jobset.spec.restart_strategy() == RestartStrategy::BlockingRecreate && !is_kept {
                 self.truth.require(
                     other.attempt.of_jobset == job.attempt.of_jobset,
@@ -73,7 +76,7 @@ impl Model {
         }
     }
 
-    fn check_dependencies(&mut self, jobset: &JobSet, job: &ObservedJob) {
+    fn has_its_dependencies(&self, jobset: &JobSet, job: &ObservedJob) -> bool {
         let attempt = job.attempt.of_jobset;
         let (own, _) = place_of(jobset, &job.name);
         let mut awaited = own.depends_on.clone();
@@ -81,34 +84,41 @@ impl Model {
             let earlier = jobset.spec.replicated_jobs.iter().take_while(|stage| stage.name != own.name);
             awaited.extend(earlier.map(|stage| DependsOn::new(&stage.name, DependsOnStatus::DependencyReady)));
         }
-        for dependency in awaited {
+        awaited.iter().all(|dependency| {
             let stage = jobset.spec.replicated_jobs.iter().find(|stage| stage.name == dependency.name).unwrap();
             let needs_only_ready = dependency.status == DependsOnStatus::DependencyReady;
             let has_reached = |index: &i32| {
                 let was_ready = self.truth.facts(jobset, attempt, &jobset.job_name(&stage.name, *index)).was_ready;
                 self.truth.has_succeeded(jobset, attempt, stage, *index) || (needs_only_ready && was_ready)
             };
-            // The request may be older than a change of `replicas`.
-            let was_scaled = self.truth.fewest_replicas.contains_key(&stage.name);
             let needed = if needs_only_ready { quorum_of(stage).unwrap_or(stage.replicas) } else { stage.replicas };
-            let reached = (0..stage.replicas).filter(has_reached).count() >= usize::try_from(needed).unwrap();
-            self.truth.require(reached || was_scaled, "a Job was created before its dependencies were reached");
-        }
+            (0..stage.replicas).filter(has_reached).count() >= usize::try_from(needed).unwrap()
+        })
     }
 
     fn check_recovery(&mut self, jobset: &JobSet, job: &Job) {
         let Some(status) = jobset.status.as_ref().filter(|status| status.restarts == job.view.attempt.of_jobset) else {
             return;
         };
-        let Some(recovery) = &status.recovery else { return };
-        // The restart of another Job may have been stored while this request was on its way.
-        if status.replicated_jobs_status.iter().any(|counts| !counts.job_restarts.is_empty()) {
-            return;
-        }
-        if let Some(until) = &recovery.backoff_until {
-            self.truth.require(self.store.now.get() >= until.0, "a Job was created during the back-off");
-        }
-        if jobset.annotation(keys::AVOID_FAILED_NODES).is_some() && !recovery.failed_nodes.is_empty() {
+        let alone =
+            status.replicated_jobs_status.iter().find(|counts| counts.name == place_of(jobset, &job.view.name).0.name);
+        let index = usize::try_from(place_of(jobset, &job.view.name).1).unwrap();
+        let is_latest =
+            alone.and_then(|counts| counts.job_restarts.get(index)).is_none_or(|own| *own == job.view.attempt.of_job);
+        let now = self.store.now.get();
+        let is_backing_off = |name: &str| self.truth.backoffs.get(name).is_some_and(|backoff| now < backoff.until);
+        let is_early = is_backing_off("") || (is_latest && is_backing_off(&job.view.name));
+        self.truth.require(!is_early, "a Job was created during the back-off");
+
+        let knows_a_bad_node = |view: &JobSet| {
+            view.status
+                .as_ref()
+                .and_then(|status| status.recovery.as_ref())
+                .is_some_and(|recovery| !recovery.failed_nodes.is_empty())
+        };
+        if jobset.annotation(keys::AVOID_FAILED_NODES).is_some()
+            && self.views().iter().all(|view| knows_a_bad_node(view))
+        {
             self.truth.require(
                 memchr::memmem::find(&job.json, BAD_NODE.as_bytes()).is_some(),
                 "a Job does not avoid a bad node",
@@ -121,7 +131,8 @@ impl Model {
         self.truth.require(&*job.owner_uid != STRANGER, "another owner's Job was changed or deleted");
     }
 
-    pub(in crate::simulator) fn check_deletion(&mut self, Job { view: job, .. }: &Job) {
+    pub(in crate::simulator) fn check_deletion(&mut self, whole: &Job) {
+        let job = &whole.view;
         let Some(jobset) = self.owner_of(job) else { return };
         let status = jobset.status.clone().unwrap_or_default();
         let (stage, index) = place_of(&jobset, &job.name);
@@ -129,17 +140,17 @@ impl Model {
         let alone = counts.and_then(|counts| counts.job_restarts.get(usize::try_from(index).unwrap()));
         let is_outdated =
             job.attempt.of_jobset < status.restarts || alone.is_some_and(|restarts| job.attempt.of_job < *restarts);
-        if is_outdated || status.end().is_some() || self.truth.may_have_been_removed(stage, index) {
+        if is_outdated || status.end().is_some() || self.truth.surplus_uids.contains(&job.uid) {
             return;
         }
         // A slow deletion can land after the Job has succeeded, which lets the resume go ahead.
-        let is_clearing = status.true_condition("Suspended").is_some() || job.state == JobState::Succeeded;
+        let is_stopping = status.true_condition("Suspended").is_some() || job.state == JobState::Succeeded;
         let deletes_jobs = jobset.annotation(keys::SUSPEND_POLICY).is_some();
-        if deletes_jobs && is_clearing {
+        if deletes_jobs && is_stopping {
             self.note("cleared");
-        } else if deletes_jobs && self.truth.was_edited {
+        } else if deletes_jobs && self.views().iter().any(|view| has_another_template(view, whole)) {
             self.note("new-image");
-        } else if self.truth.too_old_to_resize {
+        } else if self.truth.unresizable.contains(&job.uid) {
             self.note("recreated-to-resize");
         } else {
             self.truth.require(false, "a Job of the current attempt was deleted");
@@ -189,4 +200,15 @@ fn group_named_by(job: &Job) -> Option<String> {
         &pod["spec"]["schedulingGroup"]["podGroupName"],
     ];
     marks.into_iter().find_map(Value::as_str).map(str::to_owned)
+}
+
+/// Whether the JobSet's template has another image, node selector or resources than the Job.
+pub(super) fn has_another_template(jobset: &JobSet, job: &Job) -> bool {
+    let made: Value = serde_json::from_slice(&job.json).unwrap();
+    let wanted = place_of(jobset, &job.view.name).0.template.to_json();
+    let fields = ["nodeSelector", "containers/0/image", "containers/0/resources"];
+    fields
+        .map(|field| format!("/spec/template/spec/{field}"))
+        .iter()
+        .any(|field| made.pointer(field) != wanted.pointer(field))
 }

@@ -3,8 +3,8 @@
 use jobset_api::keys;
 use serde_json::Value;
 
-use super::place_of;
 use crate::simulator::model::Model;
+use crate::simulator::truth::place_of;
 use jobset_planner::model::job::JobState;
 
 impl Model {

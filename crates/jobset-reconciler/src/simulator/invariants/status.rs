@@ -2,17 +2,17 @@
 
 use std::time::Duration;
 
-use jobset_api::{JobSet, JobSetStatus, ReplicatedJob, ReplicatedJobStatus, TerminalState, keys};
+use jobset_api::{JobSet, JobSetStatus, Phase, ReplicatedJob, ReplicatedJobStatus, TerminalState, keys};
 
-use super::{keeps_succeeded, option_of, place_of, quorum_of};
 use crate::ObservedJob;
 use crate::simulator::faults::Lasting;
 use crate::simulator::model::Model;
 use crate::simulator::scenario::{HEALTHY_AFTER, READY_TIMEOUT};
+use crate::simulator::truth::{Facts, keeps_succeeded, option_of, place_of, quorum_of};
 use jobset_planner::model::job::JobState;
 
-/// A clock starts when its status is planned, which may then wait for its turn and be slow to land.
-const IN_TRANSIT: Duration = Duration::from_secs(4);
+/// A status is planned again if it has waited this long for its turn, so its clocks start no earlier.
+const PLANNED_WITHIN: Duration = Duration::from_secs(1);
 
 /// One write.
 struct Write<'a> {
@@ -26,7 +26,7 @@ struct Write<'a> {
 impl Model {
     pub(in crate::simulator) fn check_status(&mut self, jobset: &JobSet, new: &JobSetStatus) {
         let old = &jobset.status.clone().unwrap_or_default();
-        let may_time_out = self.has_run_for(jobset, keys::READY_TIMEOUT, READY_TIMEOUT.saturating_sub(IN_TRANSIT));
+        let may_time_out = self.has_run_for(jobset, keys::READY_TIMEOUT, READY_TIMEOUT);
         let write = Write { jobset, old, new, may_time_out };
         self.truth.message_said_why |= Lasting::is_quoted_in(new.message.as_deref().unwrap_or_default().as_bytes());
         self.truth.require(old.end().is_none() || old.end() == new.end(), "a terminal state changed");
@@ -46,6 +46,15 @@ impl Model {
         if new.restarts != old.restarts {
             self.check_restart(&write);
         }
+        if new.phase == Some(Phase::Suspended) && old.phase != new.phase {
+            self.truth.attempt_began = self.truth.sender.sent_at - PLANNED_WITHIN;
+        }
+        // `healthy-after` is so short here that any running may end a row.
+        if jobset.annotation(keys::HEALTHY_AFTER).is_some()
+            && [old, new].iter().any(|each| each.phase == Some(Phase::Running))
+        {
+            self.truth.backoffs.values_mut().for_each(|backoff| backoff.in_a_row = 0);
+        }
         self.note_features(new);
         if let Some((state, end)) = new.end() {
             let mut stages = jobset.spec.replicated_jobs.iter();
@@ -60,8 +69,18 @@ impl Model {
         }
     }
 
+    /// The scenarios' back-off is `2s..5s`.
+    fn begin_backoff(&mut self, jobset: &JobSet, name: &str) {
+        if jobset.annotation(keys::RESTART_BACKOFF).is_some() && !self.drops_added_status {
+            let backoff = self.truth.backoffs.entry(name.to_owned()).or_default();
+            let wait = [0, 2, 4].get(backoff.in_a_row as usize).copied().unwrap_or(5);
+            backoff.in_a_row += 1;
+            backoff.until = self.truth.sender.sent_at - PLANNED_WITHIN + Duration::from_secs(wait);
+        }
+    }
+
     fn has_run_for(&self, jobset: &JobSet, option: &str, span: Duration) -> bool {
-        jobset.annotation(option).is_some() && self.store.now.get() >= self.truth.attempt_began + span
+        jobset.annotation(option).is_some() && self.truth.sender.sent_at >= self.truth.attempt_began + span
     }
 
     /// Once a stage has shrunk, what its removed Jobs did or will do counts for nothing.
@@ -78,7 +97,9 @@ impl Model {
         }
         for name in (after..before).map(|index| write.jobset.job_name(&stage.name, index)) {
             self.note("shrunk");
-            self.truth.runs.retain(|(.., each), _| **each != *name);
+            for (_, facts) in self.truth.runs.iter_mut().filter(|((.., each), _)| **each == *name) {
+                *facts = Facts { was_ready: facts.was_ready, ..Facts::default() };
+            }
             self.truth.removed_uids.extend(self.jobs.get(&*name).map(|job| job.view.uid.clone()));
         }
     }
@@ -101,6 +122,7 @@ impl Model {
                     is == was + 1 && (has_failed || may_time_out),
                     "a Job's restart was charged without one failure",
                 );
+                self.begin_backoff(jobset, &name);
                 self.note(if quorum_of(stage).is_some() { "quorum" } else { "job-restart" });
             }
             let still_counts = new.restarts == old.restarts || keeps_succeeded(stage);
@@ -141,13 +163,16 @@ impl Model {
             self.truth
                 .require(new.charged_restarts() == old.charged_restarts(), "a restart that was asked for was charged");
             self.truth.restarts_asked_for = self.truth.restarts_asked_for.saturating_sub(1);
+            self.truth.backoffs.clear();
             self.note(if reason == "Scaled" { "rescaled" } else { "requested" });
         } else {
             self.truth.require(any_failed || may_time_out, "a restart was charged without one failure");
             self.check_quorum(jobset, new);
+            self.truth.backoffs.retain(|name, _| name.is_empty());
+            self.begin_backoff(jobset, "");
             self.note(if any_failed { "restart" } else { "timed-out" });
         }
-        self.truth.attempt_began = self.store.now.get();
+        self.truth.attempt_began = self.truth.sender.sent_at - PLANNED_WITHIN;
     }
 
     /// Whoever has seen a failure has seen every Job that has stood unchanged since before it.
@@ -160,15 +185,21 @@ impl Model {
         };
         let (stage, _) = place_of(jobset, &blamed.name);
         let stands = |job: &&ObservedJob| {
-            let (own_stage, index) = place_of(jobset, &job.name);
+            let is_about_to_stop =
+                [&self.truth.surplus_uids, &self.truth.told_to_stop].iter().any(|all| all.contains(&job.uid));
+            let (own_stage, _) = place_of(jobset, &job.name);
             let is_peer = job.owner_uid == blamed.owner_uid
                 && job.attempt.of_jobset == blamed.attempt.of_jobset
                 && own_stage.name == stage.name;
-            let is_healthy = job.ready && !job.deleting && !matches!(job.state, JobState::Failed(_));
-            is_peer && is_healthy && job.version < failed_at && !self.truth.may_have_been_removed(stage, index)
+            let is_healthy = job.ready
+                && !job.ready_is_stale
+                && !job.suspended
+                && !job.deleting
+                && !matches!(job.state, JobState::Failed(_));
+            is_peer && is_healthy && job.version < failed_at && !is_about_to_stop
         };
         let standing = i32::try_from(self.jobs.values().map(|job| &job.view).filter(stands).count()).unwrap();
-        let had_quorum = quorum_of(stage).is_some_and(|quorum| standing >= quorum) && !self.truth.was_suspended;
+        let had_quorum = quorum_of(stage).is_some_and(|quorum| standing >= quorum);
         self.truth.require(!had_quorum, "healthy Jobs were restarted above the quorum");
     }
 

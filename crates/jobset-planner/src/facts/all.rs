@@ -1,0 +1,171 @@
+//! A JobSet, its status and its children at one moment.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use jobset_api::{Feature, JobSet, JobSetSpec, JobSetStatus, Operator, Recovery, ReplicatedJobPhase};
+use k8s_openapi::jiff::Timestamp;
+
+use crate::facts::fit::FitOf;
+use crate::facts::sort::{Sorted, sort};
+use crate::facts::stage::{Slot, Stage};
+use crate::model::incident::Place;
+use crate::model::job::ObservedJob;
+use crate::model::observed::Observed;
+use crate::model::pod::ObservedPod;
+use crate::model::resolved::ResolvedSpec;
+
+const NAMES_SHOWN: usize = 3;
+
+pub(crate) struct Facts<'a> {
+    pub(crate) jobset: &'a JobSet,
+    pub(crate) spec: &'a JobSetSpec,
+    /// The stored status, or the one that a decision leads to.
+    pub(crate) status: &'a JobSetStatus,
+    pub(crate) resolved: &'a ResolvedSpec,
+    pub(crate) observed: &'a Observed,
+    pub(crate) now: Timestamp,
+    /// In the spec's order.
+    pub(crate) stages: Vec<Stage<'a>>,
+    pub(crate) jobs: Sorted<'a>,
+    pub(crate) has_ended: bool,
+    /// See [`ResolvedSpec::is_stopping`].
+    pub(crate) is_stopping: bool,
+    /// By the UID of their Job. Most plans never need it.
+    pods: OnceCell<HashMap<&'a str, Vec<&'a ObservedPod>>>,
+}
+
+impl<'a> Facts<'a> {
+    pub(crate) fn new(
+        jobset: &'a JobSet,
+        status: &'a JobSetStatus,
+        resolved: &'a ResolvedSpec,
+        observed: &'a Observed,
+        now: Timestamp,
+        fit_of: &FitOf<'_>,
+    ) -> Self {
+        let spec = &jobset.spec;
+        let (mut stages, jobs) = sort(jobset, status, resolved, observed, fit_of);
+        let by_name: HashMap<&str, &Stage<'_>> = stages.iter().map(|stage| (stage.spec.name.as_str(), stage)).collect();
+        let awaited = spec.awaited(|name, status| {
+            by_name.get(name).is_some_and(|stage| stage.has_reached(status, spec.is_suspended()))
+        });
+        for (stage, awaited) in stages.iter_mut().zip(awaited) {
+            stage.awaited = awaited;
+            stage.phase = stage.phase_under(spec, status);
+        }
+        let has_ended = status.end().is_some();
+        let is_stopping = resolved.is_stopping(spec, status);
+        Self {
+            jobset,
+            spec,
+            status,
+            resolved,
+            observed,
+            now,
+            stages,
+            jobs,
+            has_ended,
+            is_stopping,
+            pods: OnceCell::new(),
+        }
+    }
+
+    pub(crate) fn uid(&self) -> &'a str {
+        self.jobset.metadata.uid.as_deref().unwrap_or_default()
+    }
+
+    pub(crate) fn has_gate(&self, feature: Feature) -> bool {
+        self.observed.settings.config.gates.enabled(feature)
+    }
+
+    pub(crate) fn recovery(&self) -> Option<&'a Recovery> {
+        self.status.recovery.as_deref()
+    }
+
+    /// Of any attempt, tombstones included.
+    pub(crate) fn own_jobs(&self) -> impl Iterator<Item = &'a ObservedJob> {
+        let uid = self.uid();
+        self.observed.jobs.values().map(AsRef::as_ref).filter(move |job| *job.owner_uid == *uid)
+    }
+
+    /// The Jobs of this attempt that have not succeeded, each with its place.
+    pub(crate) fn current_jobs(&self) -> impl Iterator<Item = (Place, &'a ObservedJob)> {
+        let failed = self.jobs.failed.iter().map(|failed| (failed.place, failed.job));
+        let slots = self
+            .stages
+            .iter()
+            .flat_map(|stage| stage.slots.iter().enumerate().map(|(index, slot)| ((stage.position, index), slot)));
+        let running = slots.filter_map(|(place, slot)| match slot {
+            Slot::Unfinished(job) if job.whole.failure().is_none() => Some((place, job.whole)),
+            _ => None,
+        });
+        failed.chain(running)
+    }
+
+    /// The pods that a Job controls and that still exist, in the order of their names.
+    pub(crate) fn pods_of(&self, job: &ObservedJob) -> &[&'a ObservedPod] {
+        let by_job = self.pods.get_or_init(|| {
+            let mut by_job: HashMap<&str, Vec<_>> = HashMap::new();
+            for pod in self.observed.pods.values() {
+                by_job.entry(&pod.job_uid).or_default().push(&**pod);
+            }
+            by_job
+        });
+        by_job.get(&*job.uid).map_or(&[], Vec::as_slice)
+    }
+
+    pub(crate) fn job_name(&self, (stage, index): Place) -> String {
+        self.jobset.job_name(&self.stages[stage].spec.name, index.try_into().unwrap_or(i32::MAX))
+    }
+
+    pub(crate) fn void_tombstones(&self) -> Vec<Arc<str>> {
+        let is_filed = |job: &&&ObservedJob| self.observed.jobs.get(&job.name).is_some_and(|filed| filed.gone);
+        self.jobs.void_tombstones.iter().filter(is_filed).map(|job| Arc::clone(&job.name)).collect()
+    }
+
+    /// Whether this attempt has, or has had, a Job.
+    pub(crate) fn has_started(&self) -> bool {
+        let ran_before = |stage: &Stage<'_>| stage.counts.succeeded > 0 && !stage.resolved.keeps_successes;
+        self.observed.expectations.creations().any(|(_, attempt)| attempt.of_jobset >= self.status.restarts)
+            || self.own_jobs().any(|job| job.attempt.of_jobset >= self.status.restarts && !job.deleting)
+            || self.stages.iter().any(ran_before)
+    }
+
+    /// Whether it has, or is about to have, pods that run.
+    pub(crate) fn may_have_pods(&self) -> bool {
+        !self.has_ended && (!self.spec.is_suspended() || self.stages.iter().any(|stage| stage.counts.active > 0))
+    }
+
+    pub(crate) fn meets_success_policy(&self) -> bool {
+        let policy = self.spec.success_policy.as_ref();
+        let targets: std::collections::HashSet<&String> =
+            policy.iter().flat_map(|policy| &policy.target_replicated_jobs).collect();
+        let mut targeted = self.stages.iter().filter(|stage| targets.is_empty() || targets.contains(&stage.spec.name));
+        if policy.is_some_and(|policy| policy.operator == Operator::Any) {
+            return targeted.any(|stage| stage.counts.succeeded > 0);
+        }
+        // A JobSet with nothing to run has not succeeded.
+        self.stages.iter().any(|stage| stage.counts.succeeded > 0)
+            && targeted.all(|stage| stage.counts.succeeded >= stage.spec.replicas)
+    }
+
+    /// The first few Jobs that `select` picks, and how many more there are.
+    pub(crate) fn job_names(&self, select: impl Fn(&Stage<'a>, Slot<'a>) -> bool) -> Option<String> {
+        let places = self.stages.iter().flat_map(|stage| stage.places().map(move |(index, slot)| (stage, index, slot)));
+        let mut selected = places.filter(|(stage, _, slot)| select(stage, *slot));
+        let name = |(stage, index, _): (&Stage<'_>, i32, _)| self.jobset.job_name(&stage.spec.name, index);
+        let shown: Vec<String> = selected.by_ref().take(NAMES_SHOWN).map(name).collect();
+        match selected.count() {
+            _ if shown.is_empty() => None,
+            0 => Some(shown.join(", ")),
+            more => Some(format!("{} and {more} more", shown.join(", "))),
+        }
+    }
+
+    /// The Jobs of released stages that lack ready pods.
+    pub(crate) fn unready_jobs(&self) -> Option<String> {
+        self.job_names(|stage, slot| stage.phase != ReplicatedJobPhase::Waiting && slot.is_unready())
+    }
+}

@@ -1,0 +1,258 @@
+//! Sorting the observed Jobs by stage, attempt and outcome.
+
+use std::collections::HashMap;
+
+use jobset_api::{Feature, JobSet, JobSetStatus, MAX_JOBS, ReplicatedJobPhase};
+
+use crate::facts::fit::{self, Fit, FitOf};
+use crate::facts::stage::{CurrentJob, Slot, Stage};
+use crate::facts::successes;
+use crate::model::incident::Place;
+use crate::model::job::{Attempt, JobFailure, JobState, ObservedJob};
+use crate::model::observed::Observed;
+use crate::model::resolved::ResolvedSpec;
+
+pub(crate) struct FailedJob<'a> {
+    pub(crate) job: &'a ObservedJob,
+    pub(crate) failure: &'a JobFailure,
+    pub(crate) place: Place,
+}
+
+/// The JobSet's own Jobs, by what has become of them.
+#[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a finding of its own")]
+pub(crate) struct Sorted<'a> {
+    pub(crate) unfinished: Vec<&'a ObservedJob>,
+    pub(crate) failed: Vec<FailedJob<'a>>,
+    pub(crate) outdated: Vec<&'a ObservedJob>,
+    /// Of a later attempt than the status knows, which must then have been lost.
+    pub(crate) ahead: Vec<(&'a ObservedJob, Place)>,
+    /// A Job of an earlier attempt may exist that the cache has yet to show.
+    pub(crate) outdated_coming: bool,
+    /// An outdated Job has a global index that is now another Job's.
+    pub(crate) holds_an_index: bool,
+    /// A Job of this attempt was made for other `replicas`.
+    pub(crate) misnumbered: bool,
+    /// See [`Plan::void_tombstones`](crate::model::plan::Plan).
+    pub(crate) void_tombstones: Vec<&'a ObservedJob>,
+    /// A stored count has successes that no Job can be matched to.
+    pub(crate) lost_successes: bool,
+}
+
+struct Sorter<'a, 'f> {
+    jobset: &'a JobSet,
+    resolved: &'a ResolvedSpec,
+    fit_of: &'f FitOf<'f>,
+    restarts: i32,
+    total_jobs: i64,
+    is_stopping: bool,
+    resizes_jobs: bool,
+    has_ended: bool,
+    positions: HashMap<&'a str, usize>,
+    stages: Vec<Stage<'a>>,
+    sorted: Sorted<'a>,
+}
+
+pub(super) fn sort<'a>(
+    jobset: &'a JobSet,
+    status: &JobSetStatus,
+    resolved: &'a ResolvedSpec,
+    observed: &'a Observed,
+    fit_of: &FitOf<'_>,
+) -> (Vec<Stage<'a>>, Sorted<'a>) {
+    let stages = empty_stages(jobset, status, resolved);
+    let mut sorter = Sorter {
+        jobset,
+        resolved,
+        fit_of,
+        restarts: status.restarts,
+        total_jobs: jobset.spec.total_jobs(),
+        has_ended: status.end().is_some(),
+        resizes_jobs: observed.settings.config.gates.enabled(Feature::ElasticJobSet),
+        is_stopping: resolved.is_stopping(&jobset.spec, status),
+        positions: stages.iter().map(|stage| (stage.spec.name.as_str(), stage.position)).collect(),
+        stages,
+        sorted: Sorted::default(),
+    };
+    for (name, attempt) in observed.expectations.creations() {
+        sorter.add_creation(name, attempt);
+    }
+    for job in observed.jobs.values().flat_map(|job| std::iter::once(job).chain(&job.displaced)) {
+        sorter.add_job(job);
+    }
+    let Sorter { mut stages, mut sorted, is_stopping, has_ended, .. } = sorter;
+    // Upstream stores a restart beside the old attempt's counts, which then show the failure.
+    let counts_are_current = has_ended || stages.iter().all(|stage| stage.counts.failed == 0);
+    for stage in &mut stages {
+        successes::recall(stage, counts_are_current);
+        // An ended JobSet goes on saying what failed, after the Job's own TTL.
+        let failed_before = if has_ended { stage.counts.failed } else { 0 };
+        let bare_count = if stage.counts.succeeded_indexes.is_none() { stage.counts.succeeded } else { 0 };
+        stage.count(resolved.deletes_jobs_on_suspend, is_stopping);
+        sorted.lost_successes |= stage.counts.succeeded < bare_count;
+        stage.counts.failed = stage.counts.failed.max(failed_before);
+    }
+    (stages, sorted)
+}
+
+fn empty_stages<'a>(jobset: &'a JobSet, status: &JobSetStatus, resolved: &'a ResolvedSpec) -> Vec<Stage<'a>> {
+    let stored: HashMap<&str, _> =
+        status.replicated_jobs_status.iter().map(|each| (each.name.as_str(), each)).collect();
+    let is_within_limit = jobset.spec.total_jobs() <= MAX_JOBS;
+    let mut stages = Vec::with_capacity(resolved.stages.len());
+    let mut first_index = 0;
+    for (position, (spec, resolved)) in jobset.spec.replicated_jobs.iter().zip(&resolved.stages).enumerate() {
+        let length = if is_within_limit { usize::try_from(spec.replicas).unwrap_or(0) } else { 0 };
+        let mut counts = stored.get(spec.name.as_str()).copied().cloned().unwrap_or_default();
+        counts.name.clone_from(&spec.name);
+        let recorded = *counts.replicas.get_or_insert(spec.replicas);
+        let size = usize::try_from(recorded).unwrap_or(0).min(length);
+        let slots = vec![Slot::Missing; length];
+        stages.push(Stage {
+            position,
+            spec,
+            resolved,
+            slots,
+            size,
+            first_index,
+            counts,
+            up: 0,
+            awaited: Vec::new(),
+            phase: ReplicatedJobPhase::Pending,
+        });
+        first_index += i64::from(spec.replicas.max(0));
+    }
+    stages
+}
+
+impl<'a> Sorter<'a, '_> {
+    /// Where a name belongs, even beyond the stage's replicas.
+    fn place_of(&self, name: &str) -> Option<Place> {
+        let (stage, index) = name.strip_prefix(self.jobset.name())?.strip_prefix('-')?.rsplit_once('-')?;
+        Some((*self.positions.get(stage)?, index.parse().ok()?))
+    }
+
+    /// What a Job made now at this place would carry.
+    fn current_attempt(&self, (stage, index): Place) -> Attempt {
+        let of_job = self.stages[stage].counts.job_restarts.get(index).copied().unwrap_or(0);
+        Attempt { of_jobset: self.restarts, of_job }
+    }
+
+    fn is_surplus(&self, (stage, index): Place) -> bool {
+        let Stage { spec, counts, .. } = &self.stages[stage];
+        i32::try_from(index).is_ok_and(|index| index >= spec.replicas.min(counts.replicas.unwrap_or(i32::MAX)))
+    }
+
+    /// Whether it must make way for a new Job of the same attempt. One that has succeeded stays.
+    fn must_be_replaced(&self, job: &ObservedJob, place: Place, fit: Fit) -> bool {
+        let is_edited = self.resolved.deletes_jobs_on_suspend
+            && !self.has_ended
+            && fit::is_of_another_template(job, self.stages[place.0].resolved, self.resizes_jobs);
+        let has_succeeded = matches!(job.state, JobState::Succeeding | JobState::Succeeded);
+        !has_succeeded && !self.jobset.spec.is_suspended() && (is_edited || fit == Fit::NeedsNewJob)
+    }
+
+    fn add_outdated(&mut self, job: &'a ObservedJob, place: Place) {
+        if job.gone {
+            return self.sorted.void_tombstones.push(job);
+        }
+        let stage = &self.stages[place.0];
+        let own_index = if place.1 < stage.slots.len() { global_index(stage, place.1) } else { -1 };
+        let held = job.numbering.map(|numbering| i64::from(numbering.global_index));
+        self.sorted.holds_an_index |= held.is_some_and(|held| held != own_index && held < self.total_jobs);
+        self.sorted.outdated.push(job);
+        self.put(place, Slot::Outdated);
+    }
+
+    fn is_misnumbered(&self, job: &ObservedJob, (stage, index): Place) -> bool {
+        let stage = &self.stages[stage];
+        job.numbering.is_some_and(|numbering| {
+            numbering.replicas != stage.spec.replicas
+                || i64::from(numbering.global_replicas) != self.total_jobs
+                || i64::from(numbering.global_index) != global_index(stage, index)
+        })
+    }
+
+    fn is_outdated(&self, place: Place, attempt: Attempt) -> bool {
+        let current = self.current_attempt(place);
+        self.is_surplus(place) || attempt.of_jobset < current.of_jobset || attempt.of_job < current.of_job
+    }
+
+    fn put(&mut self, (stage, index): Place, slot: Slot<'a>) {
+        if let Some(target) = self.stages[stage].slots.get_mut(index) {
+            *target = slot;
+        }
+    }
+
+    fn add_creation(&mut self, name: &str, attempt: Attempt) {
+        let Some(place) = self.place_of(name) else { return };
+        self.sorted.outdated_coming |= self.is_outdated(place, attempt);
+        self.put(place, Slot::Coming);
+    }
+
+    fn add_job(&mut self, job: &'a ObservedJob) {
+        let is_own = self.jobset.metadata.uid.as_deref().unwrap_or_default() == &*job.owner_uid;
+        match self.place_of(&job.name) {
+            Some(place) if is_own => self.add_own_job(job, place),
+            Some(place) if !job.gone => self.put(place, Slot::Taken),
+            // It has no slot, but is stopped and removed with the rest.
+            None if is_own && !job.gone && job.attempt.of_jobset < self.restarts => self.sorted.outdated.push(job),
+            None if is_own && job.state == JobState::Unfinished => self.sorted.unfinished.push(job),
+            _ => {}
+        }
+    }
+
+    /// Whether it succeeded in an earlier attempt, in a stage that does not run such Jobs again.
+    fn is_kept_success(&self, job: &ObservedJob, place: Place) -> bool {
+        let stage = &self.stages[place.0];
+        // A Job that succeeds as it is deleted was only stopped, so it is kept only if the status says so.
+        let is_being_deleted = job.deleting || job.deleted_here;
+        let was_restarted_alone = job.attempt.of_job < self.current_attempt(place).of_job;
+        let was_removed = place.1 >= stage.size;
+        stage.resolved.keeps_successes
+            && job.state == JobState::Succeeded
+            && !is_being_deleted
+            && !was_restarted_alone
+            && !was_removed
+    }
+
+    fn add_own_job(&mut self, job: &'a ObservedJob, place: Place) {
+        let fit = if job.state == JobState::Unfinished { (self.fit_of)(job, place) } else { Fit::Fits };
+        let is_outdated = self.is_outdated(place, job.attempt) && !self.is_kept_success(job, place);
+        if is_outdated || self.must_be_replaced(job, place, fit) {
+            return self.add_outdated(job, place);
+        }
+        if !job.gone {
+            self.compare_with_status(job, place);
+        }
+        if job.state == JobState::Succeeded {
+            return self.put(place, Slot::Succeeded);
+        }
+        // A Job that fails because we stop it has not failed.
+        if let Some(failure) = job.failure().filter(|failure| !failure.after_deletion && !self.is_stopping) {
+            self.sorted.failed.push(FailedJob { job, failure, place });
+            if failure.is_final || job.gone {
+                return self.put(place, Slot::Failed);
+            }
+        }
+        if !job.gone {
+            self.sorted.unfinished.push(job);
+            self.put(place, Slot::Unfinished(CurrentJob::new(job, self.stages[place.0].resolved, fit)));
+        }
+    }
+
+    /// Notes what a Job knows that the status has lost.
+    fn compare_with_status(&mut self, job: &'a ObservedJob, place: Place) {
+        let current = self.current_attempt(place);
+        if job.attempt.of_jobset > current.of_jobset || job.attempt.of_job > current.of_job {
+            self.sorted.ahead.push((job, place));
+        }
+        if job.attempt.of_jobset == current.of_jobset && self.is_misnumbered(job, place) {
+            self.sorted.misnumbered = true;
+        }
+    }
+}
+
+fn global_index(stage: &Stage<'_>, index: usize) -> i64 {
+    stage.first_index.saturating_add(index.try_into().unwrap_or(i64::MAX))
+}

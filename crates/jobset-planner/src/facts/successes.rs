@@ -1,0 +1,31 @@
+//! The successes that only the status remembers.
+
+use crate::facts::indexes;
+use crate::facts::stage::{Slot, Stage};
+
+/// A Job that succeeded and was then deleted must not run again.
+pub(super) fn recall(stage: &mut Stage<'_>, count_is_current: bool) {
+    let Stage { slots, counts, resolved, size, .. } = stage;
+    if let Some(recorded) = &counts.succeeded_indexes {
+        for index in indexes::parse(recorded, *size) {
+            let is_kept = resolved.keeps_successes && slots[index] == Slot::Outdated;
+            // A creation can still be unsettled when its Job has come and gone.
+            if is_vacant(slots[index]) || is_kept || slots[index] == Slot::Coming {
+                slots[index] = Slot::Succeeded;
+            }
+        }
+        return;
+    }
+    // Upstream's CRD and typed clients drop the indexes. The count still settles it when it
+    // accounts for every Job that is missing.
+    let accounted_for = slots.iter().filter(|slot| is_vacant(**slot) || **slot == Slot::Succeeded).count();
+    if count_is_current && usize::try_from(counts.succeeded).is_ok_and(|succeeded| succeeded >= accounted_for) {
+        for slot in slots.iter_mut().filter(|slot| is_vacant(**slot)) {
+            *slot = Slot::Succeeded;
+        }
+    }
+}
+
+fn is_vacant(slot: Slot<'_>) -> bool {
+    matches!(slot, Slot::Missing | Slot::Taken)
+}

@@ -1,0 +1,60 @@
+//! A JobSet that was restored without its status, or with a part of it. Its Jobs say what has happened.
+
+use jobset_api::FailurePolicyAction;
+
+use crate::facts::all::Facts;
+use crate::feature::Feature;
+use crate::recovery::{history, remedy};
+use crate::status::draft::Draft;
+use crate::steps::{Blocks, Steps, Wait};
+
+pub(crate) struct LostStatus;
+
+impl Feature for LostStatus {
+    /// Otherwise a failed Job would never become outdated, and its one failure would be charged again and again.
+    fn decide(&self, facts: &Facts<'_>, _: &mut Steps) -> Option<Draft> {
+        if facts.jobs.ahead.is_empty() {
+            return None;
+        }
+        let mut draft = history::draft(facts);
+        recount(&mut draft, facts);
+        Some(draft)
+    }
+
+    fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
+        // A count of successes that fits no Job could later be taken to account for a Job that never ran.
+        if facts.jobs.lost_successes {
+            steps.wait(Wait::silent(Blocks::Creations));
+        }
+    }
+}
+
+/// A Job does not say whether its own restarts were charged, so they are as the rules mostly have it.
+fn recount(draft: &mut Draft, facts: &Facts<'_>) {
+    let rules = facts.spec.failure_policy.iter().flat_map(|policy| &policy.rules);
+    let mut alone = rules.map(|rule| rule.action).filter(|action| action.restarts_one_job());
+    let charges_single_jobs = alone.all(FailurePolicyAction::is_charged);
+    let status = &mut draft.status;
+    for (job, (stage, index)) in &facts.jobs.ahead {
+        if job.attempt.of_jobset > status.restarts {
+            status.restarts = job.attempt.of_jobset;
+            status.restarts_count_towards_max = job.charged_restarts.max(status.restarts_count_towards_max);
+        }
+        let size = facts.stages[*stage].slots.len();
+        let counts = &mut status.replicated_jobs_status[*stage];
+        if job.attempt.of_job > counts.job_restarts.get(*index).copied().unwrap_or(0) {
+            *remedy::counter(&mut counts.job_restarts, *index, size) = job.attempt.of_job;
+            if charges_single_jobs {
+                *remedy::counter(&mut counts.job_restarts_count_towards_max, *index, size) = job.attempt.of_job;
+            }
+        }
+    }
+    if status.restarts > facts.status.restarts {
+        // What was counted belongs to an earlier attempt.
+        status.attempts.clear();
+        for counts in &mut status.replicated_jobs_status {
+            counts.succeeded = 0;
+            counts.succeeded_indexes = None;
+        }
+    }
+}

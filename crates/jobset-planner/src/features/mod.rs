@@ -1,0 +1,62 @@
+//! One file for each feature, and the one list that gives their order.
+
+mod avoid_nodes;
+mod backoff;
+mod barrier;
+mod companions;
+mod deadline;
+mod dependencies;
+mod elastic;
+mod executions;
+pub(crate) mod gangs;
+mod in_place;
+mod keep_succeeded;
+mod lost_status;
+mod obstacles;
+mod old_jobs;
+mod placement;
+mod quorum;
+mod refund;
+mod start;
+pub(crate) mod stuck_pods;
+mod success;
+mod suspend;
+pub(crate) mod ttl;
+mod unready;
+mod unusable;
+
+use crate::feature::Feature;
+use crate::recovery::{detect, history};
+
+/// An earlier feature's decision, incident and message outrank a later one's. A feature sees the waits
+/// of those before it, so whatever sends a request comes after whatever may block it.
+pub(crate) const FEATURES: &[&dyn Feature] = &[
+    &quorum::Quorum,
+    &keep_succeeded::KeepSucceeded,
+    &obstacles::Obstacles,
+    &lost_status::LostStatus,
+    &deadline::Deadline,
+    &refund::Refund,
+    &success::Success,
+    &detect::job_failed::JobFailed,
+    &detect::scaled::Scaled,
+    &detect::request::Request,
+    &backoff::Backoff,
+    &in_place::InPlace,
+    &detect::ready_timeout::ReadyTimeout,
+    &history::History,
+    &avoid_nodes::AvoidNodes,
+    &ttl::Ttl,
+    &old_jobs::OldJobs,
+    &stuck_pods::StuckPods,
+    &placement::ExclusivePlacement,
+    &suspend::Suspend,
+    &executions::Executions,
+    &gangs::Gangs,
+    &unready::Unready,
+    &companions::Companions,
+    &dependencies::Dependencies,
+    &unusable::Unusable,
+    &elastic::Elastic,
+    &start::Start,
+];

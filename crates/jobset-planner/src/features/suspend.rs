@@ -1,0 +1,120 @@
+//! Suspension under both values of `jobset-rs/suspend-policy`, and the conditions that tell of a resume.
+
+use jobset_api::{DependsOnStatus, Reason, SuspendPolicy, condition};
+
+use crate::facts::all::Facts;
+use crate::facts::clocks;
+use crate::facts::stage::Slot;
+use crate::feature::{Feature, Source};
+use crate::model::plan::{Action, Event};
+use crate::model::resolved::ResolvedSpec;
+use crate::status::draft::Draft;
+use crate::steps::{Blocks, Steps, Wait};
+
+pub(crate) struct Suspend;
+
+impl Feature for Suspend {
+    fn resolve(&self, _: &Source<'_>, resolved: &mut ResolvedSpec) {
+        resolved.deletes_jobs_on_suspend = resolved.options.suspend_policy == Some(SuspendPolicy::DeleteJobs);
+    }
+
+    /// Under `KeepJobs` the Jobs are made, suspended. Under `DeleteJobs` the gang comes back whole, so
+    /// none of it returns while any of the old one is left.
+    fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
+        if facts.has_ended {
+            return;
+        }
+        if facts.spec.is_suspended() {
+            let blocks = if facts.resolved.deletes_jobs_on_suspend { Blocks::Everything } else { Blocks::Nothing };
+            steps.wait(Wait::saying(Reason::Suspended, "suspended until spec.suspend is false").blocking(blocks));
+            suspend_all(facts, steps);
+        } else if facts.is_stopping {
+            steps.wait(Wait::silent(Blocks::Everything));
+        } else {
+            catch_up(facts, steps);
+        }
+    }
+
+    fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
+        if draft.has_decision {
+            return;
+        }
+        if facts.spec.is_suspended() {
+            return note_suspension(draft, facts);
+        }
+        let has_resumed = if facts.is_stopping {
+            facts.stages.iter().all(|stage| stage.counts.active == 0)
+        } else if facts.spec.starts_in_order() {
+            note_startup(draft, facts)
+        } else {
+            true
+        };
+        if has_resumed {
+            draft.set_condition(condition::SUSPENDED, false, "ResumeJobs", "spec.suspend is false");
+        }
+    }
+}
+
+fn suspend_all(facts: &Facts<'_>, steps: &mut Steps) {
+    // A resume is counted, and its groups are named, from the stored suspension, so Jobs must not stop before there is one.
+    let needs_the_status = facts.observed.settings.tracks_executions() || facts.resolved.gangs.is_some();
+    if facts.resolved.deletes_jobs_on_suspend || (needs_the_status && !clocks::suspension_is_stored(facts)) {
+        return;
+    }
+    for &job in facts.jobs.unfinished.iter().filter(|job| !job.deleting) {
+        if !job.suspended {
+            steps.actions.push(Action::SuspendJob(job.into()));
+        } else if job.started && job.has_stopped() {
+            // A start time must go before the resume, and now is when nobody is waiting.
+            steps.actions.push(Action::ClearStartTime(job.into()));
+        }
+    }
+}
+
+/// Only a suspended Job takes a new template. It is then resumed like any other.
+fn catch_up(facts: &Facts<'_>, steps: &mut Steps) {
+    let slots = facts.stages.iter().flat_map(|stage| &stage.slots);
+    let behind = slots.filter_map(|slot| match slot {
+        Slot::Unfinished(job) if job.missed_an_edit && !job.deleting => Some(job.whole),
+        _ => None,
+    });
+    steps.actions.extend(behind.map(|job| Action::SuspendJob(job.into())));
+}
+
+fn note_suspension(draft: &mut Draft, facts: &Facts<'_>) {
+    const REASON: &str = "SuspendedJobs";
+    const MESSAGE: &str = "spec.suspend is true";
+    if draft.would_change(condition::SUSPENDED, true, REASON, MESSAGE) {
+        draft.set_condition_quietly(condition::SUSPENDED, true, REASON, MESSAGE);
+        draft.events.extend(suspension_note(facts, MESSAGE).map(|note| Event::normal(REASON, note)));
+    }
+    draft.set_condition(condition::RESTARTING, false, "JobSetSuspended", "the JobSet is suspended");
+    if facts.resolved.deletes_jobs_on_suspend {
+        draft.retract(condition::STARTUP_IN_PROGRESS);
+    }
+}
+
+/// A queue evicts a JobSet whose Jobs are not ready in time, and afterwards only this says which.
+fn suspension_note(facts: &Facts<'_>, message: &str) -> Option<String> {
+    let has_run = !facts.status.replicated_jobs_status.is_empty();
+    if !has_run {
+        // Nothing was stopped, and a long queue would store an event for each entry.
+        return if facts.resolved.deletes_jobs_on_suspend { None } else { Some(message.to_owned()) };
+    }
+    Some(facts.unready_jobs().map_or_else(|| message.to_owned(), |names| format!("{message}; not ready then: {names}")))
+}
+
+/// Says whether every stage has started.
+fn note_startup(draft: &mut Draft, facts: &Facts<'_>) -> bool {
+    let has_started = facts.stages.iter().all(|stage| stage.has_reached(DependsOnStatus::DependencyReady, false));
+    if has_started {
+        let message = "every ReplicatedJob has started";
+        draft.retract(condition::STARTUP_IN_PROGRESS);
+        draft.set_condition(condition::STARTUP_COMPLETED, true, "InOrderStartupPolicyCompleted", message);
+    } else {
+        let message = "the ReplicatedJobs are starting one after another";
+        draft.retract(condition::STARTUP_COMPLETED);
+        draft.set_condition(condition::STARTUP_IN_PROGRESS, true, "InOrderStartupPolicyInProgress", message);
+    }
+    has_started
+}

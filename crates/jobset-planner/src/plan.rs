@@ -1,0 +1,104 @@
+//! One plan, from the facts to the requests and the status.
+
+use jobset_api::{JobSet, JobSetStatus};
+use k8s_openapi::jiff::Timestamp;
+
+use crate::facts::all::Facts;
+use crate::feature::Feature;
+use crate::features::stuck_pods::StuckPods;
+use crate::features::ttl::Ttl;
+use crate::features::{FEATURES, gangs};
+use crate::model::observed::Observed;
+use crate::model::plan::Plan;
+use crate::model::resolved::ResolvedSpec;
+use crate::status::draft::Draft;
+use crate::steps::Steps;
+use crate::{recovery, render, status};
+
+/// Decides what to do next. It reads no clock, does no I/O, and is linear in the number of Jobs and pods.
+pub fn plan(jobset: &JobSet, observed: &Observed, now: Timestamp) -> Plan {
+    let resolved = observed.resolved.clone().unwrap_or_else(|| render::resolve(jobset, &observed.settings).into());
+    let no_status = JobSetStatus::default();
+    let stored = jobset.status.as_ref().unwrap_or(&no_status);
+    let facts = facts_of(jobset, stored, &resolved, observed, now);
+    if !observed.settings.manages(jobset) {
+        return plan_only(&Ttl, &facts);
+    }
+    if jobset.metadata.deletion_timestamp.is_some() {
+        return plan_only(&StuckPods, &facts);
+    }
+
+    let mut steps = Steps::default();
+    let void_tombstones = facts.void_tombstones();
+    let draft = if let Some(decided) = decide(&facts, &mut steps) {
+        // A decision is stored first, and the next plan acts on it.
+        let after = facts_of(jobset, &decided.status, &resolved, observed, now);
+        let draft = carry_on(&after, &mut steps, decided.continued(&after));
+        steps.actions.clear();
+        draft
+    } else {
+        carry_on(&facts, &mut steps, Draft::undecided(&facts))
+    };
+
+    let mut plan = Plan { void_tombstones, warnings: status::message::warnings(&steps), ..requests_of(steps) };
+    if jobset.status.is_none() || draft.status != *stored {
+        plan.is_urgent =
+            status::counters::without_counters(&draft.status) != status::counters::without_counters(stored);
+        plan.status = Some(draft.status);
+        plan.events = draft.events;
+    }
+    plan
+}
+
+fn facts_of<'a>(
+    jobset: &'a JobSet,
+    status: &'a JobSetStatus,
+    resolved: &'a ResolvedSpec,
+    observed: &'a Observed,
+    now: Timestamp,
+) -> Facts<'a> {
+    Facts::new(jobset, status, resolved, observed, now, &gangs::fit::of_jobs(jobset, status, resolved, observed))
+}
+
+/// Whether the JobSet ends, restarts or changes its state in another way.
+fn decide(facts: &Facts<'_>, steps: &mut Steps) -> Option<Draft> {
+    if facts.has_ended {
+        return None;
+    }
+    for feature in FEATURES {
+        if let Some(draft) = feature.decide(facts, steps) {
+            return Some(draft);
+        }
+    }
+    recovery::decide(facts, FEATURES, steps)
+}
+
+/// Asks each feature what to wait for and what to send, and brings the status up to date.
+fn carry_on(facts: &Facts<'_>, steps: &mut Steps, mut draft: Draft) -> Draft {
+    for feature in FEATURES {
+        feature.plan(facts, steps);
+    }
+    status::begin(&mut draft, facts);
+    if facts.has_ended {
+        // Its end is all that there is to say.
+        steps.waits.clear();
+    } else {
+        for feature in FEATURES {
+            feature.record(facts, steps, &mut draft);
+        }
+    }
+    status::finish(&mut draft, facts, steps);
+    draft
+}
+
+fn plan_only(feature: &dyn Feature, facts: &Facts<'_>) -> Plan {
+    let mut steps = Steps::default();
+    feature.plan(facts, &mut steps);
+    requests_of(steps)
+}
+
+fn requests_of(steps: Steps) -> Plan {
+    let Steps { actions, wake_at, watches, follows_pods, awaits_cause, .. } = steps;
+    let watches = watches.into_iter().collect();
+    Plan { actions, look_again_at: wake_at, watches, follows_pods, awaits_cause, ..Plan::default() }
+}

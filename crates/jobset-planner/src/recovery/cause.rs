@@ -1,0 +1,152 @@
+//! The one answer to "what began it?". The history, the events, node avoidance and the plugin all use it.
+
+use std::borrow::Cow;
+use std::collections::HashMap;
+
+use jobset_api::{Cause, CauseKind};
+use jobset_syntax::one_line;
+
+use crate::facts::all::Facts;
+use crate::facts::stage::Slot;
+use crate::model::incident::{Incident, IncidentKind, Place};
+use crate::model::job::ObservedJob;
+use crate::model::pod::{ObservedPod, Trouble};
+
+/// A container that has been running again for this many seconds has recovered from its last failure.
+const RECOVERED_AFTER: i64 = 15;
+
+/// Whose pods are looked at.
+#[derive(Clone, Copy)]
+pub(super) enum Scope {
+    Attempt,
+    Job(Place),
+}
+
+/// The first thing that went wrong with one pod.
+pub(super) struct Evidence<'a> {
+    pub(super) place: Place,
+    pub(super) pod: &'a ObservedPod,
+    pub(super) trouble: Cow<'a, Trouble>,
+    /// No other pod can have gone wrong first.
+    pub(super) is_certain: bool,
+}
+
+pub(super) fn of(facts: &Facts<'_>, incident: &Incident, scope: Scope) -> Cause {
+    let mut cause = Cause::default();
+    cause.kind = Some(incident.cause);
+    cause.reason = Some(one_line(if incident.reason.is_empty() { "Failed" } else { &incident.reason }, 128));
+    cause.job = incident.place.map(|place| facts.job_name(place));
+    match (incident.kind, incident.place) {
+        (IncidentKind::Request, _) => cause.note = Some(one_line(&incident.message, 200)),
+        (IncidentKind::NotReady, Some(place)) => blame_unready_pod(facts, place, &mut cause),
+        _ => {
+            if let Some(evidence) = first_evidence(facts, incident, scope).filter(|evidence| evidence.is_certain) {
+                blame(facts, &evidence, &mut cause);
+            }
+        }
+    }
+    cause
+}
+
+/// Whether the pod watch may only be behind the Job watch, so that a moment's wait would show the cause.
+pub(super) fn may_yet_show(facts: &Facts<'_>, incident: &Incident, cause: &Cause) -> bool {
+    let (IncidentKind::Failure { .. }, Some(place)) = (incident.kind, incident.place) else { return false };
+    let looks_healthy = |job: &ObservedJob| {
+        let pods = facts.pods_of(job);
+        job.gone_pods.is_empty() && !pods.is_empty() && pods.iter().all(|pod| pod.is_untroubled())
+    };
+    facts.observed.pods_are_unlisted || (cause.pod.is_none() && job_at(facts, place).is_some_and(looks_healthy))
+}
+
+fn job_at<'a>(facts: &Facts<'a>, place: Place) -> Option<&'a ObservedJob> {
+    facts
+        .observed
+        .jobs
+        .get(facts.job_name(place).as_str())
+        .map(AsRef::as_ref)
+        .filter(|job| *job.owner_uid == *facts.uid())
+}
+
+fn blame(facts: &Facts<'_>, Evidence { place, pod, trouble, .. }: &Evidence<'_>, cause: &mut Cause) {
+    cause.kind = Some(trouble.kind);
+    cause.job = Some(facts.job_name(*place));
+    cause.pod = Some(pod.name.to_string());
+    cause.node = pod.node.as_deref().map(str::to_owned);
+    cause.exit_code = trouble.exit_code;
+    cause.message = Some(trouble.message.to_string()).filter(|message| !message.is_empty());
+}
+
+/// Where every pod of a stage is late, or pods on several nodes are, no one pod is to blame.
+fn blame_unready_pod(facts: &Facts<'_>, place: Place, cause: &mut Cause) {
+    let Some(job) = job_at(facts, place) else { return };
+    let is_late = |pod: &&&ObservedPod| !pod.ready && !pod.has_ended() && pod.deletion.is_none();
+    let late: Vec<&ObservedPod> = facts.pods_of(job).iter().filter(is_late).copied().collect();
+    cause.message = late.iter().find_map(|pod| pod.complaint.as_deref()).map(str::to_owned);
+    let Some(first) = late.first() else { return };
+    let share_a_node = late.len() == 1 || (first.node.is_some() && late.iter().all(|pod| pod.node == first.node));
+
+    let stage = &facts.stages[place.0];
+    let has_ready_pod =
+        |slot: &Slot<'_>| matches!(slot, Slot::Unfinished(job) if facts.pods_of(job.whole).iter().any(|pod| pod.ready));
+    let whole_stage_is_late = stage.slots.len() > 1 && stage.standing() == 0 && !stage.slots.iter().any(has_ready_pod);
+    if share_a_node && !whole_stage_is_late {
+        cause.pod = Some(first.name.to_string());
+        cause.node = first.node.as_deref().map(str::to_owned);
+    }
+}
+
+/// The earliest trouble among the pods in `scope`.
+pub(super) fn first_evidence<'a>(facts: &Facts<'a>, incident: &Incident, scope: Scope) -> Option<Evidence<'a>> {
+    let happened = incident.at.unwrap_or(facts.now).as_second();
+    let mut all: Vec<Evidence<'a>> = match scope {
+        Scope::Job(place) => evidence_in(facts, place, job_at(facts, place)?, happened),
+        Scope::Attempt => {
+            // A Job that works through a queue outlives a failed pod, so that pod ended nothing.
+            let can_end_a_run = |(_, job): &(Place, &ObservedJob)| job.is_lockstep() || job.failure().is_some();
+            let jobs = facts.current_jobs().filter(can_end_a_run);
+            jobs.flat_map(|(place, job)| evidence_in(facts, place, job, happened)).collect()
+        }
+    };
+    let (earliest, _) =
+        all.iter().enumerate().min_by_key(|(_, each)| (each.trouble.at.second, each.trouble.at.version))?;
+    let mut first = all.swap_remove(earliest);
+    first.is_certain = all.iter().all(|other| first.trouble.at.is_before(other.trouble.at));
+    Some(first)
+}
+
+fn evidence_in<'a>(facts: &Facts<'a>, place: Place, job: &'a ObservedJob, happened: i64) -> Vec<Evidence<'a>> {
+    let pods = || facts.pods_of(job).iter().copied().chain(job.gone_pods.values().map(AsRef::as_ref));
+    let mut latest_by_index: HashMap<Option<i32>, &ObservedPod> = HashMap::new();
+    for pod in pods().filter(|pod| pod.has_started) {
+        let latest = latest_by_index.entry(pod.completion_index).or_insert(pod);
+        if pod.created > latest.created {
+            *latest = pod;
+        }
+    }
+    let was_replaced =
+        |pod: &ObservedPod| latest_by_index.get(&pod.completion_index).is_some_and(|latest| latest.replaces(pod));
+    let evidence = |pod| Some(Evidence { place, pod, trouble: own_trouble(pod, job, happened)?, is_certain: false });
+    pods().filter(|pod| !was_replaced(pod)).filter_map(evidence).collect()
+}
+
+/// What went wrong with a pod by itself, rather than because it was told to stop.
+fn own_trouble<'a>(pod: &'a ObservedPod, job: &ObservedJob, happened: i64) -> Option<Cow<'a, Trouble>> {
+    let deleted = pod.deletion.map(|deletion| deletion.at);
+    let is_own = |trouble: &&Trouble| match trouble.restarted {
+        _ if trouble.kind.is_disruption() => true,
+        Some(restarted) => {
+            restarted >= happened - RECOVERED_AFTER && deleted.is_none_or(|at| trouble.at.second <= at.second)
+        }
+        None => deleted.is_none_or(|at| trouble.at.is_before(at)),
+    };
+    if let Some(trouble) = pod.troubles.iter().filter(is_own).min_by_key(|trouble| trouble.at.second) {
+        return Some(Cow::Borrowed(trouble));
+    }
+
+    // The Job controller deletes a Job's pods once the Job has failed. An earlier deletion is someone else's.
+    let job_failed =
+        job.failure().and_then(|failure| failure.at).map_or(happened, k8s_openapi::jiff::Timestamp::as_second);
+    let at = deleted.filter(|at| at.second < job_failed && !job.deleting && !job.suspended)?;
+    let message = "someone deleted the pod".into();
+    Some(Cow::Owned(Trouble { kind: CauseKind::Evicted, at, message, ..Trouble::default() }))
+}

@@ -1,0 +1,62 @@
+//! `jobset-rs/ready-timeout`: a stage that lacks its ready Jobs for too long.
+
+use jobset_api::{CauseKind, ReplicatedJobPhase, keys};
+use jobset_syntax::go::duration_text;
+use k8s_openapi::jiff::Timestamp;
+
+use crate::facts::all::Facts;
+use crate::facts::clocks;
+use crate::facts::stage::{Slot, Stage};
+use crate::feature::Feature;
+use crate::model::incident::{Incident, IncidentKind};
+use crate::status::draft::Draft;
+use crate::steps::Steps;
+
+pub(crate) struct ReadyTimeout;
+
+impl Feature for ReadyTimeout {
+    fn detect(&self, facts: &Facts<'_>, steps: &mut Steps) -> Vec<Incident> {
+        Vec::from_iter(incident(facts, steps))
+    }
+
+    fn record(&self, facts: &Facts<'_>, steps: &Steps, draft: &mut Draft) {
+        let timeout = facts.resolved.options.ready_timeout;
+        draft.needs_stages |= timeout.is_some();
+        for (counts, stage) in draft.status.replicated_jobs_status.iter_mut().zip(&facts.stages) {
+            let is_counting = is_waiting_for_pods(facts, stage) && !steps.is_paused();
+            let since = is_counting.then(|| waiting_since(facts, stage));
+            counts.pending_since = since.map(clocks::to_microsecond);
+            counts.ready_deadline =
+                since.zip(timeout).map(|(since, timeout)| clocks::to_second(clocks::after(since, timeout)));
+        }
+    }
+}
+
+fn incident(facts: &Facts<'_>, steps: &mut Steps) -> Option<Incident> {
+    let timeout = facts.resolved.options.ready_timeout?;
+    let waiting = facts.stages.iter().filter(|stage| is_waiting_for_pods(facts, stage));
+    let stage = waiting.min_by_key(|stage| waiting_since(facts, stage))?;
+    let deadline = clocks::after(waiting_since(facts, stage), timeout);
+    let is_due = steps.has_reached(deadline, facts.now);
+    if !is_due {
+        return None;
+    }
+    let is_late = |slot: &Slot<'_>| slot.is_unready() || matches!(slot, Slot::Outdated | Slot::Taken);
+    Some(Incident {
+        at: Some(deadline),
+        kind: IncidentKind::NotReady,
+        place: Some((stage.position, stage.slots.iter().position(is_late)?)),
+        reason: keys::READY_TIMEOUT_REASON.to_owned(),
+        message: format!("it was not ready within {}", duration_text(timeout)),
+        cause: CauseKind::ReadyTimeout,
+    })
+}
+
+fn is_waiting_for_pods(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
+    stage.phase == ReplicatedJobPhase::Pending && !facts.is_stopping
+}
+
+/// The status has no time during a pause, so the clock does not run then.
+fn waiting_since(facts: &Facts<'_>, stage: &Stage<'_>) -> Timestamp {
+    stage.counts.pending_since.as_ref().map_or(facts.now, |since| since.0)
+}

@@ -1,0 +1,120 @@
+//! The record of a JobSet's attempts, and the clock of its healthy running.
+
+use std::time::Duration;
+
+use jobset_api::{Attempt, Cause, Change, Phase};
+use k8s_openapi::jiff::Timestamp;
+
+use crate::facts::all::Facts;
+use crate::facts::clocks;
+use crate::feature::Feature;
+use crate::model::incident::Remedy;
+use crate::recovery::budget;
+use crate::status::draft::Draft;
+use crate::steps::Steps;
+
+const MAX_ATTEMPTS: usize = 10;
+const MAX_CHANGES: usize = 5;
+
+pub(crate) struct History;
+
+impl Feature for History {
+    fn note_restart(&self, _: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
+        if !remedy.is_requested() {
+            draft.recovery().healthy_since = None;
+        }
+    }
+
+    fn record(&self, facts: &Facts<'_>, steps: &Steps, draft: &mut Draft) {
+        begin_if_new(draft, facts);
+        let is_running = draft.status.phase == Some(Phase::Running);
+        if let Some(current) = draft.status.attempts.last_mut().filter(|_| is_running) {
+            current.ready_time.get_or_insert_with(|| draft.now.clone());
+        }
+        let recovery = draft.recovery();
+        recovery.max_restarts = budget::max_restarts(facts);
+        if is_running && !steps.is_paused() {
+            recovery.healthy_since.get_or_insert_with(|| clocks::to_microsecond(facts.now));
+        } else {
+            recovery.healthy_since = None;
+        }
+    }
+}
+
+/// When it will have run for `span` with no failure, unless one has come before then.
+pub(crate) fn healthy_at(facts: &Facts<'_>, span: Duration) -> Option<Timestamp> {
+    let due = clocks::after(facts.recovery()?.healthy_since.as_ref()?.0, span);
+    let failed_sooner = facts.jobs.failed.iter().any(|failed| failed.failure.at.is_some_and(|at| at < due));
+    if failed_sooner { None } else { Some(due) }
+}
+
+/// A draft for a decision that the history records.
+pub(crate) fn draft(facts: &Facts<'_>) -> Draft {
+    let mut draft = Draft::new(facts);
+    begin_if_new(&mut draft, facts);
+    draft
+}
+
+/// The first attempt begins with the first run. After an erasure, the current one is entered again.
+fn begin_if_new(draft: &mut Draft, facts: &Facts<'_>) {
+    let is_recorded = draft.status.attempts.last().is_some_and(|last| last.number == draft.status.restarts);
+    let is_queued = facts.spec.is_suspended() && draft.status.restarts == 0;
+    if is_recorded || is_queued {
+        return;
+    }
+    begin(draft);
+    if let Some(current) = draft.status.attempts.last_mut()
+        && let Some(start) = clocks::start_time(facts)
+    {
+        current.start_time = Some(start);
+    }
+}
+
+fn begin(draft: &mut Draft) {
+    let mut attempt = Attempt::default();
+    attempt.number = draft.status.restarts;
+    attempt.start_time = Some(draft.now.clone());
+    push_within(&mut draft.status.attempts, attempt, MAX_ATTEMPTS);
+}
+
+fn end(draft: &mut Draft, cause: Cause) {
+    if let Some(current) = draft.status.attempts.last_mut() {
+        current.end_time = Some(draft.now.clone());
+        current.cause = cause;
+    }
+}
+
+pub(super) fn next_attempt(draft: &mut Draft, cause: Cause) {
+    end(draft, cause);
+    begin(draft);
+}
+
+/// Ends the last attempt of all, and stops the clocks.
+pub(super) fn close(draft: &mut Draft, cause: Cause) {
+    end(draft, cause);
+    for counts in &mut draft.status.replicated_jobs_status {
+        counts.pending_since = None;
+        counts.ready_deadline = None;
+    }
+    if let Some(recovery) = &mut draft.status.recovery {
+        recovery.healthy_since = None;
+        recovery.backoff_until = None;
+    }
+}
+
+/// Notes something that left the other Jobs running.
+pub(crate) fn note_change(draft: &mut Draft, cause: Cause) {
+    let Some(current) = draft.status.attempts.last_mut() else { return };
+    let mut change = Change::default();
+    change.time = Some(draft.now.clone());
+    change.cause = cause;
+    push_within(&mut current.changes, change, MAX_CHANGES);
+}
+
+/// Drops the oldest to make room.
+pub(crate) fn push_within<T>(list: &mut Vec<T>, item: T, limit: usize) {
+    // Thousands of statuses may wait to be written, and most of these lists stay at one item.
+    list.reserve_exact(1);
+    list.push(item);
+    list.drain(..list.len().saturating_sub(limit));
+}

@@ -1,0 +1,156 @@
+//! What each remedy, and each end, does to the status.
+
+use jobset_api::{Cause, ReplicatedJobPhase, condition};
+
+use crate::facts::all::Facts;
+use crate::model::incident::{FailureDecision, IncidentKind, Remedy};
+use crate::model::plan::Event;
+use crate::recovery::history;
+use crate::status::conditions;
+use crate::status::draft::Draft;
+
+/// The status has room for this many restart counters for each ReplicatedJob.
+const MAX_JOB_COUNTERS: usize = 1024;
+
+pub(super) fn store(facts: &Facts<'_>, remedy: &Remedy) -> Draft {
+    let mut draft = history::draft(facts);
+    match remedy {
+        Remedy::Processes(decision) => restart_processes(&mut draft, facts, decision),
+        Remedy::Jobs(decisions) => restart_jobs(&mut draft, facts, decisions),
+        Remedy::JobSet(decision) => restart_jobset(&mut draft, facts, decision),
+        Remedy::Fail(reason, decision) => {
+            if matches!(decision.incident.kind, IncidentKind::WorkersRestarted { .. }) {
+                draft.events.push(Event::warning("PodRestartedTooOften", &decision.incident.message));
+            }
+            end_as_failed(&mut draft, reason, &in_words(facts, decision), decision.cause.clone());
+        }
+    }
+    draft
+}
+
+pub(crate) fn complete(facts: &Facts<'_>) -> Draft {
+    let mut draft = history::draft(facts);
+    // Jobs can succeed without ever being seen ready, and the event is still due.
+    conditions::note_recovery(&mut draft, facts);
+    draft.set_condition(condition::COMPLETED, true, "AllJobsCompleted", "the success policy is met");
+    draft.set_condition(condition::RESTARTING, false, "JobSetCompleted", "the JobSet has completed");
+    history::close(&mut draft, Cause::default());
+    draft
+}
+
+/// An end that no incident led to.
+pub(crate) fn fail(facts: &Facts<'_>, reason: &str, message: &str) -> Draft {
+    let mut draft = history::draft(facts);
+    let mut cause = Cause::default();
+    cause.reason = Some(reason.to_owned());
+    end_as_failed(&mut draft, reason, message, cause);
+    draft
+}
+
+fn end_as_failed(draft: &mut Draft, reason: &str, message: &str, mut cause: Cause) {
+    draft.set_condition(condition::FAILED, true, reason, message);
+    draft.set_condition(condition::RESTARTING, false, "JobSetFailed", "the JobSet has failed");
+    cause.charged = Some(false);
+    history::close(draft, cause);
+}
+
+/// An incident and its consequence.
+pub(super) fn in_words(facts: &Facts<'_>, decision: &FailureDecision) -> String {
+    let FailureDecision { incident, explanation, .. } = decision;
+    match incident.place {
+        Some(place) => format!("Job {} failed ({}); {explanation}", facts.job_name(place), incident.summary()),
+        None => format!("{}; {explanation}", incident.message),
+    }
+}
+
+fn recorded(decision: &FailureDecision) -> Cause {
+    let mut cause = decision.cause.clone();
+    cause.charged = Some(decision.action.is_charged());
+    cause
+}
+
+fn restart_processes(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDecision) {
+    draft.has_restarted_in_place = true;
+    if let IncidentKind::WorkersRestarted { times } = decision.incident.kind {
+        let recovery = draft.recovery();
+        recovery.in_place_restarts = recovery.in_place_restarts.saturating_add(times);
+    }
+    draft.events.push(Event::warning("RestartedInPlace", in_words(facts, decision)));
+    history::next_attempt(draft, recorded(decision));
+}
+
+fn restart_jobset(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDecision) {
+    draft.has_restarted = true;
+    let status = &mut draft.status;
+    increment(&mut status.restarts);
+    status.start_time = Some(draft.now.clone());
+    for (counts, stage) in status.replicated_jobs_status.iter_mut().zip(&facts.stages) {
+        let was_released = counts.phase.is_some_and(|phase| phase != ReplicatedJobPhase::Waiting);
+        counts.recovering |= was_released || stage.slots.iter().any(|slot| slot.holds_a_current_job());
+        counts.phase = None;
+        counts.pending_since = None;
+        counts.failed = 0;
+        counts.replicas = Some(stage.spec.replicas);
+        if !stage.resolved.keeps_successes {
+            counts.succeeded = 0;
+            counts.succeeded_indexes = None;
+        }
+    }
+    if let Some((stage, _)) = decision.incident.place
+        && decision.action.is_charged()
+    {
+        increment(&mut status.restarts_count_towards_max);
+        increment(&mut status.replicated_jobs_status[stage].charged_restarts);
+    }
+    announce_restart(draft, facts, decision);
+    history::next_attempt(draft, recorded(decision));
+}
+
+fn announce_restart(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDecision) {
+    let incident = &decision.incident;
+    if incident.kind == IncidentKind::Request {
+        draft.set_condition_quietly(condition::RESTARTING, true, &incident.reason, &incident.message);
+        return draft.events.push(Event::normal(format!("Restart{}", incident.reason), &incident.message));
+    }
+    let reason = match &decision.rule {
+        // A rule that no webhook has checked may have any name, or none.
+        Some(rule) => {
+            let name: String = rule.chars().take(128).collect();
+            format!("FailurePolicy_{}", name.replace(|c: char| !c.is_ascii_alphanumeric() && !"_,:".contains(c), "_"))
+        }
+        None => "DefaultFailurePolicy".to_owned(),
+    };
+    draft.set_condition(condition::RESTARTING, true, reason.trim_end_matches([',', ':']), &in_words(facts, decision));
+    draft.events.push(action_event(facts, decision));
+}
+
+fn restart_jobs(draft: &mut Draft, facts: &Facts<'_>, decisions: &[FailureDecision]) {
+    for decision in decisions {
+        let Some((stage, index)) = decision.incident.place else { continue };
+        let size = facts.stages[stage].slots.len();
+        let counts = &mut draft.status.replicated_jobs_status[stage];
+        increment(counter(&mut counts.job_restarts, index, size));
+        if decision.action.is_charged() {
+            increment(counter(&mut counts.job_restarts_count_towards_max, index, size));
+            increment(&mut counts.charged_restarts);
+        }
+        counts.phase = None;
+        counts.pending_since = None;
+        draft.events.push(action_event(facts, decision));
+        history::note_change(draft, recorded(decision));
+    }
+}
+
+fn action_event(facts: &Facts<'_>, decision: &FailureDecision) -> Event {
+    Event::warning(format!("{}FailurePolicyAction", decision.action), in_words(facts, decision))
+}
+
+/// One Job's counter, in a list that has one for each of a stage's `size` Jobs once it has any.
+pub(crate) fn counter(counters: &mut Vec<i32>, index: usize, size: usize) -> &mut i32 {
+    counters.resize(size.min(MAX_JOB_COUNTERS).max(index + 1).max(counters.len()), 0);
+    &mut counters[index]
+}
+
+fn increment(count: &mut i32) {
+    *count = count.saturating_add(1);
+}

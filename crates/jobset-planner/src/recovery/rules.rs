@@ -1,0 +1,116 @@
+//! The failure policy: which remedy some incidents call for.
+
+use std::collections::HashMap;
+
+use jobset_api::{Cause, FailurePolicyAction, FailurePolicyRule};
+use jobset_syntax::one_line;
+
+use crate::facts::all::Facts;
+use crate::feature::Feature;
+use crate::model::incident::{FailureDecision, Incident, IncidentKind, Remedy};
+use crate::model::patterns::{Matches, Matching};
+use crate::recovery::budget::Budget;
+
+/// The incident that ranks first decides. `None` only if there is no incident.
+pub(super) fn remedy_for(facts: &Facts<'_>, features: &[&dyn Feature], incidents: Vec<Incident>) -> Option<Remedy> {
+    let ranked = ranked(facts, incidents).into_iter();
+    let mut decisions = ranked.map(|(rule, incident)| decision(facts, features, rule, incident));
+    let first = decisions.next()?;
+    let budget = Budget::new(facts);
+
+    // A restart that someone asked for needs no budget.
+    if first.incident.kind == IncidentKind::Request {
+        return Some(Remedy::JobSet(first));
+    }
+    // A fatal rule, or a spent budget, ends the JobSet.
+    if budget.refusal(&first).is_some() {
+        return failure(&budget, std::iter::once(first).chain(decisions));
+    }
+    if matches!(first.incident.kind, IncidentKind::WorkersRestarted { .. }) {
+        return Some(Remedy::Processes(first));
+    }
+    if !first.action.restarts_one_job() {
+        return Some(Remedy::JobSet(first));
+    }
+    Some(single_jobs(budget, std::iter::once(first).chain(decisions)))
+}
+
+/// Of the fatal incidents, one whose pods have stopped can end the JobSet now.
+fn failure(budget: &Budget<'_, '_>, decisions: impl Iterator<Item = FailureDecision>) -> Option<Remedy> {
+    let fatal = decisions.filter_map(|decision| Some((budget.refusal(&decision)?, decision)));
+    let is_stopping =
+        |decision: &FailureDecision| decision.incident.kind == IncidentKind::Failure { pods_have_stopped: false };
+    let ((reason, explanation), decision) = fatal.min_by_key(|(_, decision)| is_stopping(decision))?;
+    Some(Remedy::Fail(reason, FailureDecision { explanation, ..decision }))
+}
+
+/// Single Jobs restart together, as far as the budget goes. Whatever ranks after them is left for the next plan.
+fn single_jobs(mut budget: Budget<'_, '_>, decisions: impl Iterator<Item = FailureDecision>) -> Remedy {
+    let mut restarted = Vec::new();
+    for decision in decisions {
+        if !decision.action.restarts_one_job() || budget.refusal(&decision).is_some() {
+            break;
+        }
+        budget.charge(&decision);
+        restarted.push(decision);
+    }
+    Remedy::Jobs(restarted)
+}
+
+fn decision(
+    facts: &Facts<'_>,
+    features: &[&dyn Feature],
+    rule: Option<&FailurePolicyRule>,
+    incident: Incident,
+) -> FailureDecision {
+    let (mut action, mut explanation) = match (incident.kind, rule) {
+        (IncidentKind::Request, _) => (FailurePolicyAction::RestartJobSetAndIgnoreMaxRestarts, String::new()),
+        (IncidentKind::WorkersRestarted { .. }, _) => {
+            (FailurePolicyAction::RestartJobSet, "the workers are to restart in place".to_owned())
+        }
+        (_, Some(rule)) => (rule.action, format!("the rule {} says {}", one_line(&rule.name, 128), rule.action)),
+        (_, None) => (FailurePolicyAction::RestartJobSet, "no rule matches, which means RestartJobSet".to_owned()),
+    };
+    if let Some((adjusted, why)) = features.iter().find_map(|feature| feature.adjust(facts, &incident, action)) {
+        action = adjusted;
+        explanation = format!("{explanation}, and {why}");
+    }
+    FailureDecision { incident, rule: rule.map(|rule| rule.name.clone()), action, explanation, cause: Cause::default() }
+}
+
+/// Each incident with the first rule that it matches. They are sorted by that rule, and then by time.
+fn ranked<'a>(facts: &Facts<'a>, incidents: Vec<Incident>) -> Vec<(Option<&'a FailurePolicyRule>, Incident)> {
+    let rules = facts.spec.failure_policy.as_ref().map_or(&[][..], |policy| &policy.rules);
+    let mut ranked: Vec<_> = first_rules(facts, rules, &incidents).into_iter().zip(incidents).collect();
+    ranked.sort_by_key(|(position, incident)| (*position, incident.at));
+    ranked.into_iter().map(|(position, incident)| (rules.get(position), incident)).collect()
+}
+
+/// For each incident, the position of the first rule that it matches, or else the number of rules.
+fn first_rules(facts: &Facts<'_>, rules: &[FailurePolicyRule], incidents: &[Incident]) -> Vec<usize> {
+    let known = &facts.observed.matches;
+    let messages = incidents.iter().filter(|each| each.place.is_some()).map(|each| each.message.as_str());
+    let worked_out = Matching::of(facts.spec, messages, known).map_or_else(Matches::new, Matching::finish);
+
+    // Incidents that no rule can tell apart are looked up once.
+    let mut looked_up = HashMap::new();
+    let mut positions = Vec::with_capacity(incidents.len());
+    for Incident { place, reason, message, .. } in incidents {
+        let Some((stage, _)) = place else {
+            positions.push(rules.len());
+            continue;
+        };
+        let stage = &facts.stages[*stage].spec.name;
+        let matched = known.get(message).or_else(|| worked_out.get(message));
+        let allows = |list: &[String], value: &String| list.is_empty() || list.contains(value);
+        let applies = |(position, rule): (usize, &FailurePolicyRule)| {
+            let has_its_pattern = matched.is_some_and(|all| all.contains(&position));
+            allows(&rule.on_job_failure_reasons, reason)
+                && allows(&rule.target_replicated_jobs, stage)
+                && (rule.on_job_failure_message_patterns.is_empty() || has_its_pattern)
+        };
+        let look_up = || rules.iter().enumerate().position(applies).unwrap_or(rules.len());
+        positions.push(*looked_up.entry((stage, reason, matched)).or_insert_with(look_up));
+    }
+    positions
+}
