@@ -63,7 +63,10 @@ async fn run() -> Result<i32> {
     let (lift, lifted) = oneshot::channel();
     let mut worker = None;
     let signal = tokio::select! {
-        () = follow(client, &settings, lift) => return Ok(settings.restart_exit_code),
+        grace = follow(client, &settings, lift) => {
+            stop_for_a_peer(worker, grace).await;
+            return Ok(settings.restart_exit_code);
+        }
         code = work(lifted, &settings.mode, &mut worker) => return code,
         _ = terminate.recv() => Signal::TERM,
         _ = interrupt.recv() => Signal::INT,
@@ -73,6 +76,13 @@ async fn run() -> Result<i32> {
         None => None,
     };
     Ok(code.unwrap_or(128 + signal.as_raw()))
+}
+
+/// No kubelet is stopping this pod, so the agent gives the worker its SIGTERM and its grace period.
+async fn stop_for_a_peer(worker: Option<Worker>, grace: Duration) {
+    if let Some(mut worker) = worker {
+        let _ = tokio::time::timeout(grace, worker.stop(Signal::TERM)).await;
+    }
 }
 
 /// Once the barrier lifts, runs the command and returns its exit code. A sidecar serves its probe for ever.
@@ -85,8 +95,8 @@ async fn work(lifted: oneshot::Receiver<()>, mode: &Mode, worker: &mut Option<Wo
     }
 }
 
-/// Completes when the pod must restart.
-async fn follow(client: Client, settings: &Settings, lift: oneshot::Sender<()>) {
+/// Completes when the pod must restart, with its grace period.
+async fn follow(client: Client, settings: &Settings, lift: oneshot::Sender<()>) -> Duration {
     // A random length, so that thousands of agents that started together do not reconnect together.
     let config = watcher::Config::default()
         .fields(&format!("metadata.name={}", settings.jobset))
@@ -96,6 +106,7 @@ async fn follow(client: Client, settings: &Settings, lift: oneshot::Sender<()>) 
     let mut lift = Some(lift);
     let mut attempt = None;
     let mut failures = 0;
+    let mut grace = Duration::from_secs(30);
     while let Some(version) = versions.next().await {
         let jobset = match version {
             Ok(jobset) => jobset,
@@ -110,13 +121,23 @@ async fn follow(client: Client, settings: &Settings, lift: oneshot::Sender<()>) 
                 let patch = Patch::Merge(
                     json!({"metadata": {"annotations": {keys::IN_PLACE_RESTART_ATTEMPT: next.to_string()}}}),
                 );
-                while let Err(error) = pods.patch_metadata(&settings.pod, &PatchParams::default(), &patch).await {
-                    pause(&mut failures, &format!("cannot annotate the pod {}", settings.pod), &error).await;
-                }
+                let pod = loop {
+                    match pods.patch(&settings.pod, &PatchParams::default(), &patch).await {
+                        Ok(pod) => break pod,
+                        Err(error) => {
+                            pause(&mut failures, &format!("cannot annotate the pod {}", settings.pod), &error).await;
+                        }
+                    }
+                };
+                let seconds = pod.spec.and_then(|spec| spec.termination_grace_period_seconds?.try_into().ok());
+                grace = seconds.map_or(grace, Duration::from_secs);
                 eprintln!("jobset-agent: waiting for every pod to reach attempt {next}");
                 attempt = Some(next);
             }
-            Step::Restart => return eprintln!("jobset-agent: another pod has restarted, so this one does too"),
+            Step::Restart => {
+                eprintln!("jobset-agent: another pod has restarted, so this one does too");
+                break;
+            }
             Step::Lift => {
                 if let Some(lift) = lift.take() {
                     let _ = lift.send(());
@@ -125,6 +146,7 @@ async fn follow(client: Client, settings: &Settings, lift: oneshot::Sender<()>) 
             Step::Wait => {}
         }
     }
+    grace
 }
 
 async fn pause(failures: &mut u32, what: &str, error: &dyn std::error::Error) {

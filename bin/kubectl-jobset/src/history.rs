@@ -13,14 +13,14 @@ use crate::exit::Exit;
 use crate::output::{self, span};
 use crate::table::{Table, or_dash};
 
-const HEADINGS: [&str; 10] =
-    ["ATTEMPT", "AGE", "TO START", "RAN", "ENDED BY", "JOB", "POD", "NODE", "EXIT CODE", "CHARGED"];
+const HEADINGS: [&str; 11] =
+    ["ATTEMPT", "AGE", "TO START", "RAN", "ENDED BY", "CAUSE", "JOB", "POD", "NODE", "EXIT CODE", "CHARGED"];
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
 struct History<'a> {
     name: &'a str,
-    attempts: Vec<Timed<'a>>,
+    attempts: Vec<Timed>,
     max_restarts: Option<i32>,
     charged_restarts: i64,
     restarts_left: i64,
@@ -30,11 +30,10 @@ struct History<'a> {
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
-struct Timed<'a> {
+struct Timed {
     #[serde(flatten)]
-    attempt: &'a Attempt,
+    attempt: Attempt,
     seconds_to_start: Option<i64>,
-    seconds_running: Option<i64>,
 }
 
 pub(crate) fn run(jobset: &JobSet, form: &Form) -> Result<Exit> {
@@ -53,8 +52,8 @@ pub fn print(jobset: &JobSet) -> Result<()> {
     }
     let mut table = Table::new(&HEADINGS, true);
     for timed in &history.attempts {
-        let Attempt { number, start_time, end_time, cause, changes, .. } = timed.attempt;
-        let times = [timed.seconds_to_start, timed.seconds_running].map(|seconds| or_dash(seconds.map(span)));
+        let Attempt { number, start_time, end_time, cause, changes, seconds_running, .. } = &timed.attempt;
+        let times = [timed.seconds_to_start, *seconds_running].map(|seconds| or_dash(seconds.map(span)));
         let mut row = [&[number.to_string(), output::age(start_time.as_ref())][..], &times, &cells(cause)].concat();
         if end_time.is_some() && cause.reason.is_none() {
             row[4] = jobset.phase().to_string();
@@ -66,10 +65,23 @@ pub fn print(jobset: &JobSet) -> Result<()> {
         }
     }
     table.flush()?;
+    for Attempt { number, cause, changes, .. } in history.attempts.iter().map(|timed| &timed.attempt) {
+        for cause in changes.iter().map(|change| &change.cause).chain([cause]) {
+            print_message(*number, cause)?;
+        }
+    }
     output::print(history.summary())
 }
 
-fn cells(cause: &Cause) -> [String; 6] {
+/// A traceback keeps its lines.
+fn print_message(attempt: i32, cause: &Cause) -> Result<()> {
+    let Some(message) = &cause.message else { return Ok(()) };
+    let source = cause.pod.as_ref().or(cause.job.as_ref()).map_or_else(String::new, |name| format!(", {name}"));
+    let lines: Vec<String> = message.lines().map(|line| format!("  {}", output::safe(line))).collect();
+    output::print(format!("\nAttempt {attempt}{}:\n{}", output::safe(&source), lines.join("\n")))
+}
+
+fn cells(cause: &Cause) -> [String; 7] {
     let reason = match (&cause.reason, &cause.note) {
         (Some(reason), Some(note)) if reason == "Scaled" => format!("{reason}: {note}"),
         (reason, _) => or_dash(reason.as_ref()),
@@ -77,6 +89,7 @@ fn cells(cause: &Cause) -> [String; 6] {
     let charged = cause.charged.map(|charged| if charged { "yes" } else { "no" });
     [
         reason,
+        or_dash(cause.kind),
         or_dash(cause.job.as_ref()),
         or_dash(cause.pod.as_ref()),
         or_dash(cause.node.as_ref()),
@@ -91,10 +104,15 @@ impl<'a> History<'a> {
         let status = jobset.status.as_ref();
         let between =
             |from: &Option<Time>, to: Option<Timestamp>| Some((to?.as_second() - from.as_ref()?.0.as_second()).max(0));
-        let timed = |attempt: &'a Attempt| Timed {
-            attempt,
-            seconds_to_start: between(&attempt.start_time, attempt.ready_time.as_ref().map(|time| time.0)),
-            seconds_running: between(&attempt.ready_time, Some(attempt.end_time.as_ref().map_or(now, |time| time.0))),
+        let timed = |attempt: &Attempt| {
+            let seconds_running = match &attempt.end_time {
+                None => attempt.ready_time.as_ref().and(status).and_then(|status| status.current_seconds_running(now)),
+                Some(end) => attempt.seconds_running.or_else(|| between(&attempt.ready_time, Some(end.0))),
+            };
+            let seconds_to_start = between(&attempt.start_time, attempt.ready_time.as_ref().map(|time| time.0));
+            let mut attempt = attempt.clone();
+            attempt.seconds_running = seconds_running;
+            Timed { attempt, seconds_to_start }
         };
         let in_force = status.and_then(|status| status.recovery.as_ref()?.max_restarts);
         let of_policy = jobset.spec.failure_policy.as_ref().map(|policy| policy.max_restarts);

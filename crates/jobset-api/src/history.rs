@@ -22,6 +22,9 @@ pub struct Attempt {
     /// When it ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub end_time: Option<Time>,
+    /// For how long the run could work, up to the time that `secondsSpent` is counted to.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub seconds_running: Option<i64>,
     /// What ended it.
     #[serde(flatten)]
     pub cause: Cause,
@@ -132,9 +135,9 @@ pub struct SecondsSpent {
     pub queued: i64,
     /// `Pending`.
     pub starting: i64,
-    /// `Running`.
+    /// `Running`, with every Job ready that the run needs.
     pub running: i64,
-    /// `Restarting`.
+    /// `Restarting`, or `Running` without a Job that the run needs.
     pub recovering: i64,
 }
 
@@ -185,6 +188,12 @@ pub struct Recovery {
     /// New pods are on their way after a restart or a resume, so the next in-place attempt is no failure.
     #[serde(default, skip_serializing_if = "is_false")]
     pub expects_new_pods: bool,
+    /// It is `Running` but lacks a Job that it needs, so its time counts as recovering.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub interrupted: bool,
+    /// The time up to which `secondsSpent` is counted, where that is after `phaseTransitionTime`.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub counted_until: Option<Time>,
 }
 
 impl Recovery {
@@ -193,6 +202,21 @@ impl Recovery {
         const LONGEST: usize = 128;
         if request.len() > LONGEST { sha1_smol::Sha1::from(request).digest().to_string() } else { request.to_owned() }
     }
+}
+
+/// The latest time that one Job was made again on its own.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[non_exhaustive]
+pub struct Replacement {
+    /// The Job's index.
+    pub index: i32,
+    /// When it was decided.
+    pub time: Option<MicroTime>,
+    /// How often this Job has been replaced with no healthy running in between.
+    pub in_a_row: i32,
+    /// Whether it counted towards the restart budget.
+    pub charged: bool,
 }
 
 /// A node on which failures began.

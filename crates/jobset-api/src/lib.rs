@@ -51,7 +51,7 @@ pub use builder::JobSetBuilder;
 pub use config::Config;
 pub use crd::crd;
 pub use features::{Feature, FeatureGates, UnknownName};
-pub use history::{Attempt, Cause, CauseKind, Change, FailedNode, Recovery, SecondsSpent};
+pub use history::{Attempt, Cause, CauseKind, Change, FailedNode, Recovery, Replacement, SecondsSpent};
 pub use jobset::JobSet;
 pub use k8s_openapi;
 #[cfg(feature = "client")]

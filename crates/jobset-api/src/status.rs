@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::wire::{if_known, is_false, is_zero};
-use crate::{Attempt, Reason, Recovery, SecondsSpent};
+use crate::{Attempt, Reason, Recovery, Replacement, SecondsSpent};
 
 /// The types of a JobSet's conditions.
 pub mod condition {
@@ -115,12 +115,12 @@ pub struct JobSetStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub phase_transition_time: Option<Time>,
 
-    /// The time spent in each phase, up to `phaseTransitionTime`.
+    /// The time spent in each phase, up to `phaseTransitionTime` or `recovery.countedUntil`.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
     pub seconds_spent: Option<SecondsSpent>,
 
-    /// The last ten attempts, oldest first, the current one included.
+    /// The first attempt and the latest nine, oldest first, the current one included.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attempts: Vec<Attempt>,
 
@@ -143,18 +143,39 @@ impl JobSetStatus {
         alone.chain(in_place).chain([&self.restarts_count_towards_max]).copied().map(i64::from).sum()
     }
 
+    /// Whether it is `Running` with every Job that it needs, so that its time counts towards the goodput.
+    pub fn is_working(&self) -> bool {
+        self.phase == Some(Phase::Running) && self.recovery.as_ref().is_none_or(|recovery| !recovery.interrupted)
+    }
+
+    /// The time up to which `secondsSpent` is counted.
+    pub fn counted_until(&self) -> Option<Timestamp> {
+        let later = self.recovery.as_ref().and_then(|recovery| recovery.counted_until.as_ref());
+        later.max(self.phase_transition_time.as_ref()).map(|time| time.0)
+    }
+
+    /// For how long the run could work during the current attempt, up to `now`.
+    pub fn current_seconds_running(&self, now: Timestamp) -> Option<i64> {
+        let current = self.attempts.last()?;
+        let uncounted = self.seconds_spent_at(now).running - self.seconds_spent.unwrap_or_default().running;
+        // An attempt that began under 0.1.0 has no count of its own.
+        let by_its_times =
+            || Some((self.counted_until()?.as_second() - current.ready_time.as_ref()?.0.as_second()).max(0));
+        Some(current.seconds_running.or_else(by_its_times).unwrap_or(0).saturating_add(uncounted))
+    }
+
     /// `secondsSpent`, with the time in the current phase added.
     pub fn seconds_spent_at(&self, now: Timestamp) -> SecondsSpent {
         let mut spent = self.seconds_spent.unwrap_or_default();
-        let Some(since) = &self.phase_transition_time else { return spent };
+        let Some(since) = self.counted_until() else { return spent };
         let current = match self.phase {
             Some(Phase::Suspended) => &mut spent.queued,
             Some(Phase::Pending) => &mut spent.starting,
-            Some(Phase::Running) => &mut spent.running,
-            Some(Phase::Restarting) => &mut spent.recovering,
+            Some(Phase::Running) if self.is_working() => &mut spent.running,
+            Some(Phase::Running | Phase::Restarting) => &mut spent.recovering,
             Some(Phase::Completed | Phase::Failed) | None => return spent,
         };
-        *current = current.saturating_add((now.as_second() - since.0.as_second()).max(0));
+        *current = current.saturating_add((now.as_second() - since.as_second()).max(0));
         spent
     }
 
@@ -206,7 +227,7 @@ pub struct ReplicatedJobStatus {
     #[serde(default, skip_serializing_if = "is_false")]
     pub recovering: bool,
 
-    /// Since when it has been `Pending`, leaving out a back-off.
+    /// Since when it has lacked ready Jobs, leaving out a back-off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pending_since: Option<MicroTime>,
 
@@ -220,6 +241,14 @@ pub struct ReplicatedJobStatus {
     /// The `replicas` that is in effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
+
+    /// The Jobs of this attempt that have been made again on their own, by index.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub replacements: Vec<Replacement>,
+
+    /// While it is suspended: how many pods of each unfinished Job had succeeded by then, by index.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub succeeded_pods: Vec<i32>,
 }
 
 /// How a JobSet ended.

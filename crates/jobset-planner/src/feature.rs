@@ -1,11 +1,11 @@
 //! What a feature can do. Each has a file of its own, and implements only the methods that it needs.
 
-use jobset_api::{FailurePolicyAction, JobSet};
+use jobset_api::JobSet;
 use serde_json::Value;
 
 use crate::child::job::JobRenderer;
 use crate::facts::all::Facts;
-use crate::model::incident::{Incident, Remedy};
+use crate::model::incident::{FailureDecision, Incident, Remedy};
 use crate::model::resolved::ResolvedSpec;
 use crate::settings::Settings;
 use crate::status::draft::Draft;
@@ -35,15 +35,8 @@ pub(crate) trait Feature: Sync {
         Vec::new()
     }
 
-    /// Replaces the action that the failure policy gives for an incident, and says why in words.
-    fn adjust(
-        &self,
-        facts: &Facts<'_>,
-        incident: &Incident,
-        action: FailurePolicyAction,
-    ) -> Option<(FailurePolicyAction, &'static str)> {
-        None
-    }
+    /// Changes what the failure policy makes of an incident.
+    fn adjust(&self, facts: &Facts<'_>, decision: &mut FailureDecision) {}
 
     /// Notes a restart in the status that stores it.
     fn note_restart(&self, facts: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {}

@@ -15,6 +15,9 @@ pub struct Settings {
     /// The installed CRD has no `status.executionAttempts`.
     #[doc(hidden)]
     pub drops_execution_attempts: bool,
+    /// The installed CRD has no `succeededIndexes`.
+    #[doc(hidden)]
+    pub drops_succeeded_indexes: bool,
 }
 
 impl From<Config> for Settings {

@@ -21,6 +21,8 @@ pub(crate) struct Steps {
     pub(crate) watches: BTreeSet<Kind>,
     pub(crate) follows_pods: bool,
     pub(crate) awaits_cause: bool,
+    /// A pod of an earlier run can still be running.
+    pub(crate) has_old_pods: bool,
 }
 
 /// Something that the JobSet waits for, or that is wrong with it.
@@ -30,8 +32,10 @@ pub(crate) struct Wait {
     pub(crate) says: Option<(Reason, String)>,
     pub(crate) prominence: Prominence,
     pub(crate) blocks: Blocks,
-    /// It is a deliberate pause before new pods, so timeouts stand still and no room is reserved.
+    /// It is a deliberate pause before a new attempt, so no room is reserved for the pods yet.
     pub(crate) is_pause: bool,
+    /// It ends by itself, so the timeouts of what it blocks stand still.
+    pub(crate) stops_clocks: bool,
 }
 
 /// Where a wait's words are shown.
@@ -112,6 +116,13 @@ impl Steps {
     /// Like the methods below, this knows only of the features that have had their turn.
     pub(crate) fn is_paused(&self) -> bool {
         self.waits.iter().any(|wait| wait.is_pause)
+    }
+
+    pub(crate) fn stop_the_clock_of(&self, stage: &Stage<'_>) -> bool {
+        self.waits.iter().filter(|wait| wait.stops_clocks).any(|wait| match &wait.blocks {
+            Blocks::Jobs(places) => places.range((stage.position, 0)..(stage.position + 1, 0)).next().is_some(),
+            _ => true,
+        })
     }
 
     pub(crate) fn block_everything(&self) -> bool {

@@ -1,20 +1,23 @@
 //! Connects the engine to a cluster and a clock.
 
+use std::collections::HashMap;
 use std::pin::pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
+use futures::future::abortable;
 use futures::stream::{BoxStream, FuturesUnordered, SelectAll};
 use futures::{FutureExt, StreamExt};
 use jobset_api::keys;
-use k8s_openapi::jiff::Timestamp;
 use kube::Client;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::execute::engine::Engine;
 use crate::execute::shared::Now;
 use crate::observe::watch::{Collection, Format, watch};
+use crate::transport::clock::ServerClock;
+use crate::transport::reply::Reply;
 use crate::transport::request::Resource;
 use crate::transport::send::send;
 use crate::watched::Update;
@@ -23,6 +26,7 @@ use jobset_planner::model::companion::Kind;
 use jobset_planner::model::key::Scope;
 
 const SHUTDOWN_GRACE: Duration = Duration::from_secs(3);
+const ABANDONED: &str = "the API server, or a webhook, was slow to answer while other namespaces were waiting";
 /// How much that is already waiting is taken in before planning.
 const BATCH: usize = 256;
 
@@ -53,14 +57,24 @@ impl Driver {
     pub(crate) async fn run(self, shutdown: impl Future) {
         let Self { client, label_selector, mut engine, readiness } = self;
         let started = Instant::now();
-        let now = || Now { wall: Timestamp::now(), monotonic: started.elapsed() };
+        let clock = ServerClock::default();
+        let now = || Now { wall: clock.now(), monotonic: started.elapsed() };
         let mut updates = SelectAll::new();
         let mut replies = FuturesUnordered::new();
+        let mut handles = HashMap::new();
         let mut shutdown = pin!(shutdown);
         let mut timer = pin!(sleep_until(started));
         loop {
             for (id, request) in engine.poll(now()) {
-                replies.push(send(&client, request).map(move |reply| (id, reply)));
+                let (exchange, handle) = abortable(send(&client, request));
+                handles.insert(id, handle);
+                replies
+                    .push(exchange.map(move |reply| (id, reply.unwrap_or_else(|_| Reply::lost(ABANDONED.to_owned())))));
+            }
+            for id in engine.take_abandoned(now()) {
+                if let Some(handle) = handles.get(&id) {
+                    handle.abort();
+                }
             }
             let changes = engine.take_watch_changes();
             if changes.stop_all {
@@ -70,7 +84,7 @@ impl Driver {
                 readiness.set(engine.is_synced());
             }
             for (scope, watch) in changes.start {
-                updates.push(updates_of(client.clone(), scope, watch, label_selector.as_deref()));
+                updates.push(updates_of(client.clone(), scope, watch, label_selector.as_deref(), clock.clone()));
             }
             let next_poll = engine.next_poll().map(|at| started + at);
             if let Some(at) = next_poll.filter(|at| *at != timer.deadline()) {
@@ -79,11 +93,15 @@ impl Driver {
             tokio::select! {
                 biased;
                 _ = &mut shutdown => break,
-                Some((id, reply)) = replies.next() => engine.on_reply(id, &reply, now()),
+                Some((id, reply)) = replies.next() => {
+                    handles.remove(&id);
+                    engine.on_reply(id, &reply, now());
+                }
                 Some(update) = updates.next() => engine.on_update(update, now()),
                 () = &mut timer, if next_poll.is_some() => {}
             }
             for (id, reply) in std::iter::from_fn(|| replies.next().now_or_never()?) {
+                handles.remove(&id);
                 engine.on_reply(id, &reply, now());
             }
             for update in std::iter::from_fn(|| updates.next().now_or_never()?).take(BATCH) {
@@ -97,7 +115,13 @@ impl Driver {
 }
 
 /// Jobs and companions are watched whatever their labels: a Job can lose ours, and users bring their own Services.
-fn updates_of(client: Client, scope: Scope, what: Watch, jobset_selector: Option<&str>) -> BoxStream<'static, Update> {
+fn updates_of(
+    client: Client,
+    scope: Scope,
+    what: Watch,
+    jobset_selector: Option<&str>,
+    clock: ServerClock,
+) -> BoxStream<'static, Update> {
     let label_selector = match what {
         Watch::JobSets => jobset_selector,
         Watch::Pods => Some(keys::JOBSET_NAME),
@@ -112,6 +136,7 @@ fn updates_of(client: Client, scope: Scope, what: Watch, jobset_selector: Option
         path: Resource::from(what).path(&scope),
         label_selector: label_selector.map(str::to_owned),
         format,
+        clock,
     };
     let scope = move || Arc::clone(&scope);
     match what {

@@ -26,12 +26,13 @@ pub(super) enum Kind {
     Nothing,
     Timeout,
     AvoidedNodes,
+    LastRestart,
 }
 
 impl Kind {
     /// Whether it is only background, which leaves open why released Jobs are not running.
     pub(super) fn is_background(self) -> bool {
-        matches!(self, Self::Dependency | Self::Timeout | Self::AvoidedNodes)
+        matches!(self, Self::Dependency | Self::Timeout | Self::AvoidedNodes | Self::LastRestart)
     }
 }
 

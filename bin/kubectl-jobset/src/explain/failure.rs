@@ -33,6 +33,15 @@ pub(super) fn causes(jobset: &JobSet, jobs: &[Job], pods: &[TroubledPod]) -> Vec
     causes
 }
 
+/// What ended the attempt before this one.
+pub(super) fn last_restart(jobset: &JobSet) -> Option<Cause> {
+    let ended = jobset.status.as_ref()?.attempts.iter().rfind(|attempt| attempt.end_time.is_some())?;
+    let place =
+        ended.cause.pod.as_ref().or(ended.cause.job.as_ref()).map_or_else(String::new, |name| format!(" in {name}"));
+    let detail = format!("last restarted for what happened{place}: {}", ended.cause.in_words());
+    Some(Cause::new(Kind::LastRestart, "jobset", jobset.name(), detail))
+}
+
 fn first_failure(recorded: &jobset_api::Cause, pods: &[TroubledPod]) -> Option<Cause> {
     let Some(name) = &recorded.pod else {
         let unknown =

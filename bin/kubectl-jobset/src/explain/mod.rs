@@ -89,6 +89,7 @@ pub async fn causes(cluster: &Cluster, jobset: &JobSet) -> Result<Vec<Cause>> {
         causes = of_jobset(jobset, &progress);
         causes.extend(stated(jobset, &progress));
         causes.extend(clocks::causes(jobset));
+        causes.extend(failure::last_restart(jobset));
         causes.extend(jobs::causes(jobset, &progress, &jobs, &warnings));
     }
     causes.extend(of_pods);

@@ -124,6 +124,7 @@ fn pod_of(job: &serde_json::Value) -> serde_json::Value {
 /// Each pod is created, bound, started and ready, and then its Job says so.
 pub async fn pods(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
     let space = trial.space.clone();
+    trial.register_as_installed()?;
     trial.start_wide(size).await?;
     let run_pods = async |index: i32| {
         let job = format!("wide-w-{index}");

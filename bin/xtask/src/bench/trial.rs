@@ -52,6 +52,18 @@ impl Trial {
         Ok(())
     }
 
+    /// Our chart sends only exclusively placed pods to the webhook, and upstream's sends every JobSet's.
+    pub fn register_as_installed(&self) -> Result<()> {
+        if !self.setup.binary.ends_with("jobset-controller") {
+            return Ok(());
+        }
+        let without_pods = r#"[{"op": "remove", "path": "/webhooks/1"}]"#;
+        for kind in ["mutatingwebhookconfiguration", "validatingwebhookconfiguration"] {
+            tools::output(self.cluster.command("kubectl")?.args(["patch", kind, "jobset-testkit", "--type=json", "-p", without_pods]))?;
+        }
+        Ok(())
+    }
+
     pub fn spawn_controller(&mut self, binary: &Path) -> Result<()> {
         binary.clone_into(&mut self.setup.binary);
         self.controller = self.setup.spawn(&self.cluster)?;

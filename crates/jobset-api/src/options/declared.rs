@@ -11,7 +11,9 @@ pub const DECLARED: &[Declaration] = &[
         values: "`KeepJobs` (the default), `DeleteJobs`",
         meaning: "What a suspension does to the Jobs",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.suspend_policy, word("suspend policy", text))),
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.suspend_policy, text, word("suspend policy", text))
+        }),
     },
     Declaration {
         key: keys::TERMINATE,
@@ -32,88 +34,108 @@ pub const DECLARED: &[Declaration] = &[
         values: "0 or more",
         meaning: "Takes the place of `failurePolicy.maxRestarts`, and needs no failure policy",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.max_restarts, at_least(0, text))),
+        parser: Parser::JobSet(|options, text| set_unless_none(&mut options.max_restarts, text, at_least(0, text))),
     },
     Declaration {
         key: keys::HEALTHY_AFTER,
         values: "a duration",
         meaning: "Once the JobSet has been `Running` this long, its restart budget is full again",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.healthy_after, positive_duration(text))),
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.healthy_after, text, positive_duration(text))
+        }),
     },
     Declaration {
         key: keys::RESTART_BACKOFF,
         values: "`10s`, or `10s..5m`",
         meaning: "How long the second restart in a row waits. Each later wait is twice as long, up to the second figure.",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.restart_backoff, Backoff::parse(text))),
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.restart_backoff, text, Backoff::parse(text))
+        }),
     },
     Declaration {
         key: keys::READY_TIMEOUT,
         values: "a duration",
-        meaning: "A stage that is not `Running` this long after its release fails its first unready Job",
+        meaning: "A stage that lacks the ready Jobs that it needs for this long, at its start or later, fails its first unready Job",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.ready_timeout, positive_duration(text))),
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.ready_timeout, text, positive_duration(text))
+        }),
     },
     Declaration {
         key: keys::FORCE_DELETE_AFTER,
         values: "a duration",
         meaning: "A pod that still exists this long after its grace period has ended is marked `Failed` and removed",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.force_delete_after, duration(text))),
+        parser: Parser::JobSet(|options, text| set_unless_none(&mut options.force_delete_after, text, duration(text))),
     },
     Declaration {
         key: keys::AVOID_FAILED_NODES,
         values: "1 or more",
         meaning: "New Jobs avoid a node on which this many failures began",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.avoid_failed_nodes, at_least(1, text))),
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.avoid_failed_nodes, text, at_least(1, text))
+        }),
     },
     Declaration {
         key: keys::ON_SCALE,
         values: "`Restart`, `InPlace`",
         meaning: "Lets `replicas` change, and says how the Jobs follow",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.on_scale, word("way to scale", text))),
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.on_scale, text, word("way to scale", text))
+        }),
     },
     Declaration {
         key: keys::GANG_SCHEDULER,
         values: "`Volcano`, `Coscheduling`, `KAI`, `Native`",
         meaning: "The gang scheduler for which the controller makes PodGroups",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.gang_scheduler, word("gang scheduler", text))),
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.gang_scheduler, text, word("gang scheduler", text))
+        }),
     },
     Declaration {
         key: keys::GANG,
         values: "`Auto` (the default), `JobSet`, `ReplicatedJob`, `Job`",
         meaning: "Which pods are one gang",
         can_be_default: true,
-        parser: Parser::JobSet(|options, text| set(&mut options.gang, word("kind of gang", text))),
+        parser: Parser::JobSet(|options, text| set_unless_none(&mut options.gang, text, word("kind of gang", text))),
     },
     Declaration {
         key: keys::MAX_RESTARTS,
         values: "0 or more",
         meaning: "How much of the JobSet's restart budget this stage's failures may spend",
         can_be_default: false,
-        parser: Parser::Stage(|options, text| set(&mut options.max_restarts, at_least(0, text))),
+        parser: Parser::Stage(|options, text| set_unless_none(&mut options.max_restarts, text, at_least(0, text))),
     },
     Declaration {
         key: keys::ON_RESTART,
         values: "`Rerun` (the default), `KeepSucceeded`",
         meaning: "Whether its succeeded Jobs run again after a restart",
         can_be_default: true,
-        parser: Parser::Stage(|options, text| set(&mut options.on_restart, word("restart behaviour", text))),
+        parser: Parser::Stage(|options, text| {
+            set_unless_none(&mut options.on_restart, text, word("restart behaviour", text))
+        }),
     },
     Declaration {
         key: keys::MIN_REPLICAS,
         values: "1 to `replicas`",
         meaning: "How many of its Jobs are enough to run, and to carry on after a failure",
         can_be_default: false,
-        parser: Parser::Stage(|options, text| set(&mut options.min_replicas, at_least(1, text))),
+        parser: Parser::Stage(|options, text| set_unless_none(&mut options.min_replicas, text, at_least(1, text))),
     },
 ];
 
 fn set<T>(option: &mut Option<T>, value: Result<T, String>) -> Result<(), String> {
     *option = Some(value?);
+    Ok(())
+}
+
+/// The value `None` declines a default.
+fn set_unless_none<T>(option: &mut Option<T>, text: &str, value: Result<T, String>) -> Result<(), String> {
+    *option = if text == "None" { None } else { Some(value?) };
     Ok(())
 }

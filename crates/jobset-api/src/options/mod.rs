@@ -55,6 +55,10 @@ impl Defaults {
     /// A JobSet's options, and its annotations that have no effect because their values are wrong.
     pub fn options_of(&self, jobset: &JobSet) -> (Options, Vec<InvalidOption>) {
         let mut read = self.clone();
+        // A default never outranks what the JobSet says itself.
+        if jobset.spec.failure_policy.is_some() {
+            read.jobset.max_restarts = None;
+        }
         let wrong = read.override_with(Place::JobSet, jobset.metadata.annotations.as_ref());
         (read.jobset, wrong)
     }

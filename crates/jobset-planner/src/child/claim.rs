@@ -15,7 +15,7 @@ pub(super) fn render(jobset: &JobSet, name: &str) -> Option<Value> {
     let (policy, template, _) = templates(jobset).find(|(.., volume)| jobset.claim_name(volume) == name)?;
     let mut claim = object::from_template(jobset, "v1", "PersistentVolumeClaim", name, template.to_json());
     object::set_name_label(&mut claim, jobset);
-    if policy.retention_policy.as_ref().is_some_and(|retention| retention.when_deleted == RetentionPolicyType::Delete) {
+    if policy.retention_policy.as_ref().is_none_or(|retention| retention.when_deleted == RetentionPolicyType::Delete) {
         object::set_owner(&mut claim, jobset);
     }
     Some(claim)

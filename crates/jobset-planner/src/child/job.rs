@@ -43,7 +43,7 @@ impl<'a> JobRenderer<'a> {
         identity.mark(&mut job);
         self.add_records(object_at(&mut job, &["metadata", "annotations"]));
         object_at(&mut job, &["spec"]).insert("suspend".to_owned(), jobset.spec.is_suspended().into());
-        object_at(&mut job, &["spec", "template", "spec"]);
+        add_defaults(&mut job);
         self.mark_group(&mut job, index);
 
         let pod = &mut job["spec"]["template"];
@@ -82,6 +82,18 @@ impl<'a> JobRenderer<'a> {
             && status.restarts_count_towards_max != status.restarts
         {
             annotations.insert(CHARGED_RESTARTS.to_owned(), status.restarts_count_towards_max.to_string().into());
+        }
+    }
+}
+
+/// The documented defaults, for a cluster in which no webhook has filled them in.
+fn add_defaults(job: &mut Value) {
+    for (path, field, default) in
+        [(&["spec"][..], "completionMode", "Indexed"), (&["spec", "template", "spec"], "restartPolicy", "OnFailure")]
+    {
+        let value = object_at(job, path).entry(field).or_insert(Value::Null);
+        if jobset_syntax::json::text(value).is_empty() {
+            *value = default.into();
         }
     }
 }

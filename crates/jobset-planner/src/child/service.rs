@@ -9,9 +9,9 @@ use serde_json::{Value, json};
 use crate::child::object;
 use crate::model::companion::Port;
 
-/// Only when asked for: the webhook's default does the asking.
+/// The default is true, also where no webhook has filled it in.
 pub(super) fn is_wanted(jobset: &JobSet) -> bool {
-    jobset.spec.network.as_ref().is_some_and(|network| network.enable_dns_hostnames == Some(true))
+    jobset.spec.network.as_ref().is_none_or(|network| network.enable_dns_hostnames != Some(false))
 }
 
 pub(super) fn render(jobset: &JobSet, name: &str) -> Value {

@@ -145,15 +145,22 @@ impl Wire<'_> {
         Seen { key, version: metadata.version(), object: Box::new(self.observed()) }
     }
 
+    fn holds(&self, type_: &str) -> Option<&Condition<'_>> {
+        self.status.conditions.iter().find(|each| each.type_ == type_ && each.status == "True")
+    }
+
     fn state(&self) -> JobState {
-        let holds = |type_| self.status.conditions.iter().find(|each| each.type_ == type_ && each.status == "True");
-        if holds("Complete").is_some() {
+        if self.holds("Complete").is_some() {
             return JobState::Succeeded;
         }
-        let target = holds("FailureTarget");
-        let failed = holds("Failed");
+        let target = self.holds("FailureTarget");
+        let failed = self.holds("Failed");
         let Some(first) = target.or(failed) else {
-            return if holds("SuccessCriteriaMet").is_some() { JobState::Succeeding } else { JobState::Unfinished };
+            return if self.holds("SuccessCriteriaMet").is_some() {
+                JobState::Succeeding
+            } else {
+                JobState::Unfinished
+            };
         };
         let last = failed.unwrap_or(first);
         let at = first.last_transition_time.as_ref().map(|time| time.0);
@@ -172,6 +179,8 @@ impl Wire<'_> {
         let number = |label: &str, annotation: &str| label.parse().or_else(|_| annotation.parse()).ok();
         let of_jobset = number(&labels.restart, &annotations.restart).unwrap_or(0);
         let uncounted = &status.uncounted_terminated_pods;
+        let has_uncounted_pods = !uncounted.succeeded.is_empty() || !uncounted.failed.is_empty();
+        let met_criteria = self.holds("SuccessCriteriaMet").or(self.holds("Complete"));
         ObservedJob {
             name: metadata.name.as_ref().into(),
             uid: metadata.uid.as_ref().into(),
@@ -192,12 +201,15 @@ impl Wire<'_> {
             completions: spec.completions,
             succeeded_pods: status.succeeded,
             state: self.state(),
+            succeeded_at: met_criteria.and_then(|condition| Some(condition.last_transition_time.as_ref()?.0)),
+            has_ttl: spec.ttl_seconds_after_finished.is_some(),
+            has_uncounted_pods,
             suspended: spec.suspend,
             started: status.start_time.is_some(),
             ready: status.ready.saturating_add(status.succeeded) >= pods_at_once(spec.parallelism, spec.completions),
             ready_is_stale: !annotations.stale_ready.is_empty() && status.start_time.is_none(),
             active: status.active > 0,
-            settling: status.terminating > 0 || !uncounted.succeeded.is_empty() || !uncounted.failed.is_empty(),
+            settling: status.terminating > 0 || has_uncounted_pods,
             deleting: metadata.deletion_timestamp.is_some(),
             ..ObservedJob::default()
         }

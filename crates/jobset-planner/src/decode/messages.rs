@@ -65,12 +65,14 @@ pub(super) struct OwnerReference {
 
 /// It is the same in JSON.
 #[derive(Clone, Copy, Deserialize, Message)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 pub(super) struct JobSpec {
     #[prost(int32, optional, tag = "1")]
     pub(super) parallelism: Option<i32>,
     #[prost(int32, optional, tag = "2")]
     pub(super) completions: Option<i32>,
+    #[prost(int32, optional, tag = "8")]
+    pub(super) ttl_seconds_after_finished: Option<i32>,
     #[prost(bool, tag = "10")]
     pub(super) suspend: bool,
 }

@@ -118,7 +118,9 @@ impl PodStatus {
     pub(super) fn troubles(&self, deleted: Option<i64>) -> Box<[Trouble]> {
         let disruption = self.disruption(deleted);
         if self.phase == "Succeeded" {
-            return disruption.into_iter().collect();
+            // A drain also evicts the pods that have long since finished.
+            let came_first = |trouble: &Trouble| self.stopped().is_none_or(|ended| trouble.at.second <= ended);
+            return disruption.into_iter().filter(came_first).collect();
         }
         // Once the main containers run, the others are sidecars, whose ends fail no pod.
         let containers = if self.has_started() { &self.container_statuses } else { &self.init_container_statuses };

@@ -8,10 +8,11 @@ use jobset_api::{Feature, JobSet, JobSetSpec, JobSetStatus, Operator, Recovery, 
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::fit::FitOf;
+use crate::facts::results;
 use crate::facts::sort::{Sorted, sort};
 use crate::facts::stage::{Slot, Stage};
 use crate::model::incident::Place;
-use crate::model::job::ObservedJob;
+use crate::model::job::{JobState, ObservedJob};
 use crate::model::observed::Observed;
 use crate::model::pod::ObservedPod;
 use crate::model::resolved::ResolvedSpec;
@@ -30,7 +31,7 @@ pub(crate) struct Facts<'a> {
     pub(crate) stages: Vec<Stage<'a>>,
     pub(crate) jobs: Sorted<'a>,
     pub(crate) has_ended: bool,
-    /// See [`ResolvedSpec::is_stopping`].
+    /// A suspension is stored, and its resume is not. Every Job must stop, whatever the spec says by now.
     pub(crate) is_stopping: bool,
     /// By the UID of their Job. Most plans never need it.
     pods: OnceCell<HashMap<&'a str, Vec<&'a ObservedPod>>>,
@@ -56,7 +57,7 @@ impl<'a> Facts<'a> {
             stage.phase = stage.phase_under(spec, status);
         }
         let has_ended = status.end().is_some();
-        let is_stopping = resolved.is_stopping(spec, status);
+        let is_stopping = results::suspended_at(status).is_some();
         Self {
             jobset,
             spec,
@@ -80,6 +81,11 @@ impl<'a> Facts<'a> {
         self.observed.settings.config.gates.enabled(feature)
     }
 
+    /// Whether every Job that has not succeeded is on its way out, for a suspension that deletes Jobs.
+    pub(crate) fn is_deleting_all(&self) -> bool {
+        self.is_stopping && self.resolved.deletes_jobs_on_suspend
+    }
+
     pub(crate) fn recovery(&self) -> Option<&'a Recovery> {
         self.status.recovery.as_deref()
     }
@@ -101,7 +107,8 @@ impl<'a> Facts<'a> {
             Slot::Unfinished(job) if job.whole.failure().is_none() => Some((place, job.whole)),
             _ => None,
         });
-        failed.chain(running)
+        let cut_short = self.jobs.cut_short.iter().filter(|(_, job)| job.state == JobState::Succeeded);
+        failed.chain(cut_short.copied()).chain(running)
     }
 
     /// The pods that a Job controls and that still exist, in the order of their names.
@@ -139,16 +146,21 @@ impl<'a> Facts<'a> {
     }
 
     pub(crate) fn meets_success_policy(&self) -> bool {
+        self.would_meet_success_policy(|stage| stage.counts.succeeded)
+    }
+
+    /// Whether it would if this many Jobs of each stage had succeeded.
+    pub(crate) fn would_meet_success_policy(&self, succeeded: impl Fn(&Stage<'a>) -> i32) -> bool {
         let policy = self.spec.success_policy.as_ref();
         let targets: std::collections::HashSet<&String> =
             policy.iter().flat_map(|policy| &policy.target_replicated_jobs).collect();
         let mut targeted = self.stages.iter().filter(|stage| targets.is_empty() || targets.contains(&stage.spec.name));
         if policy.is_some_and(|policy| policy.operator == Operator::Any) {
-            return targeted.any(|stage| stage.counts.succeeded > 0);
+            return targeted.any(|stage| succeeded(stage) > 0);
         }
         // A JobSet with nothing to run has not succeeded.
-        self.stages.iter().any(|stage| stage.counts.succeeded > 0)
-            && targeted.all(|stage| stage.counts.succeeded >= stage.spec.replicas)
+        self.stages.iter().any(|stage| succeeded(stage) > 0)
+            && targeted.all(|stage| succeeded(stage) >= stage.spec.replicas)
     }
 
     /// The first few Jobs that `select` picks, and how many more there are.

@@ -5,6 +5,7 @@
 //! | `all` | `Facts`: a JobSet, its status and its children at one moment |
 //! | `stage` | A `Stage`, and the `Slot` for each of its Jobs |
 //! | `sort` | How Jobs get into slots |
+//! | `results` | Which of the Jobs' ends are results, and which were only our doing or the cluster's |
 //! | `successes`, `indexes` | The successes that only the status remembers |
 //! | `fit` | Whether a Job still fits its template |
 //! | `clocks` | The times that follow from the status |
@@ -13,6 +14,7 @@ pub(crate) mod all;
 pub(crate) mod clocks;
 pub(crate) mod fit;
 pub(crate) mod indexes;
+pub(crate) mod results;
 pub(crate) mod sort;
 pub(crate) mod stage;
 mod successes;

@@ -5,6 +5,7 @@ use std::collections::HashMap;
 use jobset_api::{Feature, JobSet, JobSetStatus, MAX_JOBS, ReplicatedJobPhase};
 
 use crate::facts::fit::{self, Fit, FitOf};
+use crate::facts::results::{self, Results};
 use crate::facts::stage::{CurrentJob, Slot, Stage};
 use crate::facts::successes;
 use crate::model::incident::Place;
@@ -24,11 +25,17 @@ pub(crate) struct FailedJob<'a> {
 pub(crate) struct Sorted<'a> {
     pub(crate) unfinished: Vec<&'a ObservedJob>,
     pub(crate) failed: Vec<FailedJob<'a>>,
+    /// Lockstep Jobs with a pod that exited with 0 only because the cluster took it away.
+    pub(crate) cut_short: Vec<(Place, &'a ObservedJob)>,
+    pub(crate) succeeded: Vec<(Place, &'a ObservedJob)>,
+    /// Those that must go: of an earlier attempt, removed, replaced, or ended by a suspension.
     pub(crate) outdated: Vec<&'a ObservedJob>,
     /// Of a later attempt than the status knows, which must then have been lost.
     pub(crate) ahead: Vec<(&'a ObservedJob, Place)>,
     /// A Job of an earlier attempt may exist that the cache has yet to show.
     pub(crate) outdated_coming: bool,
+    /// That Job is from before a restart of the whole JobSet.
+    pub(crate) earlier_run_coming: bool,
     /// An outdated Job has a global index that is now another Job's.
     pub(crate) holds_an_index: bool,
     /// A Job of this attempt was made for other `replicas`.
@@ -45,7 +52,8 @@ struct Sorter<'a, 'f> {
     fit_of: &'f FitOf<'f>,
     restarts: i32,
     total_jobs: i64,
-    is_stopping: bool,
+    is_deleting_all: bool,
+    results: Results<'a>,
     resizes_jobs: bool,
     has_ended: bool,
     positions: HashMap<&'a str, usize>,
@@ -69,7 +77,8 @@ pub(super) fn sort<'a>(
         total_jobs: jobset.spec.total_jobs(),
         has_ended: status.end().is_some(),
         resizes_jobs: observed.settings.config.gates.enabled(Feature::ElasticJobSet),
-        is_stopping: resolved.is_stopping(&jobset.spec, status),
+        is_deleting_all: resolved.deletes_jobs_on_suspend && results::suspended_at(status).is_some(),
+        results: Results::new(status, &stages, observed),
         positions: stages.iter().map(|stage| (stage.spec.name.as_str(), stage.position)).collect(),
         stages,
         sorted: Sorted::default(),
@@ -80,7 +89,7 @@ pub(super) fn sort<'a>(
     for job in observed.jobs.values().flat_map(|job| std::iter::once(job).chain(&job.displaced)) {
         sorter.add_job(job);
     }
-    let Sorter { mut stages, mut sorted, is_stopping, has_ended, .. } = sorter;
+    let Sorter { mut stages, mut sorted, is_deleting_all, has_ended, .. } = sorter;
     // Upstream stores a restart beside the old attempt's counts, which then show the failure.
     let counts_are_current = has_ended || stages.iter().all(|stage| stage.counts.failed == 0);
     for stage in &mut stages {
@@ -88,7 +97,7 @@ pub(super) fn sort<'a>(
         // An ended JobSet goes on saying what failed, after the Job's own TTL.
         let failed_before = if has_ended { stage.counts.failed } else { 0 };
         let bare_count = if stage.counts.succeeded_indexes.is_none() { stage.counts.succeeded } else { 0 };
-        stage.count(resolved.deletes_jobs_on_suspend, is_stopping);
+        stage.count(resolved.deletes_jobs_on_suspend, is_deleting_all);
         sorted.lost_successes |= stage.counts.succeeded < bare_count;
         stage.counts.failed = stage.counts.failed.max(failed_before);
     }
@@ -148,8 +157,7 @@ impl<'a> Sorter<'a, '_> {
         let is_edited = self.resolved.deletes_jobs_on_suspend
             && !self.has_ended
             && fit::is_of_another_template(job, self.stages[place.0].resolved, self.resizes_jobs);
-        let has_succeeded = matches!(job.state, JobState::Succeeding | JobState::Succeeded);
-        !has_succeeded && !self.jobset.spec.is_suspended() && (is_edited || fit == Fit::NeedsNewJob)
+        !job.has_succeeded() && !self.jobset.spec.is_suspended() && (is_edited || fit == Fit::NeedsNewJob)
     }
 
     fn add_outdated(&mut self, job: &'a ObservedJob, place: Place) {
@@ -187,6 +195,7 @@ impl<'a> Sorter<'a, '_> {
     fn add_creation(&mut self, name: &str, attempt: Attempt) {
         let Some(place) = self.place_of(name) else { return };
         self.sorted.outdated_coming |= self.is_outdated(place, attempt);
+        self.sorted.earlier_run_coming |= attempt.of_jobset < self.restarts;
         self.put(place, Slot::Coming);
     }
 
@@ -205,12 +214,13 @@ impl<'a> Sorter<'a, '_> {
     /// Whether it succeeded in an earlier attempt, in a stage that does not run such Jobs again.
     fn is_kept_success(&self, job: &ObservedJob, place: Place) -> bool {
         let stage = &self.stages[place.0];
-        // A Job that succeeds as it is deleted was only stopped, so it is kept only if the status says so.
+        // A Job that succeeds as the others are stopped was only stopped too, so it is kept only if the status says so.
         let is_being_deleted = job.deleting || job.deleted_here;
         let was_restarted_alone = job.attempt.of_job < self.current_attempt(place).of_job;
         let was_removed = place.1 >= stage.size;
         stage.resolved.keeps_successes
             && job.state == JobState::Succeeded
+            && self.results.is_recorded(place)
             && !is_being_deleted
             && !was_restarted_alone
             && !was_removed
@@ -219,17 +229,25 @@ impl<'a> Sorter<'a, '_> {
     fn add_own_job(&mut self, job: &'a ObservedJob, place: Place) {
         let fit = if job.state == JobState::Unfinished { (self.fit_of)(job, place) } else { Fit::Fits };
         let is_outdated = self.is_outdated(place, job.attempt) && !self.is_kept_success(job, place);
-        if is_outdated || self.must_be_replaced(job, place, fit) {
+        let is_void = self.results.was_ended_by_suspension(job, &self.stages[place.0], place.1);
+        if is_outdated || is_void || self.must_be_replaced(job, place, fit) {
             return self.add_outdated(job, place);
         }
         if !job.gone {
             self.compare_with_status(job, place);
         }
+        if self.results.was_cut_short(job, place) {
+            self.sorted.cut_short.push((place, job));
+            if job.state == JobState::Succeeded {
+                return self.put(place, Slot::Failed);
+            }
+        }
         if job.state == JobState::Succeeded {
+            self.sorted.succeeded.push((place, job));
             return self.put(place, Slot::Succeeded);
         }
         // A Job that fails because we stop it has not failed.
-        if let Some(failure) = job.failure().filter(|failure| !failure.after_deletion && !self.is_stopping) {
+        if let Some(failure) = job.failure().filter(|failure| !failure.after_deletion && !self.is_deleting_all) {
             self.sorted.failed.push(FailedJob { job, failure, place });
             if failure.is_final || job.gone {
                 return self.put(place, Slot::Failed);

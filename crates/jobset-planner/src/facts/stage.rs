@@ -116,6 +116,13 @@ impl<'a> Stage<'a> {
         self.resolved.jobs_needed.is_some_and(|needed| self.standing() >= needed)
     }
 
+    /// Whether it is released, and fewer of its unfinished Jobs are up than the run needs.
+    pub(crate) fn lacks_jobs(&self) -> bool {
+        let unfinished = self.spec.replicas.saturating_sub(self.counts.succeeded);
+        let needed = self.resolved.jobs_needed.map_or(unfinished, |needed| needed.min(unfinished));
+        self.phase != ReplicatedJobPhase::Waiting && self.up < needed
+    }
+
     /// While suspended nothing runs, and a gate only decides which suspended Jobs are made.
     pub(crate) fn has_reached(&self, status: DependsOnStatus, is_suspended: bool) -> bool {
         let mut counts = ReplicatedJobStatus::default();
@@ -128,7 +135,7 @@ impl<'a> Stage<'a> {
 
     /// A queue frees the quota when nothing is active. So where a suspension deletes Jobs, one that is on
     /// its way out counts until it is gone.
-    pub(super) fn count(&mut self, deletes_jobs: bool, is_stopping: bool) {
+    pub(super) fn count(&mut self, deletes_jobs: bool, is_deleting_all: bool) {
         let counts = &mut self.counts;
         counts.ready = 0;
         counts.active = 0;
@@ -138,7 +145,7 @@ impl<'a> Stage<'a> {
         for slot in &self.slots {
             match slot {
                 Slot::Outdated if deletes_jobs => counts.active += 1,
-                Slot::Unfinished(_) | Slot::Coming if is_stopping => counts.active += 1,
+                Slot::Unfinished(_) | Slot::Coming if is_deleting_all => counts.active += 1,
                 Slot::Unfinished(job) => {
                     counts.ready += i32::from(job.ready);
                     counts.active += i32::from(job.active || (deletes_jobs && job.deleting));

@@ -1,6 +1,6 @@
 //! `jobset-rs/avoid-failed-nodes`: keeping new pods off the nodes on which failures began.
 
-use jobset_api::FailedNode;
+use jobset_api::{CauseKind, FailedNode};
 use jobset_syntax::json::{append, object_at};
 use serde_json::{Value, json};
 
@@ -20,7 +20,12 @@ pub(crate) struct AvoidNodes;
 impl Feature for AvoidNodes {
     fn note_restart(&self, _: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
         let failed_nodes = &mut draft.recovery().failed_nodes;
-        for name in remedy.decisions().iter().filter_map(|decision| decision.cause.node.as_ref()) {
+        // A disruption is no fault of the node.
+        let causes = remedy.decisions().iter().map(|decision| &decision.cause);
+        for name in causes
+            .filter(|cause| !cause.kind.is_some_and(CauseKind::is_disruption))
+            .filter_map(|cause| cause.node.as_ref())
+        {
             let known = failed_nodes.iter().position(|node| node.name == *name);
             let mut node = known.map_or_else(FailedNode::default, |position| failed_nodes.remove(position));
             node.name.clone_from(name);

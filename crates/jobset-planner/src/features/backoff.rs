@@ -1,17 +1,17 @@
 //! `jobset-rs/restart-backoff`. Old Jobs go at once, and only the new ones wait.
+//!
+//! The JobSet has one row of restarts, and each Job that is replaced on its own has another.
 
-use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobset_api::{Phase, Reason, Recovery};
+use jobset_api::{Phase, Reason, Recovery, Replacement};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::facts::stage::Slot;
 use crate::feature::Feature;
 use crate::model::incident::{Place, Remedy};
-use crate::recovery::history;
+use crate::recovery::{history, remedy};
 use crate::status::draft::Draft;
 use crate::steps::{Blocks, Steps, Wait};
 
@@ -23,32 +23,53 @@ impl Feature for Backoff {
             draft.recovery().backoff_since = None;
             return;
         }
+        if let Remedy::Jobs(decisions) = remedy {
+            for (stage, index) in decisions.iter().filter_map(|decision| decision.incident.place) {
+                let replacements = &mut draft.status.replicated_jobs_status[stage].replacements;
+                remedy::replacement_of(replacements, index).in_a_row =
+                    row_of_job(facts, (stage, index)).saturating_add(1);
+            }
+            return;
+        }
         let recovery = draft.recovery();
         reset_if_healthy(recovery, facts);
         recovery.restarts_in_a_row = recovery.restarts_in_a_row.saturating_add(1);
         // Workers that restart in place have no new Job to wait for.
-        if !matches!(remedy, Remedy::Processes(_)) {
+        if matches!(remedy, Remedy::JobSet(_)) {
             recovery.backoff_since = Some(clocks::to_microsecond(facts.now));
         }
     }
 
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
-        let Some(end) = end(facts) else { return };
-        let others_run =
-            facts.stages.iter().flat_map(|stage| &stage.slots).any(|slot| matches!(slot, Slot::Unfinished(_)));
-        let blocks = if others_run { Blocks::Jobs(restarted_alone(facts)) } else { Blocks::Creations };
-        let mut wait = Wait { is_pause: true, ..Wait::silent(blocks) };
-        if !facts.spec.is_suspended() {
-            let in_a_row = facts.recovery().map_or(0, |recovery| recovery.restarts_in_a_row);
-            let note = format!("backing off until {} after {in_a_row} restarts in a row", clocks::to_second(end).0);
-            wait.says = Some((Reason::BackingOff, note));
+        let mut wait = |end: Timestamp, who: String, in_a_row: i32, blocks: Blocks| {
+            let note =
+                format!("{who}backing off until {} after {in_a_row} restarts in a row", clocks::to_second(end).0);
+            let says = (!facts.spec.is_suspended()).then_some((Reason::BackingOff, note));
+            steps.wait(Wait {
+                says,
+                is_pause: blocks == Blocks::Creations,
+                stops_clocks: true,
+                ..Wait::silent(blocks)
+            });
+            steps.wake_by(end);
+        };
+        if let Some(end) = end_for_jobset(facts) {
+            wait(
+                end,
+                String::new(),
+                facts.recovery().map_or(0, |recovery| recovery.restarts_in_a_row),
+                Blocks::Creations,
+            );
         }
-        steps.wait(wait);
-        steps.wake_by(end);
+        let jobs = waiting_jobs(facts);
+        if let Some((end, place, in_a_row)) = jobs.iter().min().copied() {
+            let places = jobs.iter().map(|(_, place, _)| *place).collect();
+            wait(end, format!("Job {} is ", facts.job_name(place)), in_a_row, Blocks::Jobs(places));
+        }
     }
 
     fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
-        let end = end(facts);
+        let end = end_for_jobset(facts);
         let is_healthy = draft.status.phase == Some(Phase::Running) && end.is_none();
         let recovery = draft.recovery();
         recovery.backoff_until = end.map(clocks::to_second);
@@ -60,25 +81,44 @@ impl Feature for Backoff {
     }
 }
 
-/// When the back-off ends, while there is one.
-fn end(facts: &Facts<'_>) -> Option<Timestamp> {
+/// When the back-off of the whole JobSet ends, while there is one.
+fn end_for_jobset(facts: &Facts<'_>) -> Option<Timestamp> {
     let recovery = facts.recovery()?;
     let wait = facts.resolved.options.restart_backoff?.wait(recovery.restarts_in_a_row);
-    Some(clocks::after(recovery.backoff_since.as_ref()?.0, wait)).filter(|end| *end > facts.now && !facts.has_ended)
+    Some(clocks::after(recovery.backoff_since.as_ref()?.0, wait)).filter(|end| *end > facts.now)
 }
 
-/// The back-off resets once the JobSet has been `Running` for `healthy-after`, or for ten minutes if that is
-/// unset. This is noted when the healthy time is over, so that it needs no write of its own.
+fn end_for_job(facts: &Facts<'_>, replacement: &Replacement) -> Option<Timestamp> {
+    let wait = facts.resolved.options.restart_backoff.map(|backoff| backoff.wait(replacement.in_a_row));
+    Some(clocks::after(replacement.time.as_ref()?.0, wait.unwrap_or_default()))
+}
+
+/// The Jobs that are in a back-off of their own: until when, which, and after how many restarts in a row.
+fn waiting_jobs(facts: &Facts<'_>) -> Vec<(Timestamp, Place, i32)> {
+    let all = facts.stages.iter().flat_map(|stage| stage.counts.replacements.iter().map(|each| (stage.position, each)));
+    let waiting = all.filter_map(|(stage, each)| {
+        Some((end_for_job(facts, each)?, (stage, each.index.try_into().ok()?), each.in_a_row))
+    });
+    waiting.filter(|(end, ..)| *end > facts.now).collect()
+}
+
+/// How long a run must be healthy for its back-off to reset.
+fn healthy_span(facts: &Facts<'_>) -> Duration {
+    facts.resolved.options.healthy_after.unwrap_or(Duration::from_mins(10))
+}
+
+/// This is noted only when the healthy time is over, so that it needs no write of its own.
 fn reset_if_healthy(recovery: &mut Recovery, facts: &Facts<'_>) {
-    let span = facts.resolved.options.healthy_after.unwrap_or(Duration::from_mins(10));
-    if history::healthy_at(facts, span).is_some_and(|due| due <= facts.now) {
+    if history::healthy_at(facts, healthy_span(facts)).is_some_and(|due| due <= facts.now) {
         recovery.restarts_in_a_row = 0;
     }
 }
 
-fn restarted_alone(facts: &Facts<'_>) -> BTreeSet<Place> {
-    let counters = facts.stages.iter().flat_map(|stage| {
-        stage.counts.job_restarts.iter().enumerate().map(|(index, restarts)| ((stage.position, index), restarts))
-    });
-    counters.filter(|(_, restarts)| **restarts > 0).map(|(place, _)| place).collect()
+/// How often a Job has been replaced since it last lasted for long enough.
+fn row_of_job(facts: &Facts<'_>, (stage, index): Place) -> i32 {
+    let last = facts.stages[stage].counts.replacements.iter().find(|each| each.index.try_into() == Ok(index));
+    let is_recent = |last: &&Replacement| {
+        end_for_job(facts, last).is_some_and(|made| facts.now < clocks::after(made, healthy_span(facts)))
+    };
+    last.filter(is_recent).map_or(0, |last| last.in_a_row)
 }

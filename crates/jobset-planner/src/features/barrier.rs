@@ -22,7 +22,6 @@ pub(crate) enum Barrier {
     Met(i32),
     Awaiting {
         attempt: i32,
-        arrived: i64,
         expected: i64,
     },
 }
@@ -45,7 +44,7 @@ pub(crate) fn of(facts: &Facts<'_>) -> Barrier {
     } else if lowest == highest && (expected..=total).contains(&arrived) {
         Barrier::Met(highest)
     } else {
-        Barrier::Awaiting { attempt: highest, arrived, expected }
+        Barrier::Awaiting { attempt: highest, expected }
     }
 }
 

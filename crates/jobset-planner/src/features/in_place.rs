@@ -74,10 +74,9 @@ impl Feature for InPlace {
                 Reason::InPlaceBarrier,
                 &format!("the in-place restart attempt of pod {pod} is not a count"),
             )),
-            Barrier::Awaiting { attempt, arrived, expected }
-                if current != Some(attempt) && !facts.spec.is_suspended() =>
-            {
-                let note = format!("{arrived} of {expected} pods have reached in-place attempt {attempt}");
+            Barrier::Awaiting { attempt, expected } if current != Some(attempt) && !facts.spec.is_suspended() => {
+                // Every agent is sent each status, so the message does not count the pods as they arrive.
+                let note = format!("waiting for all {expected} pods to reach in-place attempt {attempt}");
                 steps.wait(Wait::saying(Reason::InPlaceBarrier, note));
             }
             Barrier::Silent | Barrier::Met(_) | Barrier::Awaiting { .. } => {}

@@ -10,10 +10,12 @@ mod elastic;
 mod executions;
 pub(crate) mod gangs;
 mod in_place;
+mod job_ttl;
 mod keep_succeeded;
 mod lost_status;
 mod obstacles;
 mod old_jobs;
+mod overlap;
 mod placement;
 mod quorum;
 mod refund;
@@ -26,7 +28,7 @@ mod unready;
 mod unusable;
 
 use crate::feature::Feature;
-use crate::recovery::{detect, history};
+use crate::recovery::{detect, goodput, history};
 
 /// An earlier feature's decision, incident and message outrank a later one's. A feature sees the waits
 /// of those before it, so whatever sends a request comes after whatever may block it.
@@ -44,10 +46,13 @@ pub(crate) const FEATURES: &[&dyn Feature] = &[
     &backoff::Backoff,
     &in_place::InPlace,
     &detect::ready_timeout::ReadyTimeout,
+    &goodput::Goodput,
     &history::History,
     &avoid_nodes::AvoidNodes,
     &ttl::Ttl,
+    &job_ttl::JobTtl,
     &old_jobs::OldJobs,
+    &overlap::Overlap,
     &stuck_pods::StuckPods,
     &placement::ExclusivePlacement,
     &suspend::Suspend,

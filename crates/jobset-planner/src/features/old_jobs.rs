@@ -7,6 +7,7 @@ use crate::facts::stage::Slot;
 use crate::feature::Feature;
 use crate::model::job::{JobState, ObservedJob};
 use crate::model::plan::{Action, Child};
+use crate::model::pod::ObservedPod;
 use crate::steps::{Blocks, Steps, Wait};
 
 /// The API server deletes the pods of one request in turn, and searches the namespace for each request.
@@ -22,6 +23,10 @@ impl Feature for OldJobs {
 }
 
 fn delete(facts: &Facts<'_>, steps: &mut Steps) {
+    // A suspension stops the other pods of a Job, and leaves the one that failed.
+    let kept = job_with_the_cause(facts).filter(|job| job.may_make_pods());
+    steps.actions.extend(kept.map(|job| Action::SuspendJob(job.into())));
+
     let doomed = doomed(facts);
     let undeleted = doomed.iter().filter(|job| !job.deleting);
     steps.actions.extend(undeleted.map(|job| Action::DeleteJob(Child::from(*job))));
@@ -41,21 +46,35 @@ fn delete(facts: &Facts<'_>, steps: &mut Steps) {
 fn doomed<'a>(facts: &Facts<'a>) -> Vec<&'a ObservedJob> {
     let mut doomed = facts.jobs.outdated.clone();
     if facts.has_ended {
-        doomed.extend(&facts.jobs.unfinished);
-    } else if facts.is_stopping {
+        let kept = job_with_the_cause(facts);
+        doomed.extend(facts.jobs.unfinished.iter().filter(|job| kept.is_none_or(|kept| kept.uid != job.uid)));
+    } else if facts.is_deleting_all() {
         // One that has met its criteria would otherwise run again.
         doomed.extend(facts.jobs.unfinished.iter().filter(|job| job.state != JobState::Succeeding));
     }
     doomed
 }
 
+/// A JobSet that has failed keeps the pod that caused it, for its logs.
+fn job_with_the_cause<'a>(facts: &Facts<'a>) -> Option<&'a ObservedJob> {
+    let cause = &facts.status.attempts.last().filter(|_| facts.has_ended)?.cause;
+    let name = cause.pod.as_deref()?;
+    let job = facts.observed.jobs.get(cause.job.as_deref()?)?;
+    let is_there = |pod: &ObservedPod| pod.job_uid == job.uid && pod.has_ended() && pod.deletion.is_none();
+    // A new controller must not delete the Job before it has seen the pods.
+    let is_kept = facts.observed.pods_are_unlisted || facts.observed.pods.get(name).is_some_and(|pod| is_there(pod));
+    (is_kept && *job.owner_uid == *facts.uid()).then_some(job)
+}
+
 fn wait_for_them(facts: &Facts<'_>, steps: &mut Steps) {
     let is_leaving = |slot| match slot {
         Slot::Outdated => true,
-        Slot::Unfinished(job) => job.deleting || facts.is_stopping,
+        Slot::Unfinished(job) => job.deleting || facts.is_deleting_all(),
         _ => false,
     };
-    let lingers = !facts.jobs.outdated.is_empty() || facts.jobs.outdated_coming;
+    // A Job that is replaced on its own holds up only its successor, which needs its name.
+    let of_earlier_run = facts.jobs.outdated.iter().any(|job| job.attempt.of_jobset < facts.status.restarts);
+    let lingers = of_earlier_run || facts.jobs.earlier_run_coming;
     // No two live Jobs may have the same global index.
     let is_blocking =
         facts.jobs.holds_an_index || (lingers && facts.spec.restart_strategy() == RestartStrategy::BlockingRecreate);

@@ -1,11 +1,14 @@
 //! Suspension under both values of `jobset-rs/suspend-policy`, and the conditions that tell of a resume.
 
+use std::sync::Arc;
+
 use jobset_api::{DependsOnStatus, Reason, SuspendPolicy, condition};
 
 use crate::facts::all::Facts;
-use crate::facts::clocks;
 use crate::facts::stage::Slot;
 use crate::feature::{Feature, Source};
+use crate::model::expectations::Target;
+use crate::model::job::ObservedJob;
 use crate::model::plan::{Action, Event};
 use crate::model::resolved::ResolvedSpec;
 use crate::status::draft::Draft;
@@ -18,8 +21,8 @@ impl Feature for Suspend {
         resolved.deletes_jobs_on_suspend = resolved.options.suspend_policy == Some(SuspendPolicy::DeleteJobs);
     }
 
-    /// Under `KeepJobs` the Jobs are made, suspended. Under `DeleteJobs` the gang comes back whole, so
-    /// none of it returns while any of the old one is left.
+    /// Under `KeepJobs` the Jobs are made, suspended. Under either policy the run comes back whole, so none of it
+    /// returns until all of it has stopped, and the resume is stored.
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         if facts.has_ended {
             return;
@@ -27,44 +30,62 @@ impl Feature for Suspend {
         if facts.spec.is_suspended() {
             let blocks = if facts.resolved.deletes_jobs_on_suspend { Blocks::Everything } else { Blocks::Nothing };
             steps.wait(Wait::saying(Reason::Suspended, "suspended until spec.suspend is false").blocking(blocks));
-            suspend_all(facts, steps);
         } else if facts.is_stopping {
             steps.wait(Wait::silent(Blocks::Everything));
         } else {
             catch_up(facts, steps);
         }
+        // Only the stored suspension tells a Job that ends from one that was stopped, so it comes first.
+        if facts.is_stopping && !facts.resolved.deletes_jobs_on_suspend {
+            suspend_all(facts, steps);
+        }
     }
 
-    fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
+    fn record(&self, facts: &Facts<'_>, steps: &Steps, draft: &mut Draft) {
         if draft.has_decision {
             return;
         }
         if facts.spec.is_suspended() {
             return note_suspension(draft, facts);
         }
-        let has_resumed = if facts.is_stopping {
-            facts.stages.iter().all(|stage| stage.counts.active == 0)
-        } else if facts.spec.starts_in_order() {
-            note_startup(draft, facts)
-        } else {
-            true
-        };
+        if facts.is_stopping && !has_stopped(facts, steps) {
+            return;
+        }
+        for counts in &mut draft.status.replicated_jobs_status {
+            counts.succeeded_pods.clear();
+        }
+        let is_starting_in_order = facts.spec.starts_in_order() && !facts.is_deleting_all();
+        let has_resumed = if is_starting_in_order { note_startup(draft, facts) } else { true };
         if has_resumed {
             draft.set_condition(condition::SUSPENDED, false, "ResumeJobs", "spec.suspend is false");
         }
     }
 }
 
-fn suspend_all(facts: &Facts<'_>, steps: &mut Steps) {
-    // A resume is counted, and its groups are named, from the stored suspension, so Jobs must not stop before there is one.
-    let needs_the_status = facts.observed.settings.tracks_executions() || facts.resolved.gangs.is_some();
-    if facts.resolved.deletes_jobs_on_suspend || (needs_the_status && !clocks::suspension_is_stored(facts)) {
-        return;
+/// Whether nothing that the suspension stopped can still end and be taken for a result.
+fn has_stopped(facts: &Facts<'_>, steps: &Steps) -> bool {
+    if facts.resolved.deletes_jobs_on_suspend {
+        return facts.stages.iter().all(|stage| stage.counts.active == 0);
     }
-    for &job in facts.jobs.unfinished.iter().filter(|job| !job.deleting) {
+    let expectations = &facts.observed.expectations;
+    let is_settled = |job: &&ObservedJob| {
+        let may_be_resumed = expectations.awaits(&Target::Job(Arc::clone(&job.name)));
+        job.has_succeeded() || job.deleting || (job.suspended && !job.has_uncounted_pods && !may_be_resumed)
+    };
+    let is_settled_or_old =
+        |job: &&ObservedJob| job.attempt.of_jobset < facts.status.restarts || (job.deleting && job.suspended);
+    !steps.has_old_pods
+        && expectations.creations().next().is_none()
+        && facts.jobs.unfinished.iter().all(is_settled)
+        && facts.jobs.outdated.iter().all(is_settled_or_old)
+}
+
+fn suspend_all(facts: &Facts<'_>, steps: &mut Steps) {
+    // A Job that has met its success criteria is left to complete.
+    for &job in facts.jobs.unfinished.iter().filter(|job| !job.deleting && !job.has_succeeded()) {
         if !job.suspended {
             steps.actions.push(Action::SuspendJob(job.into()));
-        } else if job.started && job.has_stopped() {
+        } else if job.started && job.has_stopped() && facts.spec.is_suspended() {
             // A start time must go before the resume, and now is when nobody is waiting.
             steps.actions.push(Action::ClearStartTime(job.into()));
         }
@@ -89,8 +110,22 @@ fn note_suspension(draft: &mut Draft, facts: &Facts<'_>) {
         draft.events.extend(suspension_note(facts, MESSAGE).map(|note| Event::normal(REASON, note)));
     }
     draft.set_condition(condition::RESTARTING, false, "JobSetSuspended", "the JobSet is suspended");
-    if facts.resolved.deletes_jobs_on_suspend {
-        draft.retract(condition::STARTUP_IN_PROGRESS);
+    draft.retract(condition::STARTUP_IN_PROGRESS);
+    if !facts.is_stopping {
+        begin_stopping(draft, facts);
+    }
+}
+
+/// Notes when the suspension was stored, and which pods had succeeded by then.
+fn begin_stopping(draft: &mut Draft, facts: &Facts<'_>) {
+    // Under `InOrder` the condition may still hold from the last suspension.
+    for suspension in draft.status.conditions.iter_mut().filter(|each| each.type_ == condition::SUSPENDED) {
+        suspension.last_transition_time = draft.now.clone();
+    }
+    for ((stage, index), job) in facts.current_jobs().filter(|(_, job)| job.succeeded_pods > 0 && job.is_lockstep()) {
+        let succeeded = &mut draft.status.replicated_jobs_status[stage].succeeded_pods;
+        succeeded.resize(succeeded.len().max(index + 1), 0);
+        succeeded[index] = job.succeeded_pods;
     }
 }
 

@@ -56,6 +56,10 @@ pub(crate) struct FailureDecision {
     pub(crate) explanation: String,
     /// What began it, as the history records that.
     pub(crate) cause: Cause,
+    /// The Jobs whose latest charged replacements were the same failure as this, and are refunded.
+    pub(crate) supersedes: Vec<Place>,
+    /// A spent budget does not end the JobSet before this time, because the incident may yet turn out otherwise.
+    pub(crate) is_final_from: Option<Timestamp>,
 }
 
 pub(crate) enum Remedy {

@@ -65,6 +65,13 @@ pub struct ObservedJob {
     /// How many of its completion indexes have failed for good.
     pub failed_indexes: i32,
     pub state: JobState,
+    /// When it met its success criteria.
+    pub succeeded_at: Option<Timestamp>,
+    /// It was seen to end before it was suspended, so the suspension did not end it.
+    pub ended_by_itself: bool,
+    pub has_ttl: bool,
+    /// It has pods that have ended and are not counted yet.
+    pub has_uncounted_pods: bool,
     pub suspended: bool,
     pub started: bool,
     pub ready: bool,
@@ -121,6 +128,7 @@ impl ObservedJob {
         self.deleting |= earlier.deleting;
         self.deleted_here = earlier.deleted_here;
         self.pods_stopped = earlier.pods_stopped;
+        self.ended_by_itself = earlier.ended_by_itself || (earlier.state != JobState::Unfinished && !earlier.suspended);
         if !earlier.suspended || self.suspended {
             self.gone_pods = std::mem::take(&mut earlier.gone_pods);
         }
@@ -144,6 +152,10 @@ impl ObservedJob {
 
     pub fn failure(&self) -> Option<&JobFailure> {
         if let JobState::Failed(failure) = &self.state { Some(failure) } else { None }
+    }
+
+    pub fn has_succeeded(&self) -> bool {
+        matches!(self.state, JobState::Succeeding | JobState::Succeeded)
     }
 
     /// Whether all its pods run at once, rather than work through a queue of indexes.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jobset_api::Reason;
+use k8s_openapi::jiff::Timestamp;
 
 use crate::model::companion::{Companion, Kind, NamedCompanion, ObservedCompanion};
 use crate::model::expectations::Expectations;
@@ -28,6 +29,8 @@ pub struct Observed {
     pub pods: BTreeMap<Arc<str>, Box<ObservedPod>>,
     /// The first list of pods is still on its way, so `pods` says nothing yet.
     pub pods_are_unlisted: bool,
+    /// When this controller first saw the JobSet. Before then it could make no Job.
+    pub first_seen: Option<Timestamp>,
     /// By node and label key.
     pub domains: BTreeMap<(Arc<str>, Arc<str>), Domain>,
     /// Saves each plan from compiling the failure policy's patterns.

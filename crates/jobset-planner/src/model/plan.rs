@@ -48,6 +48,8 @@ pub enum Action {
     ResumeJob { job: Child, stage: usize, index: i32 },
     /// Set a Job's parallelism and completions.
     ScaleJob { job: Child, pods: i32 },
+    /// Give a Job whose result is stored its template's `ttlSecondsAfterFinished`.
+    SetJobTtl { job: Child, seconds: u64 },
     /// Delete a Job and its pods.
     DeleteJob(Child),
     /// Find out the topology domain of a leader pod's node.

@@ -112,6 +112,11 @@ impl ObservedPod {
         self.troubles.iter().find(|trouble| trouble.kind.is_disruption())
     }
 
+    /// Whether it exited with 0 only because the cluster took it away.
+    pub fn was_cut_short(&self) -> bool {
+        self.succeeded && self.disruption().is_some()
+    }
+
     /// Notes that a watch has shown the pod as it is now at this version.
     pub fn seen_at(&mut self, version: u64) {
         let troubles = self.troubles.iter_mut().map(|trouble| &mut trouble.at);
@@ -129,6 +134,9 @@ impl ObservedPod {
         // The kubelet's last deletion of a pod moves the time, so the first one is kept.
         if let (Some(now), Some(before)) = (&mut self.deletion, earlier.deletion.filter(|each| each.due.is_some())) {
             now.at = before.at;
+        }
+        if earlier.succeeded && earlier.troubles.is_empty() {
+            self.troubles = Box::default();
         }
         for trouble in &mut self.troubles {
             let is_same = |before: &&Trouble| before.kind == trouble.kind && before.at.second == trouble.at.second;

@@ -1,7 +1,6 @@
 //! What follows from a JobSet's spec and annotations alone. It is worked out once for each change to them.
 
 use jobset_api::options::{Options, StageOptions};
-use jobset_api::{JobSetSpec, JobSetStatus, condition};
 
 use crate::model::companion::Wanted;
 use crate::model::gang::ResolvedGangs;
@@ -28,6 +27,8 @@ pub struct ResolvedStage {
     pub jobs_needed: Option<i32>,
     /// Its succeeded Jobs do not run again after a restart.
     pub keeps_successes: bool,
+    /// The position of the rule in its `podFailurePolicy` that fails a Job for a disruption.
+    pub disruption_rule: Option<usize>,
     /// Fingerprints of the names of the containers whose restarts are the worker's.
     pub worker_containers: Vec<u64>,
     /// What the `scheduling_hash` of a Job made from this template is.
@@ -40,17 +41,6 @@ pub struct ResolvedStage {
     pub completions: Option<i32>,
     /// The Jobs' own `ttlSecondsAfterFinished`.
     pub job_ttl: Option<u64>,
-}
-
-impl ResolvedSpec {
-    /// Whether a suspension under `DeleteJobs` is stored. From then until the resume is stored, every
-    /// Job that has not succeeded is on its way out, and its failure is not charged.
-    pub fn is_stopping(&self, spec: &JobSetSpec, status: &JobSetStatus) -> bool {
-        let holds = |type_| status.true_condition(type_).is_some();
-        // An `InOrder` resume that began under `KeepJobs` still shows `Suspended`, and must go on.
-        let is_resuming = !spec.is_suspended() && holds(condition::STARTUP_IN_PROGRESS);
-        self.deletes_jobs_on_suspend && holds(condition::SUSPENDED) && status.end().is_none() && !is_resuming
-    }
 }
 
 impl ResolvedStage {

@@ -36,13 +36,14 @@ impl<'f, 'a> Budget<'f, 'a> {
             return Some(("FailJobSetFailurePolicyAction", explanation.clone()));
         }
         let cost = if let IncidentKind::WorkersRestarted { times } = incident.kind { times } else { 1 };
-        if action.is_charged() && self.charged + i64::from(cost) > max.into() {
+        let refund = i32::try_from(decision.supersedes.len()).unwrap_or(i32::MAX);
+        if action.is_charged() && self.charged + i64::from(cost) - i64::from(refund) > max.into() {
             return used_up("maxRestarts", max);
         }
         if let Some((stage, _)) = incident.place
             && let Some(max) = self.facts.stages[stage].resolved.options.max_restarts
             && action.is_charged()
-            && self.charged_by_stage[stage] >= max
+            && self.charged_by_stage[stage].saturating_sub(refund) >= max
         {
             return used_up("its ReplicatedJob's max-restarts", max);
         }

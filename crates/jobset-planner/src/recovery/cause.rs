@@ -5,6 +5,7 @@ use std::collections::HashMap;
 
 use jobset_api::{Cause, CauseKind};
 use jobset_syntax::one_line;
+use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::stage::Slot;
@@ -39,11 +40,11 @@ pub(super) fn of(facts: &Facts<'_>, incident: &Incident, scope: Scope) -> Cause 
     match (incident.kind, incident.place) {
         (IncidentKind::Request, _) => cause.note = Some(one_line(&incident.message, 200)),
         (IncidentKind::NotReady, Some(place)) => blame_unready_pod(facts, place, &mut cause),
-        _ => {
-            if let Some(evidence) = first_evidence(facts, incident, scope).filter(|evidence| evidence.is_certain) {
-                blame(facts, &evidence, &mut cause);
-            }
-        }
+        _ => match first_evidence(facts, incident.at, scope) {
+            Some(evidence) if evidence.is_certain => blame(facts, &evidence, &mut cause),
+            Some(evidence) => cause.kind = Some(evidence.trouble.kind),
+            None => {}
+        },
     }
     cause
 }
@@ -95,9 +96,9 @@ fn blame_unready_pod(facts: &Facts<'_>, place: Place, cause: &mut Cause) {
     }
 }
 
-/// The earliest trouble among the pods in `scope`.
-pub(super) fn first_evidence<'a>(facts: &Facts<'a>, incident: &Incident, scope: Scope) -> Option<Evidence<'a>> {
-    let happened = incident.at.unwrap_or(facts.now).as_second();
+/// The earliest trouble among the pods in `scope`, for an incident that `happened` then.
+pub(super) fn first_evidence<'a>(facts: &Facts<'a>, happened: Option<Timestamp>, scope: Scope) -> Option<Evidence<'a>> {
+    let happened = happened.unwrap_or(facts.now).as_second();
     let mut all: Vec<Evidence<'a>> = match scope {
         Scope::Job(place) => evidence_in(facts, place, job_at(facts, place)?, happened),
         Scope::Attempt => {
@@ -144,8 +145,7 @@ fn own_trouble<'a>(pod: &'a ObservedPod, job: &ObservedJob, happened: i64) -> Op
     }
 
     // The Job controller deletes a Job's pods once the Job has failed. An earlier deletion is someone else's.
-    let job_failed =
-        job.failure().and_then(|failure| failure.at).map_or(happened, k8s_openapi::jiff::Timestamp::as_second);
+    let job_failed = job.failure().and_then(|failure| failure.at).map_or(happened, Timestamp::as_second);
     let at = deleted.filter(|at| at.second < job_failed && !job.deleting && !job.suspended)?;
     let message = "someone deleted the pod".into();
     Some(Cow::Owned(Trouble { kind: CauseKind::Evicted, at, message, ..Trouble::default() }))

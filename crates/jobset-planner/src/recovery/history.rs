@@ -8,7 +8,6 @@ use k8s_openapi::jiff::Timestamp;
 use crate::facts::all::Facts;
 use crate::facts::clocks;
 use crate::feature::Feature;
-use crate::model::incident::Remedy;
 use crate::recovery::budget;
 use crate::status::draft::Draft;
 use crate::steps::Steps;
@@ -19,17 +18,15 @@ const MAX_CHANGES: usize = 5;
 pub(crate) struct History;
 
 impl Feature for History {
-    fn note_restart(&self, _: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
-        if !remedy.is_requested() {
-            draft.recovery().healthy_since = None;
-        }
-    }
-
     fn record(&self, facts: &Facts<'_>, steps: &Steps, draft: &mut Draft) {
         begin_if_new(draft, facts);
         let is_running = draft.status.phase == Some(Phase::Running);
-        if let Some(current) = draft.status.attempts.last_mut().filter(|_| is_running) {
-            current.ready_time.get_or_insert_with(|| draft.now.clone());
+        if let Some(current) = draft.status.attempts.last_mut()
+            && is_running
+            && current.ready_time.is_none()
+        {
+            current.ready_time = Some(draft.now.clone());
+            current.seconds_running = Some(0);
         }
         let recovery = draft.recovery();
         recovery.max_restarts = budget::max_restarts(facts);
@@ -41,10 +38,16 @@ impl Feature for History {
     }
 }
 
-/// When it will have run for `span` with no failure, unless one has come before then.
+/// When it will have run for `span` with no failure, unless one has come before then. The failure of
+/// a Job that its stage can do without does not count.
 pub(crate) fn healthy_at(facts: &Facts<'_>, span: Duration) -> Option<Timestamp> {
     let due = clocks::after(facts.recovery()?.healthy_since.as_ref()?.0, span);
-    let failed_sooner = facts.jobs.failed.iter().any(|failed| failed.failure.at.is_some_and(|at| at < due));
+    let failed_sooner = facts
+        .jobs
+        .failed
+        .iter()
+        .filter(|failed| !facts.stages[failed.place.0].has_enough_jobs())
+        .any(|failed| failed.failure.at.is_some_and(|at| at < due));
     if failed_sooner { None } else { Some(due) }
 }
 
@@ -74,7 +77,12 @@ fn begin(draft: &mut Draft) {
     let mut attempt = Attempt::default();
     attempt.number = draft.status.restarts;
     attempt.start_time = Some(draft.now.clone());
-    push_within(&mut draft.status.attempts, attempt, MAX_ATTEMPTS);
+    // The first attempt stays, because its failure is often what caused the others.
+    let attempts = &mut draft.status.attempts;
+    if attempts.len() >= MAX_ATTEMPTS {
+        attempts.drain(1..=attempts.len() - MAX_ATTEMPTS + 1);
+    }
+    push_within(attempts, attempt, MAX_ATTEMPTS);
 }
 
 fn end(draft: &mut Draft, cause: Cause) {
@@ -99,6 +107,8 @@ pub(super) fn close(draft: &mut Draft, cause: Cause) {
     if let Some(recovery) = &mut draft.status.recovery {
         recovery.healthy_since = None;
         recovery.backoff_until = None;
+        recovery.interrupted = false;
+        recovery.counted_until = None;
     }
 }
 

@@ -1,11 +1,14 @@
 //! What each remedy, and each end, does to the status.
 
-use jobset_api::{Cause, ReplicatedJobPhase, condition};
+use jobset_api::{Cause, Replacement, ReplicatedJobPhase, condition};
+use jobset_syntax::{last_bytes, one_line};
+use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
+use crate::facts::clocks;
 use crate::model::incident::{FailureDecision, IncidentKind, Remedy};
 use crate::model::plan::Event;
-use crate::recovery::history;
+use crate::recovery::{goodput, history};
 use crate::status::conditions;
 use crate::status::draft::Draft;
 
@@ -14,6 +17,14 @@ const MAX_JOB_COUNTERS: usize = 1024;
 
 pub(super) fn store(facts: &Facts<'_>, remedy: &Remedy) -> Draft {
     let mut draft = history::draft(facts);
+    if !leaves_the_run_working(facts, remedy) {
+        let happened = remedy.decisions().iter().filter_map(|decision| decision.incident.at).min();
+        goodput::count(facts, &mut draft, goodput::first_stop(facts).or(happened.map(Timestamp::as_second)));
+        draft.recovery().interrupted = true;
+        if !remedy.is_requested() {
+            draft.recovery().healthy_since = None;
+        }
+    }
     match remedy {
         Remedy::Processes(decision) => restart_processes(&mut draft, facts, decision),
         Remedy::Jobs(decisions) => restart_jobs(&mut draft, facts, decisions),
@@ -28,8 +39,18 @@ pub(super) fn store(facts: &Facts<'_>, remedy: &Remedy) -> Draft {
     draft
 }
 
+/// Whether only Jobs are replaced that their stages can do without.
+pub(super) fn leaves_the_run_working(facts: &Facts<'_>, remedy: &Remedy) -> bool {
+    let can_be_spared = |decision: &FailureDecision| {
+        decision.incident.place.is_some_and(|(stage, _)| facts.stages[stage].has_enough_jobs())
+    };
+    matches!(remedy, Remedy::Jobs(decisions) if decisions.iter().all(can_be_spared))
+}
+
 pub(crate) fn complete(facts: &Facts<'_>) -> Draft {
     let mut draft = history::draft(facts);
+    let last_success = facts.jobs.succeeded.iter().filter_map(|(_, job)| job.succeeded_at).max();
+    goodput::count_until(facts, &mut draft, last_success.map(Timestamp::as_second));
     // Jobs can succeed without ever being seen ready, and the event is still due.
     conditions::note_recovery(&mut draft, facts);
     draft.set_condition(condition::COMPLETED, true, "AllJobsCompleted", "the success policy is met");
@@ -41,6 +62,7 @@ pub(crate) fn complete(facts: &Facts<'_>) -> Draft {
 /// An end that no incident led to.
 pub(crate) fn fail(facts: &Facts<'_>, reason: &str, message: &str) -> Draft {
     let mut draft = history::draft(facts);
+    goodput::count(facts, &mut draft, None);
     let mut cause = Cause::default();
     cause.reason = Some(reason.to_owned());
     end_as_failed(&mut draft, reason, message, cause);
@@ -54,13 +76,18 @@ fn end_as_failed(draft: &mut Draft, reason: &str, message: &str, mut cause: Caus
     history::close(draft, cause);
 }
 
-/// An incident and its consequence.
+/// An incident, its consequence and its cause.
 pub(super) fn in_words(facts: &Facts<'_>, decision: &FailureDecision) -> String {
-    let FailureDecision { incident, explanation, .. } = decision;
-    match incident.place {
+    let FailureDecision { incident, explanation, cause, .. } = decision;
+    let words = match incident.place {
         Some(place) => format!("Job {} failed ({}); {explanation}", facts.job_name(place), incident.summary()),
         None => format!("{}; {explanation}", incident.message),
-    }
+    };
+    let Some(pod) = &cause.pod else { return words };
+    // An event holds 1 KiB in all.
+    let mut cause = cause.clone();
+    cause.message = cause.message.map(|message| one_line(last_bytes(&message, 300), 400));
+    format!("{words}; it began with pod {pod} ({})", cause.in_words())
 }
 
 fn recorded(decision: &FailureDecision) -> Cause {
@@ -90,6 +117,8 @@ fn restart_jobset(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDecisi
         counts.phase = None;
         counts.pending_since = None;
         counts.failed = 0;
+        counts.replacements.clear();
+        counts.succeeded_pods.clear();
         counts.replicas = Some(stage.spec.replicas);
         if !stage.resolved.keeps_successes {
             counts.succeeded = 0;
@@ -101,6 +130,11 @@ fn restart_jobset(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDecisi
     {
         increment(&mut status.restarts_count_towards_max);
         increment(&mut status.replicated_jobs_status[stage].charged_restarts);
+    }
+    for (stage, index) in &decision.supersedes {
+        let counts = &mut status.replicated_jobs_status[*stage];
+        counts.charged_restarts = (counts.charged_restarts - 1).max(0);
+        counts.job_restarts_count_towards_max[*index] -= 1;
     }
     announce_restart(draft, facts, decision);
     history::next_attempt(draft, recorded(decision));
@@ -136,9 +170,23 @@ fn restart_jobs(draft: &mut Draft, facts: &Facts<'_>, decisions: &[FailureDecisi
         }
         counts.phase = None;
         counts.pending_since = None;
+        let replacement = replacement_of(&mut counts.replacements, index);
+        replacement.time = Some(clocks::to_microsecond(facts.now));
+        replacement.charged = decision.action.is_charged();
         draft.events.push(action_event(facts, decision));
         history::note_change(draft, recorded(decision));
     }
+}
+
+/// The record of one Job, which is made if need be. The list is in the order of the indexes.
+pub(crate) fn replacement_of(all: &mut Vec<Replacement>, index: usize) -> &mut Replacement {
+    let index = i32::try_from(index).unwrap_or(i32::MAX);
+    let position = all.partition_point(|each| each.index < index);
+    if all.get(position).is_none_or(|each| each.index != index) {
+        all.insert(position, Replacement::default());
+        all[position].index = index;
+    }
+    &mut all[position]
 }
 
 fn action_event(facts: &Facts<'_>, decision: &FailureDecision) -> Event {

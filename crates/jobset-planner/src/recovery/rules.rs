@@ -60,30 +60,48 @@ fn single_jobs(mut budget: Budget<'_, '_>, decisions: impl Iterator<Item = Failu
 fn decision(
     facts: &Facts<'_>,
     features: &[&dyn Feature],
-    rule: Option<&FailurePolicyRule>,
+    rule: Option<(usize, &FailurePolicyRule)>,
     incident: Incident,
 ) -> FailureDecision {
-    let (mut action, mut explanation) = match (incident.kind, rule) {
+    let rule = rule.map(named);
+    let (action, explanation) = match (incident.kind, &rule) {
         (IncidentKind::Request, _) => (FailurePolicyAction::RestartJobSetAndIgnoreMaxRestarts, String::new()),
         (IncidentKind::WorkersRestarted { .. }, _) => {
             (FailurePolicyAction::RestartJobSet, "the workers are to restart in place".to_owned())
         }
-        (_, Some(rule)) => (rule.action, format!("the rule {} says {}", one_line(&rule.name, 128), rule.action)),
+        (_, Some((name, action))) => (*action, format!("the rule {} says {action}", one_line(name, 128))),
         (_, None) => (FailurePolicyAction::RestartJobSet, "no rule matches, which means RestartJobSet".to_owned()),
     };
-    if let Some((adjusted, why)) = features.iter().find_map(|feature| feature.adjust(facts, &incident, action)) {
-        action = adjusted;
-        explanation = format!("{explanation}, and {why}");
+    let rule = rule.map(|(name, _)| name);
+    let mut decision = FailureDecision {
+        incident,
+        rule,
+        action,
+        explanation,
+        cause: Cause::default(),
+        supersedes: Vec::new(),
+        is_final_from: None,
+    };
+    for feature in features {
+        feature.adjust(facts, &mut decision);
     }
-    FailureDecision { incident, rule: rule.map(|rule| rule.name.clone()), action, explanation, cause: Cause::default() }
+    decision
+}
+
+/// A rule's name and action. With no webhook, a rule may lack its default name.
+fn named((position, rule): (usize, &FailurePolicyRule)) -> (String, FailurePolicyAction) {
+    (if rule.name.is_empty() { format!("failurePolicyRule{position}") } else { rule.name.clone() }, rule.action)
 }
 
 /// Each incident with the first rule that it matches. They are sorted by that rule, and then by time.
-fn ranked<'a>(facts: &Facts<'a>, incidents: Vec<Incident>) -> Vec<(Option<&'a FailurePolicyRule>, Incident)> {
+fn ranked<'a>(facts: &Facts<'a>, incidents: Vec<Incident>) -> Vec<(Option<(usize, &'a FailurePolicyRule)>, Incident)> {
     let rules = facts.spec.failure_policy.as_ref().map_or(&[][..], |policy| &policy.rules);
     let mut ranked: Vec<_> = first_rules(facts, rules, &incidents).into_iter().zip(incidents).collect();
     ranked.sort_by_key(|(position, incident)| (*position, incident.at));
-    ranked.into_iter().map(|(position, incident)| (rules.get(position), incident)).collect()
+    ranked
+        .into_iter()
+        .map(|(position, incident)| (rules.get(position).map(|rule| (position, rule)), incident))
+        .collect()
 }
 
 /// For each incident, the position of the first rule that it matches, or else the number of rules.

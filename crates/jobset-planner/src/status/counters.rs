@@ -40,6 +40,14 @@ pub(crate) fn without_counters(status: &JobSetStatus) -> JobSetStatus {
     kept.ready_jobs = None;
     kept.succeeded_jobs = None;
     kept.failed_jobs = None;
+    kept.seconds_spent = None;
+    if let Some(recovery) = &mut kept.recovery {
+        recovery.interrupted = false;
+        recovery.counted_until = None;
+    }
+    if let Some(current) = kept.attempts.last_mut() {
+        current.seconds_running = None;
+    }
     for counts in &mut kept.replicated_jobs_status {
         counts.ready = 0;
         counts.active = 0;

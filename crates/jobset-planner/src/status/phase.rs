@@ -17,7 +17,6 @@ pub(crate) fn update(draft: &mut Draft, facts: &Facts<'_>) {
     let status = &mut draft.status;
     let has_no_clock = status.phase_transition_time.is_none() && !facts.has_ended;
     if status.phase != phase || has_no_clock {
-        status.seconds_spent = Some(status.seconds_spent_at(facts.now));
         status.phase_transition_time = Some(draft.now.clone());
     }
     status.phase = phase;

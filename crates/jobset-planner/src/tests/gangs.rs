@@ -94,6 +94,7 @@ fn a_suspension_reserves_nothing_and_a_resume_is_a_gang_of_its_own() {
             ["suspend a-0", "ungroup"]
         );
         case.suspend(false).step_groups("a-0:ready,suspended");
+        assert_eq!(case.step_groups("a-0:ready,suspended"), "group 1");
         assert_eq!(case.step_groups("a-0:ready,suspended"), if keeps_its_name { "" } else { "resume a-0" });
         assert_eq!(case.step_groups("a-0:stopped,suspended"), "resume a-0");
         assert_eq!(case.group_names() == first, keeps_its_name);

@@ -8,6 +8,7 @@ mod ordering;
 mod properties;
 mod recovery;
 mod reporting;
+mod results;
 mod scaling;
 mod suspension;
 
@@ -27,7 +28,10 @@ fn at(seconds_from_now: i64) -> Timestamp {
 }
 
 fn jobset(stages: impl IntoIterator<Item = Value>) -> Value {
-    fixtures::jobset("js", stages).with("/metadata/uid", "own").with("/metadata/generation", 1)
+    fixtures::jobset("js", stages)
+        .with("/spec/network/enableDNSHostnames", false)
+        .with("/metadata/uid", "own")
+        .with("/metadata/generation", 1)
 }
 
 fn pair() -> Value {
@@ -63,6 +67,11 @@ fn job(description: &str, made_from: Option<&(JobSet, Settings)>) -> ObservedJob
                 ];
                 keys.into_iter().zip(numbers.split('/')).fold(job, |job, (key, number)| job.annotated(key, number))
             }
+            ("pods", counts) => {
+                let (parallelism, completions) = counts.split_once('/').unwrap();
+                job.with("/spec/parallelism", parallelism.parse::<i32>().unwrap())
+                    .with("/spec/completions", completions.parse::<i32>().unwrap())
+            }
             ("done", pods) => job.with("/status/succeeded", pods.parse::<i32>().unwrap()),
             ("execution", number) => job.annotated(jobset_api::keys::EXECUTION_ATTEMPT, number),
             (field @ ("reason" | "message" | "at"), value) => {
@@ -79,7 +88,10 @@ fn job(description: &str, made_from: Option<&(JobSet, Settings)>) -> ObservedJob
                 job
             }
             (state, _) => {
-                let status = fixtures::job_status(&job, state)["status"].take();
+                let mut status = fixtures::job_status(&job, state)["status"].take();
+                for condition in status.get_mut("conditions").and_then(Value::as_array_mut).into_iter().flatten() {
+                    condition["lastTransitionTime"] = at(-1).to_string().into();
+                }
                 job.with("/status", status)
             }
         };
@@ -166,6 +178,12 @@ impl Case {
         self
     }
 
+    /// The actions once the status has stopped changing.
+    fn settle(&mut self, jobs: &str) -> String {
+        assert!((0..8).any(|_| self.plan(jobs).status.is_none()), "the status never settles");
+        self.step(jobs)
+    }
+
     /// The actions of one plan.
     fn step(&mut self, jobs: &str) -> String {
         let actions = self.plan(jobs).actions;
@@ -187,6 +205,7 @@ impl Case {
             Action::ResumeJob { job, .. } => format!("resume {}", job.uid),
             Action::ScaleJob { job, pods } => format!("scale {} to {pods}", job.uid),
             Action::DeleteJob(job) => format!("delete {}", job.uid),
+            Action::SetJobTtl { job, seconds } => format!("expire {} in {seconds}", job.uid),
             Action::EvictPod(pod) => format!("evict {}", pod.name),
             Action::ForceDeletePod(pod) => format!("force {}", pod.name),
             Action::StopPods(jobs) => {

@@ -90,8 +90,9 @@ fn the_ready_timeout_counts_only_from_a_stages_release() {
     let chain = jobset([stage("a", 1), stage("b", 2).after(&[("a", "Complete")])]);
     let mut case = Case::of(chain.annotated(keys::READY_TIMEOUT, "1m").with("/spec/failurePolicy/rules", rule));
     let late = "a-0:succeeded b-0:ready b-1:starting";
+    let stopped = "a-0:succeeded b-0:suspended b-1:suspended";
     for (now, suspend, jobs) in
-        [(0, false, "a-0:ready"), (500, false, late), (530, true, late), (900, false, late), (959, false, late)]
+        [(0, false, "a-0:ready"), (500, false, late), (530, true, late), (900, false, stopped), (959, false, late)]
     {
         case.now = at(now);
         case.suspend(suspend).step(jobs);
@@ -184,7 +185,7 @@ fn old_pods_are_stopped_once_their_jobs_are_being_deleted() {
 }
 
 #[test]
-fn the_history_keeps_ten_attempts_and_the_time_in_each_phase() {
+fn the_history_keeps_the_first_and_the_latest_nine_attempts_and_the_time_in_each_phase() {
     let mut case = with(&[(keys::MAX_RESTARTS, "20")]);
     case.suspend(true).step("");
     case.now = at(7);
@@ -197,7 +198,7 @@ fn the_history_keeps_ten_attempts_and_the_time_in_each_phase() {
     }
     assert_eq!(
         case.status().attempts.iter().map(|attempt| attempt.number).collect::<Vec<_>>(),
-        (3..=12).collect::<Vec<_>>()
+        [0, 4, 5, 6, 7, 8, 9, 10, 11, 12]
     );
     assert_eq!(
         json!(case.status().seconds_spent),

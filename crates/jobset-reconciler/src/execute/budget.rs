@@ -4,6 +4,13 @@ use std::time::Duration;
 
 use crate::settings::WriteBudget;
 
+/// How many requests may be in flight, and how many more than are.
+#[derive(Clone, Copy)]
+pub(crate) struct Slots {
+    pub(crate) free: usize,
+    pub(crate) all: usize,
+}
+
 pub(crate) struct Budget {
     limits: WriteBudget,
     tokens: f64,
@@ -22,8 +29,12 @@ impl Budget {
     }
 
     /// How many more requests may be in flight.
-    pub(crate) fn free(&self) -> usize {
+    fn free(&self) -> usize {
         self.limits.in_flight - self.in_flight
+    }
+
+    pub(crate) fn slots(&self) -> Slots {
+        Slots { free: self.free(), all: self.limits.in_flight }
     }
 
     pub(crate) fn refill(&mut self, now: Duration) {

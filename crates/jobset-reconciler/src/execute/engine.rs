@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::execute::budget::Budget;
 use crate::execute::events::{Events, Queued};
 use crate::execute::fair_queue::{Class, FairQueue, FlowId};
+use crate::execute::hanging::Hanging;
 use crate::execute::matcher::Matcher;
 use crate::execute::permissions::Permissions;
 use crate::execute::runner::requests::Purpose;
@@ -36,6 +37,7 @@ pub(crate) struct Engine {
     queue: FairQueue,
     budget: Budget,
     in_flight: HashMap<u64, (FlowId, Key, Task)>,
+    hanging: Hanging,
     requests_made: u64,
     /// What the CRD dropped when the runners last heard of it.
     dropped: Dropped,
@@ -75,6 +77,7 @@ impl Engine {
             queue: FairQueue::default(),
             budget: Budget::new(budget),
             in_flight: HashMap::new(),
+            hanging: Hanging::default(),
             requests_made: 0,
             dropped: Dropped::default(),
             must_stop_watches: false,
@@ -109,6 +112,7 @@ impl Engine {
         let meaning = reply.meaning();
         let mut pause = Duration::ZERO;
         self.budget.give_back();
+        self.hanging.answered(id);
         if meaning == Meaning::Overloaded {
             self.budget.end_burst();
             pause = reply.pause();
@@ -208,6 +212,7 @@ impl Engine {
         let has_gained_fields = self.dropped.exceeds(&cache.dropped);
         self.dropped = cache.dropped.clone();
         cache.settings.drops_execution_attempts = self.dropped.has("executionAttempts");
+        cache.settings.drops_succeeded_indexes = self.dropped.has("succeededIndexes");
         for (key, runner) in &mut self.runners {
             runner.status.is_behind |= has_gained_fields;
             self.schedule.no_later_than(key, now);
@@ -246,7 +251,7 @@ impl Engine {
         self.budget.refill(now.monotonic);
         let mut requests = Vec::new();
         while self.budget.has_room() {
-            let Some((flow, key)) = self.queue.next_turn(now.monotonic, self.budget.free()) else { break };
+            let Some((flow, key)) = self.queue.next_turn(now.monotonic, self.budget.slots()) else { break };
             let Some((task, request)) = self.next_task(&key, flow.class, now.monotonic) else {
                 self.queue.passed(flow);
                 continue;
@@ -254,10 +259,20 @@ impl Engine {
             self.queue.sent(&flow);
             self.budget.take();
             self.requests_made += 1;
+            self.hanging.sent(self.requests_made, &flow, now.monotonic);
             self.in_flight.insert(self.requests_made, (flow, key, task));
             requests.push((self.requests_made, request));
         }
         requests
+    }
+
+    /// The requests to give up on, so that others can be sent. Each must still be answered, as lost.
+    pub(crate) fn take_abandoned(&mut self, now: Now) -> Vec<u64> {
+        let abandoned = self.hanging.abandon(&self.queue, self.budget.slots(), now.monotonic);
+        for (_, flow) in &abandoned {
+            self.queue.note_hanging(flow, now.monotonic);
+        }
+        abandoned.into_iter().map(|(id, _)| id).collect()
     }
 
     fn next_task(&mut self, key: &Key, class: Class, now: Duration) -> Option<(Task, Request)> {
@@ -277,7 +292,15 @@ impl Engine {
     /// When to poll next, if no update or reply comes first.
     pub(crate) fn next_poll(&self) -> Option<Duration> {
         let request = self.queue.next_turn_at().zip(self.budget.room_at()).map(|(turn, room)| turn.max(room));
-        [request, self.schedule.next_at(), self.shared.matcher.next_step_at()].into_iter().flatten().min()
+        [
+            request,
+            self.hanging.next_at(&self.queue, self.budget.slots()),
+            self.schedule.next_at(),
+            self.shared.matcher.next_step_at(),
+        ]
+        .into_iter()
+        .flatten()
+        .min()
     }
 
     /// How many objects are held, to show that nothing is left behind.

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use jobset_planner::model::key::Key;
 
+use crate::execute::budget::Slots;
 use crate::execute::window::Window;
 
 /// Twice what one JobSet starts with.
@@ -29,7 +30,7 @@ pub(crate) enum Class {
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct FlowId {
-    namespace: Arc<str>,
+    pub(crate) namespace: Arc<str>,
     pub(crate) class: Class,
 }
 
@@ -41,6 +42,8 @@ pub(crate) struct FairQueue {
     open: VecDeque<FlowId>,
     full: Vec<FlowId>,
     paused: BTreeSet<(Duration, FlowId)>,
+    /// The flows in which a request was abandoned, and until when that is held against them.
+    hanging: HashMap<FlowId, Duration>,
 }
 
 struct Flow {
@@ -73,8 +76,9 @@ impl FairQueue {
         flow.waiting.push_back(key.clone());
     }
 
-    /// Whose turn it is, with `free` slots left. Answer with [`Self::sent`] or [`Self::passed`].
-    pub(crate) fn next_turn(&mut self, now: Duration, free: usize) -> Option<(FlowId, Key)> {
+    /// Whose turn it is, with these slots. Answer with [`Self::sent`] or [`Self::passed`].
+    pub(crate) fn next_turn(&mut self, now: Duration, slots: Slots) -> Option<(FlowId, Key)> {
+        self.hanging.retain(|_, until| *until > now);
         while self.paused.first().is_some_and(|(until, _)| *until <= now) {
             self.open.extend(self.paused.pop_first().map(|(_, id)| id));
         }
@@ -82,7 +86,7 @@ impl FairQueue {
             let Some(flow) = self.flows.get(&id) else { continue };
             if flow.paused_until > now {
                 self.paused.insert((flow.paused_until, id));
-            } else if !self.has_room(&id, flow, free) {
+            } else if !self.has_room(&id, flow, slots) {
                 self.full.push(id);
             } else if let Some(key) = flow.waiting.front() {
                 return Some((id, key.clone()));
@@ -91,10 +95,14 @@ impl FairQueue {
         None
     }
 
-    fn has_room(&self, id: &FlowId, flow: &Flow, free: usize) -> bool {
+    fn has_room(&self, id: &FlowId, flow: &Flow, slots: Slots) -> bool {
         let in_flight = flow.window.in_flight();
         // No flow takes more than two thirds of the slots that the others have left.
-        if in_flight >= 2 * free {
+        if in_flight >= 2 * slots.free {
+            return false;
+        }
+        // The flows that are known to hang leave a quarter of the slots to the others.
+        if self.hanging.contains_key(id) && slots.free <= slots.all / 4 {
             return false;
         }
         let children = self.flows.get(&FlowId { class: Class::Children, ..id.clone() });
@@ -132,11 +140,24 @@ impl FairQueue {
         let Some(flow) = self.flows.get_mut(id) else { return };
         flow.window.answered();
         if is_success {
+            self.hanging.remove(id);
             flow.window.widen();
         } else {
             flow.window.narrow_to(FIRST_WINDOW);
         }
         flow.paused_until = flow.paused_until.max(paused_until);
+    }
+
+    pub(crate) fn note_hanging(&mut self, id: &FlowId, now: Duration) {
+        self.hanging.insert(id.clone(), now + Duration::from_mins(2));
+    }
+
+    /// Whether a flow that is not known to hang has nothing in flight, and waits for a slot.
+    pub(crate) fn has_starved_flow(&self) -> bool {
+        let is_starved = |id: &FlowId| {
+            !self.hanging.contains_key(id) && self.flows.get(id).is_some_and(|flow| flow.window.in_flight() == 0)
+        };
+        self.open.iter().chain(&self.full).any(is_starved)
     }
 
     /// When there may be a turn, unless that hangs on a reply.
@@ -158,7 +179,7 @@ mod tests {
     fn fill(queue: &mut FairQueue, namespace: &str, class: Class) -> usize {
         queue.join(&Key::new(namespace, "js"), class);
         let mut count = 0;
-        while let Some((flow, _)) = queue.next_turn(Duration::ZERO, 96) {
+        while let Some((flow, _)) = queue.next_turn(Duration::ZERO, Slots { free: 96, all: 96 }) {
             queue.sent(&flow);
             count += 1;
         }

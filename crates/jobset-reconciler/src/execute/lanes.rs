@@ -32,6 +32,7 @@ pub(crate) enum LaneId {
     Scale,
     Resume(usize),
     Delete,
+    SetTtl,
     Create(usize),
 }
 
@@ -48,6 +49,7 @@ impl LaneId {
             Action::ReadNode { .. } => Self::ReadNode,
             Action::EvictPod(_) => Self::Evict,
             Action::ScaleJob { .. } => Self::Scale,
+            Action::SetJobTtl { .. } => Self::SetTtl,
             Action::ResumeJob { stage, .. } => Self::Resume(*stage),
             Action::DeleteJob(_) | Action::DeleteJobSet => Self::Delete,
             Action::CreateJob { stage, .. } => Self::Create(*stage),

@@ -6,6 +6,7 @@
 //! ```text
 //! engine ── schedule        when each JobSet is planned
 //!   │  ├─── fair_queue      whose request goes next, within the budget
+//!   │  ├─── hanging         giving up on requests that hang, when others need their slots
 //!   │  └─── shared          the cache, events, watches, permissions, matcher and metrics
 //!   └── runner              one JobSet
 //!         ├── status_writer   storing its status, and reading it again when in doubt
@@ -20,6 +21,7 @@ mod budget;
 pub(crate) mod engine;
 mod events;
 mod fair_queue;
+mod hanging;
 mod lanes;
 mod matcher;
 mod operation;

@@ -28,7 +28,7 @@ impl Dropped {
     }
 
     pub(crate) fn has(&self, field: &str) -> bool {
-        self.of_status.contains(field)
+        self.of_status.contains(field) || self.of_stage.contains(field)
     }
 
     /// Whether it has a field that `other` lacks.

@@ -86,16 +86,10 @@ impl Jobs {
         self.homes.remove(&job.uid);
         let owner_uid = jobset.as_ref().and_then(|jobset| jobset.metadata.uid.as_deref());
         let is_own = owner_uid == Some(&job.owner_uid);
-        let is_stopping = match (jobset.as_deref(), &observed.resolved) {
-            (Some(jobset), Some(resolved)) => {
-                jobset.status.as_ref().is_some_and(|status| resolved.is_stopping(&jobset.spec, status))
-            }
-            _ => false,
-        };
         let has_outcome = match &job.state {
             JobState::Unfinished | JobState::Succeeding => false,
             JobState::Succeeded => true,
-            JobState::Failed(failure) => !failure.after_deletion && !is_stopping,
+            JobState::Failed(failure) => !failure.after_deletion,
         };
         job.gone = is_own && has_outcome;
         let is_surprise = is_own && !has_outcome && !job.deleted_here;

@@ -9,6 +9,7 @@ use serde_json::{Value, json};
 
 use crate::observe::stream::{Event, Events};
 use crate::observe::watch::{Collection, Format, watch};
+use crate::transport::clock::ServerClock;
 use crate::transport::protobuf::{self, Envelope};
 use crate::transport::reply::Meaning;
 use crate::transport::request::Resource;
@@ -45,7 +46,12 @@ async fn protobuf_says_what_json_says() {
 
 async fn a_job_reads_alike_all_its_life(space: &Space) {
     let created = space.create(&job().annotated("jobset-rs/stale-ready", "true")).await.unwrap();
-    let collection = Collection { path: space.path("Job"), label_selector: None, format: Format::Protobuf };
+    let collection = Collection {
+        path: space.path("Job"),
+        label_selector: None,
+        format: Format::Protobuf,
+        clock: ServerClock::default(),
+    };
     let mut changes = watch::<Box<ObservedJob>>(space.api.client.clone(), collection).boxed();
     let Some(Change::Listed(all, _)) = changes.next().await else { panic!("no list came first") };
     assert_as_in_json(space, &all[0]).await;
@@ -101,7 +107,12 @@ async fn a_pod_reads_alike(space: &Space) {
         .unwrap();
     space.delete("Pod", "p").await.unwrap();
 
-    let collection = Collection { path: space.path("Pod"), label_selector: None, format: Format::Protobuf };
+    let collection = Collection {
+        path: space.path("Pod"),
+        label_selector: None,
+        format: Format::Protobuf,
+        clock: ServerClock::default(),
+    };
     let mut changes = watch::<Box<ObservedPod>>(space.api.client.clone(), collection).boxed();
     let Some(Change::Listed(all, _)) = changes.next().await else { panic!("no list came first") };
     let stored = space.get("Pod", "p").await.unwrap().to_string();

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use futures::Stream;
 use http::Response;
+use k8s_openapi::jiff::Timestamp;
 use kube::Client;
 use kube::api::{ListParams, WatchParams};
 use kube::client::Body;
@@ -14,6 +15,7 @@ use tokio::time::{Instant, sleep, timeout};
 
 use crate::observe::page::Page;
 use crate::observe::stream::{Event, Events, SILENCE_LIMIT};
+use crate::transport::clock::ServerClock;
 use crate::transport::protobuf;
 use crate::transport::reply::Reply;
 use crate::transport::retry::backoff;
@@ -31,6 +33,8 @@ pub(crate) struct Collection {
     pub(crate) path: String,
     pub(crate) label_selector: Option<String>,
     pub(crate) format: Format,
+    /// It learns from each list and each renewal of the watch.
+    pub(crate) clock: ServerClock,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -205,8 +209,12 @@ impl<T: Decode> Watcher<T> {
             let accept = format!("{},application/json", protobuf::MEDIA_TYPE);
             request.headers_mut().insert(http::header::ACCEPT, accept.parse()?);
         }
+        let sent = Timestamp::now();
         let reply = match timeout(SILENCE_LIMIT, self.client.send(request.map(Body::from))).await {
-            Ok(Ok(response)) if response.status().is_success() => return Ok(response),
+            Ok(Ok(response)) if response.status().is_success() => {
+                self.collection.clock.note_reply(response.headers(), sent, Timestamp::now());
+                return Ok(response);
+            }
             Ok(Ok(response)) => timeout(SILENCE_LIMIT, reply_of(response)).await??,
             Ok(Err(error)) => Reply::lost(describe(&error)),
             Err(elapsed) => Reply::lost(elapsed.to_string()),

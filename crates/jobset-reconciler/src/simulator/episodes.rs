@@ -55,6 +55,7 @@ impl Episode {
     /// `hangs` says for how long a request goes unanswered and without effect, if it does.
     fn run_until(&mut self, is_done: impl Fn(&[Model]) -> bool, mut hangs: impl FnMut(&Request) -> Option<Duration>) {
         while !is_done(&self.models) {
+ assert!(self.now < Duration::from_mins(5), "it never gets there");
             for (_, watch) in self.engine.take_watch_changes().start {
                 self.list(watch);
             }
@@ -76,6 +77,10 @@ impl Episode {
                 };
                 self.replies.insert((self.now + delay, id), reply);
             }
+            for abandoned in self.engine.take_abandoned(self.clock()) {
+                self.replies.retain(|(_, id), _| *id != abandoned);
+                self.replies.insert((self.now, abandoned), Reply::default());
+            }
         }
     }
 }
@@ -85,39 +90,21 @@ fn creates_a_job(request: &Request) -> bool {
 }
 
 #[test]
-fn a_job_that_had_the_time_to_run_and_expire_is_left_to_the_watch() {
-    // The Job's TTL, the milliseconds without an answer, and the whole seconds until the next try.
-    let table =
-        [(None, 35_000, 0), (Some(600), 35_000, 0), (Some(0), 50, 0), (Some(0), 2000, 60), (Some(30), 35_000, 60)];
-    for (ttl, unanswered_for, seconds) in table {
-        let stage = fixtures::stage("a", 1).with("/template/spec/ttlSecondsAfterFinished", ttl);
-        let mut episode = Episode::new([("default", fixtures::jobset("js", [stage]))]);
-        let wait = Duration::from_millis(unanswered_for);
-        let mut first = Some(wait);
-        episode.run_until(
-            |models| !models[0].jobs.is_empty(),
-            |request| if creates_a_job(request) { first.take() } else { None },
-        );
-        assert_eq!(episode.now.saturating_sub(wait).as_secs(), seconds, "TTL {ttl:?}, after {unanswered_for} ms");
-    }
-}
-
-#[test]
 fn a_job_that_is_left_to_the_watch_is_named_in_the_status() {
-    let stage = fixtures::stage("a", 1).with("/template/spec/ttlSecondsAfterFinished", 0);
+    let stage = fixtures::stage("a", 1);
     let mut episode = Episode::new([("default", fixtures::jobset("js", [stage]))]);
     let says_why = |models: &[Model]| {
         let message = models[0].jobset.as_ref().unwrap().status.as_ref().and_then(|status| status.message.as_ref());
         message.is_some_and(|message| message.contains("cannot create") && message.contains("js-a-0"))
     };
-    episode.run_until(says_why, |request| creates_a_job(request).then_some(Duration::from_secs(2)));
-    assert!(episode.now < Duration::from_secs(3), "{:?}", episode.now);
+    episode.run_until(says_why, |request| request.path.contains("/batch/").then_some(ROUND_TRIP));
+    assert!(episode.now < Duration::from_secs(30), "{:?}", episode.now);
 }
 
 /// Has 100 Jobs to make, beside JobSets whose creations hang in the given namespaces.
 fn time_beside_hanging(namespaces: impl Iterator<Item = &'static str>) -> Duration {
     let jobset = |name: &str, replicas| fixtures::jobset(name, [fixtures::stage("a", replicas)]);
-    let hanging = namespaces.zip(10..).map(|(namespace, number)| (namespace, jobset(&format!("h{number}"), 50)));
+    let hanging = namespaces.zip(100..).map(|(namespace, number)| (namespace, jobset(&format!("h{number}"), 50)));
     let mut episode = Episode::new(hanging.chain([("other", jobset("js", 100))]));
     let hangs = |request: &Request| {
         (creates_a_job(request) && request.path.contains("/hanging")).then_some(Duration::from_secs(30))
@@ -128,10 +115,10 @@ fn time_beside_hanging(namespaces: impl Iterator<Item = &'static str>) -> Durati
 
 #[test]
 fn namespaces_whose_webhooks_hang_starve_no_other() {
-    let namespaces = ('a'..='z').map(|letter| &*format!("hanging-{letter}").leak());
-    for (count, jobsets_in_each) in [(1, 60), (10, 3)] {
+    let namespaces = (0..200).map(|number| &*format!("hanging-{number}").leak());
+    for (count, jobsets_in_each, seconds) in [(1, 60, 1), (10, 3, 1), (16, 2, 4), (200, 1, 10)] {
         let time = time_beside_hanging(namespaces.clone().take(count).cycle().take(count * jobsets_in_each));
-        assert!(time < Duration::from_secs(1), "{count} namespaces: {time:?}");
+        assert!(time < Duration::from_secs(seconds), "{count} namespaces: {time:?}");
     }
 }
 

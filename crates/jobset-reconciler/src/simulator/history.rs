@@ -11,7 +11,7 @@ use jobset_planner::decode::metadata::Seen;
 
 pub(super) fn of_request(request: &Request) -> String {
     let body: Value = serde_json::from_slice(&request.body).unwrap_or_default();
-    let value = &body[1]["value"];
+    let value = &body[2]["value"];
     let detail = if body["metadata"]["name"].is_string() {
         body["metadata"]["name"].to_string()
     } else if request.path.contains("jobsets/") && !value.is_null() {
@@ -30,7 +30,10 @@ pub(super) fn of_update(update: &Update) -> String {
         Update::Jobs(_, change) => of_change(change, |seen| of_job(&seen.object)),
         Update::Companions(_, kind, change) => of_change(change, |seen| format!("{kind:?} {}", seen.key)),
         Update::Pods(_, change) => {
-            of_change(change, |seen| format!("pod {} {:?}", seen.object.name, seen.object.in_place_attempt))
+            of_change(change, |seen| {
+let pod = &seen.object;
+format!("pod {} ended={} deleted={} {:?}", pod.name, pod.has_ended(), pod.deletion.is_some(), pod.in_place_attempt)
+})
         }
     };
     format!("    {text}")

@@ -45,7 +45,7 @@ const FEATURES: &str = "Completed ReachedMaxRestarts FailJobSetFailurePolicyActi
     execution recreated squatted erased neighbours said-why \
     backed-off timed-out requested refunded kept avoided forced pods-stopped \
     quorum grown shrunk rescaled new-image grouped regrouped ungrouped \
-    slow-stop sigterm-0 sigterm-1 peer-crash";
+    slow-stop sigterm-0 sigterm-1 peer-crash no-result blamed";
 
 /// The controller's own allocator, under which seeds run faster too.
 #[global_allocator]

@@ -91,6 +91,11 @@ impl Model {
         since.filter(|each| each.metadata.uid.as_deref() == Some(self.jobset_uid())).cloned().collect()
     }
 
+    /// By its spec, or by its status.
+    pub(super) fn is_suspended(&self) -> bool {
+        self.jobset.as_ref().is_some_and(|jobset| jobset.spec.is_suspended() || has_stored_suspension(jobset))
+    }
+
     /// Starts a pod's grace period.
     pub(super) fn delete_pod(&mut self, pod: ObservedPod) {
         if pod.deletion.is_none() {
@@ -103,7 +108,7 @@ impl Model {
     /// Stores a Job that was taken out of `jobs`, or a new one.
     pub(super) fn store_job(&mut self, mut job: Job, is_deletion: bool) {
         job.view.version = self.store.next_version();
-        self.truth.observe(&job.view);
+        self.truth.observe(&job.view, self.is_suspended());
         self.store
             .log(self.key.clone(), Box::new(job.view.clone()), is_deletion, |change| Update::Jobs("".into(), change));
         if is_deletion {
@@ -184,6 +189,11 @@ pub(super) fn list(models: &[Model], watch: Watch) -> Update {
             }),
         ),
     }
+}
+
+pub(super) fn has_stored_suspension(jobset: &JobSet) -> bool {
+    let holds = |type_| jobset.status.as_ref().is_some_and(|status| status.true_condition(type_).is_some());
+    holds("Suspended") && !holds("StartupPolicyInProgress")
 }
 
 pub(super) fn version_of(jobset: &JobSet) -> u64 {

@@ -214,6 +214,7 @@ impl<'a> Run<'a> {
         let changes = engine.take_watch_changes();
         self.models[0].truth.require(!changes.stop_all, "a restore was seen where there was none");
         let jobset_version = self.watches.get(&Watch::JobSets).map_or(0, |reader| reader.version);
+        let pod_version = self.watches.get(&Watch::Pods).map_or(0, |reader| reader.version);
         for (id, request) in requests {
             let is_slow = self.draw(&[Fault::SlowRequest]).is_some();
             let mut delay = self.millis(1..if is_slow { 3000 } else { 20 });
@@ -224,7 +225,10 @@ impl<'a> Run<'a> {
                     self.after(after, Happening::User(0, edit));
                 }
             }
-            self.after(delay, Happening::Arrives(id, request, Sender { sent_at: now.wall, jobset_version }));
+            self.after(
+                delay,
+                Happening::Arrives(id, request, Sender { sent_at: now.wall, jobset_version, pod_version }),
+            );
         }
         if !changes.start.is_empty() {
             self.watches.extend(changes.start.into_iter().map(|(_, watch)| (watch, Reader::default())));

@@ -182,11 +182,11 @@ impl Scenario {
         let policy = json!({"maxRestarts": rng.i32(0..5), "restartStrategy": strategy, "rules": Vec::from_iter(rule)});
         let claims =
             json!([{"templates": [{"metadata": {"name": "data"}}], "retentionPolicy": {"whenDeleted": "Delete"}}]);
-        let operator = if self.fate == Fate::FailsFor(0) && rng.bool() { "Any" } else { "All" };
+        let operator = if matches!(self.fate, Fate::FailsFor(0) | Fate::Flaky) && rng.bool() { "Any" } else { "All" };
         let optional = [
             (if in_place { 1.0 } else { 0.85 }, "/spec/failurePolicy", policy),
             (0.3, "/spec/successPolicy", json!({"operator": operator, "targetReplicatedJobs": [fated]})),
-            (0.5, "/spec/network/enableDNSHostnames", true.into()),
+            (0.5, "/spec/network/enableDNSHostnames", false.into()),
             (0.15, "/spec/volumeClaimPolicies", claims),
             (0.2, "/spec/ttlSecondsAfterFinished", rng.i32(0..5).into()),
             (if in_place { 0.0 } else { 0.25 }, "/spec/suspend", true.into()),

@@ -196,6 +196,9 @@ impl Model {
             return modified();
         } else if patch["metadata"]["uid"].as_str().is_some_and(|uid| *uid != *before.uid) {
             return other_uid_to_patch();
+        } else if !patch["spec"]["ttlSecondsAfterFinished"].is_null() {
+            self.check_ttl(&before);
+            job.view.has_ttl = true;
         } else if let Some(pods) = patch["spec"]["parallelism"].as_i64() {
             job.view.parallelism = pods.try_into().ok();
             job.view.completions = job.view.parallelism;
@@ -208,6 +211,7 @@ impl Model {
         self.check_touch(&before);
         if before.suspended && !job.view.suspended {
             self.check_group_exists(&job);
+            self.check_no_old_worker(&job.view);
         }
         if job.view != before {
             self.store_job(job, false);
@@ -261,6 +265,7 @@ impl Model {
         let status = if self.drops_added_status { as_upstream_stores(&sent) } else { sent };
         if jobset.status.as_ref() != Some(&status) {
             self.check_status(&jobset, &status);
+            self.check_record(&jobset, &status);
             jobset.status = Some(status);
             self.store_jobset(jobset, false);
         }

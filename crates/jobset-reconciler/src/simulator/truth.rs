@@ -33,6 +33,7 @@ pub(super) struct Sender {
     pub(super) sent_at: Timestamp,
     /// How far its watch of JobSets had got.
     pub(super) jobset_version: u64,
+    pub(super) pod_version: u64,
 }
 
 #[derive(Clone, Copy, Debug, Default)]
@@ -42,10 +43,19 @@ pub(super) struct Backoff {
     pub(super) until: Timestamp,
 }
 
+/// The versions at which things happened to a worker pod.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Worker {
+    pub(super) created: u64,
+    pub(super) suspension_stored: Option<u64>,
+    /// By itself, rather than because it was told to stop.
+    pub(super) crashed: Option<u64>,
+}
+
 #[derive(Clone, Default)]
 pub(super) struct Truth {
     pub(super) runs: BTreeMap<RunId, Facts>,
-    /// The Jobs that a change of `replicas` has removed. Nothing that they do counts.
+    /// The Jobs that a change of `replicas` has removed, or that a suspension has ended. Nothing that they do counts.
     pub(super) removed_uids: BTreeSet<Arc<str>>,
     /// The version at which each Job failed.
     pub(super) failed_uids: BTreeMap<Arc<str>, u64>,
@@ -60,6 +70,8 @@ pub(super) struct Truth {
     /// Changes of the token and of `replicas` that no restart has answered yet.
     pub(super) restarts_asked_for: u32,
     pub(super) has_had_a_service: bool,
+    /// By UID.
+    pub(super) workers: BTreeMap<Arc<str>, Worker>,
     /// The Jobs that were beyond `replicas` at some moment.
     pub(super) surplus_uids: BTreeSet<Arc<str>>,
     /// The Jobs that were running when the JobSet was suspended, until they are suspended too.
@@ -110,7 +122,8 @@ impl Truth {
         self.backoffs.clear();
     }
 
-    pub(super) fn observe(&mut self, job: &ObservedJob) {
+    /// A success during a suspension may rightly be taken for its doing.
+    pub(super) fn observe(&mut self, job: &ObservedJob, is_suspended: bool) {
         if self.removed_uids.contains(&job.uid) {
             return;
         }
@@ -121,8 +134,10 @@ impl Truth {
         facts.was_ready |= job.ready;
         match &job.state {
             JobState::Succeeded => {
+                facts.latest_succeeded |= !is_suspended && !job.has_ttl && !job.deleting;
+ // Where events are coalesced, nothing shows that the success came before a late request to suspend it.
+ facts.latest_succeeded &= !job.suspended;
                 facts.succeeded = true;
-                facts.latest_succeeded = true;
             }
             JobState::Failed(failure) if !failure.after_deletion => {
                 facts.failures = facts.failures.max(job.attempt.of_job + 1);

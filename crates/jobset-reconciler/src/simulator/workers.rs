@@ -4,12 +4,16 @@ use fastrand::Rng;
 use jobset_planner::model::job::JobState;
 use jobset_planner::model::pod::{Moment, Trouble};
 
-use super::model::Model;
+use super::model::{Model, has_stored_suspension};
 use super::scenario::{BAD_NODE, Fate, Scenario};
+use super::truth::Worker;
 use crate::{ObservedJob, ObservedPod};
 
 /// After this many failures in all, no worker crashes for the loss of a peer.
 const MOST_FAILURES: usize = 8;
+
+/// Marks a step that ends a Job with no result, until the step is taken.
+const NO_RESULT: i32 = -1;
 
 /// The other pods belong to a fate that has its own story.
 pub(super) fn is_worker(pod: &ObservedPod) -> bool {
@@ -31,8 +35,44 @@ impl Model {
         has_failed && self.truth.failed_uids.len() < MOST_FAILURES
     }
 
+    /// Whether it still runs, while a stored suspension has stopped it or, over a second ago, one of its peers.
+    pub(super) fn is_losing_its_peers(&self, job: &ObservedJob) -> bool {
+        let was_told_to_stop = |pod: &ObservedPod| {
+            pod.deletion.is_some_and(|deletion| deletion.at.second < self.store.now.get().as_second() - 1)
+        };
+        let suspension = self
+            .jobset
+            .as_ref()
+            .filter(|jobset| has_stored_suspension(jobset))
+            .and_then(|jobset| jobset.status.as_ref()?.true_condition("Suspended"));
+        let is_after = |pod: &ObservedPod| {
+            pod.deletion
+                .zip(suspension)
+                .is_some_and(|(deletion, stored)| deletion.at.second >= stored.last_transition_time.0.as_second())
+        };
+        let has_lost_a_peer = self.pods.values().any(|pod| was_told_to_stop(pod) && is_after(pod));
+        suspension.is_some() && job.active && self.worker_of(job).is_some() && (job.suspended || has_lost_a_peer)
+    }
+
+    /// Its worker saves and exits with 0, or crashes. Neither is a result.
+    pub(super) fn end_for_lack_of_peers(&mut self, job: &mut ObservedJob, rng: &mut Rng) {
+        if rng.bool() {
+            job.state = JobState::Succeeded;
+            job.succeeded_at = Some(self.store.now.get());
+            job.active = false;
+        } else {
+            job.state = self.failure(false);
+        }
+        job.failed_indexes = NO_RESULT;
+    }
+
     /// Does to a Job's worker what its next status is about to tell of.
-    pub(super) fn follow_with_worker(&mut self, job: &ObservedJob, scenario: &Scenario) {
+    pub(super) fn follow_with_worker(&mut self, job: &mut ObservedJob, scenario: &Scenario) {
+        if job.failed_indexes == NO_RESULT {
+            job.failed_indexes = 0;
+            self.truth.removed_uids.insert(job.uid.clone());
+            self.note("no-result");
+        }
         if matches!(scenario.fate, Fate::CrashesFor(_) | Fate::Misplaced) {
             return;
         }
@@ -50,10 +90,15 @@ impl Model {
                     ..ObservedPod::default()
                 };
                 self.put_pod(job, &self.new_uid(), pod);
+                let uid = self.worker_of(job).unwrap().uid.clone();
+                self.truth.workers.insert(uid, Worker { created: self.store.version.get(), ..Worker::default() });
             }
             (Some(pod), _) if pod.has_ended() => {}
             (Some(pod), JobState::Succeeded) => self.end_worker(pod, 0),
-            (Some(pod), JobState::Failed(_)) => self.end_worker(pod, 1),
+            (Some(pod), JobState::Failed(_)) => {
+                self.truth.workers.entry(pod.uid.clone()).or_default().crashed = Some(self.store.version.get());
+                self.end_worker(pod, 1);
+            }
             (Some(pod), JobState::Unfinished) if !job.active => self.delete_pod(pod),
             _ => {}
         }

@@ -32,7 +32,7 @@ impl Model {
             match self.advance(&mut job.view, scenario, rng) {
                 Move::Stay => {}
                 step @ (Move::Change | Move::Vanish) if rng.u8(..3) > 0 => {
-                    self.follow_with_worker(&job.view, scenario);
+                    self.follow_with_worker(&mut job.view, scenario);
                     self.store_job(job, matches!(step, Move::Vanish));
                 }
                 _ => held_back = true,
@@ -64,7 +64,7 @@ impl Model {
         held_back || self.store.version.get() != before
     }
 
-    fn failure(&self, after_deletion: bool) -> JobState {
+    pub(super) fn failure(&self, after_deletion: bool) -> JobState {
         JobState::Failed(Box::new(JobFailure {
             after_deletion,
             at: Some(self.store.now.get()),
@@ -88,13 +88,15 @@ impl Model {
         } else if job.deleting || !is_own {
             return Move::Vanish;
         }
+        let ends_with_no_result = is_unfinished && scenario.fate != Fate::Hangs && self.is_losing_its_peers(job) && rng.u8(..3) == 0;
         match &mut job.state {
             JobState::Failed(failure) if !failure.is_final => {
                 failure.is_final = true;
                 job.active = false;
                 job.ready = false;
             }
-            JobState::Succeeded | JobState::Failed(_) if scenario.jobs_expire => job.deleting = true,
+            JobState::Succeeded | JobState::Failed(_) if job.has_ttl => job.deleting = true,
+            JobState::Unfinished if ends_with_no_result => self.end_for_lack_of_peers(job, rng),
             JobState::Unfinished if job.suspended && job.active => {
                 job.active = false;
                 job.ready = false;
@@ -133,6 +135,7 @@ impl Model {
             Fate::Flaky if rng.u8(..12) > 0 => return Move::Dawdle,
             _ => {
                 job.state = JobState::Succeeded;
+                job.succeeded_at = Some(self.store.now.get());
                 job.active = false;
             }
         }

@@ -1,5 +1,6 @@
 //! Requests and replies as values, and what a reply means.
 
+pub(crate) mod clock;
 pub(crate) mod protobuf;
 pub(crate) mod reply;
 pub(crate) mod request;

@@ -23,7 +23,7 @@ impl Feature for ReadyTimeout {
         let timeout = facts.resolved.options.ready_timeout;
         draft.needs_stages |= timeout.is_some();
         for (counts, stage) in draft.status.replicated_jobs_status.iter_mut().zip(&facts.stages) {
-            let is_counting = is_waiting_for_pods(facts, stage) && !steps.is_paused();
+            let is_counting = is_waiting_for_pods(facts, stage) && !steps.stop_the_clock_of(stage);
             let since = is_counting.then(|| waiting_since(facts, stage));
             counts.pending_since = since.map(clocks::to_microsecond);
             counts.ready_deadline =
@@ -53,10 +53,28 @@ fn incident(facts: &Facts<'_>, steps: &mut Steps) -> Option<Incident> {
 }
 
 fn is_waiting_for_pods(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
-    stage.phase == ReplicatedJobPhase::Pending && !facts.is_stopping
+    // A wait that begins in mid-run is only worth a clock if something will come of it.
+    let has_dipped = stage.phase == ReplicatedJobPhase::Running
+        && stage.lacks_jobs()
+        && facts.resolved.options.ready_timeout.is_some();
+    (stage.phase == ReplicatedJobPhase::Pending || has_dipped) && !facts.is_stopping
 }
 
 /// The status has no time during a pause, so the clock does not run then.
 fn waiting_since(facts: &Facts<'_>, stage: &Stage<'_>) -> Timestamp {
-    stage.counts.pending_since.as_ref().map_or(facts.now, |since| since.0)
+    let since = stage.counts.pending_since.as_ref().map_or(facts.now, |since| since.0);
+    let Some(first_seen) = facts.observed.first_seen.filter(|first_seen| *first_seen > since) else { return since };
+    // While no controller was there, the Jobs that it had yet to make or resume could not get ready.
+    let was_left_to_us = |slot: &Slot<'_>| match slot {
+        Slot::Missing | Slot::Coming | Slot::Outdated => true,
+        Slot::Unfinished(job) => {
+            job.suspended || job.whole.created.is_some_and(|created| created.as_second() >= first_seen.as_second())
+        }
+        Slot::Succeeded | Slot::Failed | Slot::Taken => false,
+    };
+    if facts.resolved.options.ready_timeout.is_some() && stage.slots.iter().any(was_left_to_us) {
+        first_seen
+    } else {
+        since
+    }
 }

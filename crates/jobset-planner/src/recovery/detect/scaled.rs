@@ -33,6 +33,7 @@ impl Feature for Scaled {
             return None;
         }
         let mut draft = history::draft(facts);
+        forget_old_shards(facts, &mut draft);
         for (stage, note) in changes {
             resize(&mut draft, stage, note);
         }
@@ -44,9 +45,10 @@ impl Feature for Scaled {
         reason_to_restart(facts).map(|why| Incident::request(CauseKind::Scaled, why)).into_iter().collect()
     }
 
-    fn note_restart(&self, _: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
+    fn note_restart(&self, facts: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
         if matches!(remedy, Remedy::JobSet(_)) {
             draft.recovery().scaled_in_place = false;
+            forget_old_shards(facts, draft);
         }
     }
 
@@ -85,6 +87,15 @@ fn reason_to_restart(facts: &Facts<'_>) -> Option<String> {
     }
     let accepts_old_totals = facts.recovery().is_some_and(|recovery| recovery.scaled_in_place);
     (facts.jobs.misnumbered && !accepts_old_totals).then(|| "its Jobs were made for other replicas".to_owned())
+}
+
+/// The shards change with the total, so every Job of a stage that is scaled by restart runs again.
+fn forget_old_shards(facts: &Facts<'_>, draft: &mut Draft) {
+    for stage in facts.stages.iter().filter(|stage| scales_by_restart(facts) && change_of(stage).is_some()) {
+        let counts = &mut draft.status.replicated_jobs_status[stage.position];
+        counts.succeeded = 0;
+        counts.succeeded_indexes = None;
+    }
 }
 
 fn resize(draft: &mut Draft, stage: &Stage<'_>, note: String) {

@@ -52,6 +52,7 @@ impl Subject {
             Action::SuspendJob(job) | Action::ClearStartTime(job) => about_job("suspend", job, "JobUpdateFailed"),
             Action::ResumeJob { job, .. } => about_job("resume", job, "JobUpdateFailed"),
             Action::ScaleJob { job, .. } => about_job("scale", job, "JobUpdateFailed"),
+            Action::SetJobTtl { job, .. } => about_job("set the TTL of", job, "JobUpdateFailed"),
             Action::DeleteJob(job) => about_job("delete", job, "DeletionFailed"),
             Action::CreateCompanion(wanted) => {
                 let event = match wanted.companion.kind {
@@ -106,6 +107,7 @@ pub(crate) fn start(action: &Action, key: &Key, cached: &mut Cached) -> Option<(
         Action::SuspendJob(job) => patch_job::suspend(key, cached, job),
         Action::ClearStartTime(job) => patch_job::clear_start_time(key, cached, job),
         Action::ScaleJob { job, pods } => patch_job::scale(key, cached, job, *pods),
+        Action::SetJobTtl { job, seconds } => patch_job::set_ttl(key, cached, job, *seconds),
         Action::ResumeJob { job, stage, index } => resume::start(key, cached, job, *stage, *index),
         Action::DeleteJob(job) => delete_job::start(key, &mut cached.observed, job),
         Action::CreateCompanion(wanted) => companion::create(key, cached, wanted),

@@ -23,8 +23,6 @@ pub(crate) struct Context<'a> {
     pub(crate) key: &'a Key,
     pub(crate) cache: &'a mut Cache,
     pub(crate) metrics: &'a Metrics,
-    /// How long ago the first request was sent.
-    pub(crate) elapsed: Duration,
 }
 
 pub(crate) enum Outcome {

@@ -14,18 +14,14 @@ use jobset_planner::model::job::ObservedJob;
 use jobset_planner::model::key::Key;
 use jobset_planner::render;
 
-/// No Job finishes sooner after its creation.
-const SHORTEST_RUN: Duration = Duration::from_millis(500);
-/// How long to wait for the watch to show a Job that may have come and gone. A dead watch is back by then.
-const EXPIRED_HOLD: Duration = Duration::from_mins(1);
+/// How long to wait for the watch to show a Job that may have been made. A dead watch is back by then.
+const LEFT_TO_THE_WATCH: Duration = Duration::from_mins(1);
 /// After this many reads without an answer, the failure is reported and the watch is left to tell.
 const MAX_PROBES: u32 = 8;
 
 #[derive(Debug)]
 struct CreateJob {
     name: Arc<str>,
-    /// The Job's own TTL.
-    ttl: Option<Duration>,
     /// The reply to the creation, once reads are finding out whether it took effect.
     unclear: Option<Reply>,
     probes: u32,
@@ -41,8 +37,7 @@ pub(super) fn start(key: &Key, cached: &Cached, stage: usize, index: i32) -> Sta
     }
     let resolved = cached.observed.resolved.as_ref()?;
     let job = render::job_of(&JobRenderer::of(jobset, resolved, stage, &cached.observed.settings)?, index);
-    let ttl = resolved.stages[stage].job_ttl.map(Duration::from_secs);
-    let operation = CreateJob { name, ttl, unclear: None, probes: 0 };
+    let operation = CreateJob { name, unclear: None, probes: 0 };
     Some((Box::new(operation), Resource::Jobs.create(key.namespace(), &job)))
 }
 
@@ -59,13 +54,11 @@ impl Operation for CreateJob {
                 _ => Outcome::Failed(reply.error()),
             };
         };
-        let may_have_expired = self.ttl.is_some_and(|ttl| context.elapsed.saturating_sub(SHORTEST_RUN) > ttl);
         match reply.object::<Box<ObservedJob>>() {
             Some(found) if found.key == *context.key => Outcome::Written(found.version),
             Some(_) => Outcome::refused("a Job of that name exists and is not this JobSet's"),
-            None if reply.meaning() == Meaning::Gone && !may_have_expired => Outcome::Failed(unclear.error()),
-            None if reply.meaning() == Meaning::Gone => Outcome::FailedUnsurely(unclear.error(), EXPIRED_HOLD),
-            None if self.probes >= MAX_PROBES => Outcome::FailedUnsurely(reply.error(), EXPIRED_HOLD),
+            None if reply.meaning() == Meaning::Gone => Outcome::Failed(unclear.error()),
+            None if self.probes >= MAX_PROBES => Outcome::FailedUnsurely(reply.error(), LEFT_TO_THE_WATCH),
             None => {
                 self.probes += 1;
                 Outcome::Next(probe, backoff(self.probes).max(reply.pause()))

@@ -53,6 +53,11 @@ pub(super) fn scale(key: &Key, cached: &mut Cached, child: &Child, pods: i32) ->
     Some(patch(job, target(key, child).merge(&job.uid, json!({"spec": {"parallelism": pods, "completions": pods}}))))
 }
 
+pub(super) fn set_ttl(key: &Key, cached: &mut Cached, child: &Child, seconds: u64) -> Started {
+    let job = live_job(&mut cached.observed, child).filter(|job| !job.has_ttl)?;
+    Some(patch(job, target(key, child).merge(&job.uid, json!({"spec": {"ttlSecondsAfterFinished": seconds}}))))
+}
+
 pub(super) fn target(key: &Key, job: &Child) -> Target {
     Resource::Jobs.named(key.namespace(), &job.name)
 }

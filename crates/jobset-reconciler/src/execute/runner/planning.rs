@@ -116,6 +116,7 @@ impl Runner {
         let pods_are_unlisted = shared.watches.is_about_to_list(key, Watch::Pods);
         let Cached { jobset: Some(jobset), observed, .. } = shared.cache.get(key)? else { return None };
         observed.obstacle = obstacle;
+        observed.first_seen.get_or_insert(now.wall);
         observed.pods_are_unlisted = pods_are_unlisted;
         let plan = plan(jobset, observed, now.wall);
         for name in &plan.void_tombstones {

@@ -110,8 +110,7 @@ impl Runner {
     }
 
     fn on_step(&mut self, key: &Key, mut step: Box<Step>, reply: &Reply, shared: &mut Shared, now: Now) {
-        let elapsed = now.monotonic.saturating_sub(step.sent_at);
-        let mut context = Context { key, cache: &mut shared.cache, metrics: &shared.metrics, elapsed };
+        let mut context = Context { key, cache: &mut shared.cache, metrics: &shared.metrics };
         let outcome = step.operation.on_reply(reply, &mut context);
         let is_shown = matches!(outcome, Outcome::Written(version) if shared.cache.shows(Watch::Jobs, key, version));
         let Some(cached) = shared.cache.get(key) else { return };

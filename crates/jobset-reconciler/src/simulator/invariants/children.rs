@@ -4,7 +4,7 @@ use jobset_api::{DependsOn, DependsOnStatus, JobSet, RestartStrategy, keys};
 use serde_json::Value;
 
 use crate::ObservedJob;
-use crate::simulator::model::{Job, Model};
+use crate::simulator::model::{Job, Model, has_stored_suspension};
 use crate::simulator::scenario::{BAD_NODE, FORCE_AFTER, STRANGER};
 use crate::simulator::truth::{id_of, keeps_succeeded, place_of, quorum_of};
 use jobset_planner::model::companion::Companion;
@@ -35,14 +35,16 @@ impl Model {
         let was_timed_out = job.attempt.of_job > before.failures;
         let ran_again = before.latest_succeeded && !was_timed_out && saw_everything && is_same_index;
         self.truth.require(!ran_again, "a Job whose success was seen ran again");
+        self.truth.require(!job.has_ttl, "a Job can expire before its result is stored");
         self.check_overlap(&jobset, job);
         let is_released = self.views().iter().any(|view| self.has_its_dependencies(view, job));
         self.truth.require(is_released, "a Job was created before its dependencies were reached");
         self.check_recovery(&jobset, new);
         if !job.suspended {
             self.check_group_exists(new);
+            self.check_no_old_worker(job);
         }
-        if jobset.spec.network.is_some() {
+        if jobset.spec.network.as_ref().is_none_or(|network| network.enable_dns_hostnames != Some(false)) {
             self.truth.require(self.truth.has_had_a_service, "a Job was created, and its Service never was");
         }
 
@@ -146,7 +148,13 @@ impl Model {
         // A slow deletion can land after the Job has succeeded, which lets the resume go ahead.
         let is_stopping = status.true_condition("Suspended").is_some() || job.state == JobState::Succeeded;
         let deletes_jobs = jobset.annotation(keys::SUSPEND_POLICY).is_some();
-        if deletes_jobs && is_stopping {
+        let has_seen_a_suspension = job.suspended || self.views().iter().any(|view| has_stored_suspension(view));
+        if job.state != JobState::Unfinished
+            && has_seen_a_suspension
+            && !self.truth.facts(&jobset, job.attempt.of_jobset, &job.name).is_recorded
+        {
+            self.note("remade");
+        } else if deletes_jobs && is_stopping {
             self.note("cleared");
         } else if deletes_jobs && self.views().iter().any(|view| has_another_template(view, whole)) {
             self.note("new-image");

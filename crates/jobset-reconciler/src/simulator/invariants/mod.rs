@@ -2,4 +2,5 @@
 
 mod children;
 mod rest;
+mod results;
 mod status;

@@ -33,7 +33,9 @@ impl Model {
         self.truth.require(old.execution_attempts <= new.execution_attempts, "the execution attempts fell");
         if new.charged_restarts() < old.charged_restarts() {
             let is_due = self.has_run_for(jobset, keys::HEALTHY_AFTER, HEALTHY_AFTER);
-            self.truth.require(is_due, "restarts were refunded too soon");
+            let has_lost_a_quorum = new.restarts > old.restarts
+                && jobset.spec.replicated_jobs.iter().any(|stage| quorum_of(stage).is_some());
+            self.truth.require(is_due || has_lost_a_quorum, "restarts were refunded too soon");
             self.note("refunded");
         }
         for (position, (stage, counts)) in
@@ -73,6 +75,10 @@ impl Model {
     fn begin_backoff(&mut self, jobset: &JobSet, name: &str) {
         if jobset.annotation(keys::RESTART_BACKOFF).is_some() && !self.drops_added_status {
             let backoff = self.truth.backoffs.entry(name.to_owned()).or_default();
+            // A Job of its own needs only to last for `healthy-after`.
+            if !name.is_empty() && jobset.annotation(keys::HEALTHY_AFTER).is_some() {
+                backoff.in_a_row = 0;
+            }
             let wait = [0, 2, 4].get(backoff.in_a_row as usize).copied().unwrap_or(5);
             backoff.in_a_row += 1;
             backoff.until = self.truth.sender.sent_at - PLANNED_WITHIN + Duration::from_secs(wait);

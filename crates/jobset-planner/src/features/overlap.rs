@@ -1,0 +1,109 @@
+//! Two runs never overlap. A new rank would join the old rank 0, and two writers would share one checkpoint.
+//!
+//! So after a restart or a resume, no new pod starts until the old ones have stopped or their grace
+//! period has passed. A pod on a lost node then delays only its own Job, whose name stays taken.
+
+use std::collections::{BTreeSet, HashSet};
+use std::time::Duration;
+
+use jobset_api::Reason;
+use k8s_openapi::jiff::Timestamp;
+
+use crate::facts::all::Facts;
+use crate::facts::clocks;
+use crate::facts::stage::Slot;
+use crate::feature::Feature;
+use crate::model::incident::Place;
+use crate::model::job::{JobState, ObservedJob};
+use crate::model::key::fingerprint;
+use crate::model::pod::ObservedPod;
+use crate::steps::{Blocks, Steps, Wait};
+
+/// A kubelet starts the grace period when it hears of the deletion, and its end is rounded down to the second.
+const KILLED_WITHIN: Duration = Duration::from_secs(2);
+
+pub(crate) struct Overlap;
+
+impl Feature for Overlap {
+    fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
+        if facts.has_ended || facts.spec.is_suspended() || !has_something_to_start(facts) {
+            return;
+        }
+        let every_stage = || Blocks::Stages((0..facts.stages.len()).collect());
+        if may_have_unseen_pods(facts) {
+            steps.has_old_pods = true;
+            return steps.wait(Wait::silent(every_stage()));
+        }
+
+        let mut old = Vec::new();
+        let mut orphaned_jobs = HashSet::new();
+        for pod in facts.observed.pods.values().filter(|pod| can_be_running(pod, facts.now)) {
+            match facts.observed.jobs.get(&pod.job_name).filter(|job| job.uid == pod.job_uid) {
+                Some(job) if is_of_an_earlier_run(facts, job, pod) => old.push(pod),
+                // Someone has deleted its Job and has not waited for it. Only that Job is replaced.
+                None if pod.jobset_uid == Some(fingerprint(facts.uid())) => drop(orphaned_jobs.insert(&*pod.job_name)),
+                _ => continue,
+            }
+            if let Some(killed) = killed_by(pod) {
+                steps.wake_by(killed);
+            }
+        }
+        if let Some(first) = old.first() {
+            steps.has_old_pods = true;
+            // It names one pod and no count, so that the message does not change with each that stops.
+            let note = format!("waiting for the pods of the earlier run to stop, such as {}", first.name);
+            let stops_clocks = old.iter().all(|pod| killed_by(pod).is_some());
+            steps.wait(Wait { stops_clocks, ..Wait::saying(Reason::OldJobsTerminating, note).blocking(every_stage()) });
+        }
+        wait_for_orphans(facts, &orphaned_jobs, steps);
+    }
+}
+
+fn has_something_to_start(facts: &Facts<'_>) -> bool {
+    let is_due = |slot: &Slot<'_>| {
+        matches!(slot, Slot::Missing | Slot::Outdated) || matches!(slot, Slot::Unfinished(job) if job.suspended)
+    };
+    facts.is_stopping || facts.stages.iter().any(|stage| stage.awaited.is_empty() && stage.slots.iter().any(is_due))
+}
+
+/// Whether an old Job can still make pods, or has some that the pod watch has yet to list.
+fn may_have_unseen_pods(facts: &Facts<'_>) -> bool {
+    let is_earlier = |job: &ObservedJob| job.attempt.of_jobset < facts.status.restarts;
+    let makes_pods = facts.jobs.outdated.iter().any(|job| is_earlier(job) && job.may_make_pods());
+    let has_pods = |job: &ObservedJob| {
+        (is_earlier(job) || job.suspended)
+            && (job.started || job.active || job.settling)
+            && job.state != JobState::Succeeded
+    };
+    makes_pods || facts.jobs.earlier_run_coming || (facts.observed.pods_are_unlisted && facts.own_jobs().any(has_pods))
+}
+
+fn killed_by(pod: &ObservedPod) -> Option<Timestamp> {
+    Some(clocks::after(pod.deletion?.due?, KILLED_WITHIN))
+}
+
+fn can_be_running(pod: &ObservedPod, now: Timestamp) -> bool {
+    let never_starts = pod.node.is_none() && pod.deletion.is_some();
+    !pod.has_ended() && !never_starts && killed_by(pod).is_none_or(|killed| now < killed)
+}
+
+fn is_of_an_earlier_run(facts: &Facts<'_>, job: &ObservedJob, pod: &ObservedPod) -> bool {
+    let is_suspended = (job.suspended || facts.is_stopping) && pod.node.is_some() && !job.has_succeeded();
+    *job.owner_uid == *facts.uid() && (job.attempt.of_jobset < facts.status.restarts || is_suspended)
+}
+
+fn wait_for_orphans(facts: &Facts<'_>, jobs: &HashSet<&str>, steps: &mut Steps) {
+    if jobs.is_empty() {
+        return;
+    }
+    let slots = facts
+        .stages
+        .iter()
+        .flat_map(|stage| stage.slots.iter().enumerate().map(|(index, slot)| ((stage.position, index), slot)));
+    let missing = slots.filter(|(_, slot)| **slot == Slot::Missing).map(|(place, _)| place);
+    let places: BTreeSet<Place> = missing.filter(|place| jobs.contains(facts.job_name(*place).as_str())).collect();
+    if let Some(first) = places.first() {
+        let note = format!("waiting for the old pods of {} to stop", facts.job_name(*first));
+        steps.wait(Wait::saying(Reason::OldJobsTerminating, note).blocking(Blocks::Jobs(places)));
+    }
+}
