@@ -4756,17 +4756,23 @@ spec:
             description: What the controller last saw.
             properties:
               attempts:
-                description: The last ten attempts, oldest first, the current one included.
+                description: The first attempt and the latest nine, oldest first, the current one included.
                 items:
                   description: >-
                     One run of all the Jobs, from a start or a restart to the next restart or the
                     end.
                   properties:
+                    cause:
+                      description: One word for what happened, such as `Error`, `OOMKilled` or `Preempted`.
+                      type: string
                     changes:
                       description: The latest five changes that left the other Jobs running, oldest first.
                       items:
                         description: A change within an attempt, such as the restart of one Job.
                         properties:
+                          cause:
+                            description: One word for what happened, such as `Error`, `OOMKilled` or `Preempted`.
+                            type: string
                           charged:
                             description: Whether it counted towards the restart budget.
                             type: boolean
@@ -4775,7 +4781,12 @@ spec:
                             format: int32
                             type: integer
                           job:
-                            description: The Job that failed.
+                            description: The Job in which it began.
+                            type: string
+                          message:
+                            description: >-
+                              The pod's termination message, or what the kubelet or the scheduler said. It is
+                              cut to its last 1 KiB.
                             type: string
                           node:
                             description: That pod's node.
@@ -4784,7 +4795,7 @@ spec:
                             description: What was asked for, where no Job failed.
                             type: string
                           pod:
-                            description: That Job's first pod to fail, or after `ReadyTimeout` its first unready one.
+                            description: The pod with which it began. Unset when the evidence singles out no pod.
                             type: string
                           reason:
                             description: >-
@@ -4809,7 +4820,12 @@ spec:
                       format: int32
                       type: integer
                     job:
-                      description: The Job that failed.
+                      description: The Job in which it began.
+                      type: string
+                    message:
+                      description: >-
+                        The pod's termination message, or what the kubelet or the scheduler said. It is
+                        cut to its last 1 KiB.
                       type: string
                     node:
                       description: That pod's node.
@@ -4822,7 +4838,7 @@ spec:
                       format: int32
                       type: integer
                     pod:
-                      description: That Job's first pod to fail, or after `ReadyTimeout` its first unready one.
+                      description: The pod with which it began. Unset when the evidence singles out no pod.
                       type: string
                     readyTime:
                       description: When it first became `Running`.
@@ -4833,6 +4849,12 @@ spec:
                         A Job's failure reason, `ReadyTimeout`, `Requested`, `Scaled`, or the reason of
                         the JobSet's end.
                       type: string
+                    secondsRunning:
+                      description: >-
+                        For how long the run could work, up to the time that `secondsSpent` is counted
+                        to.
+                      format: int64
+                      type: integer
                     startTime:
                       description: When it began.
                       format: date-time
@@ -4939,6 +4961,17 @@ spec:
                     description: Until when new Jobs wait.
                     format: date-time
                     type: string
+                  countedUntil:
+                    description: >-
+                      The time up to which `secondsSpent` is counted, where that is after
+                      `phaseTransitionTime`.
+                    format: date-time
+                    type: string
+                  expectsNewPods:
+                    description: >-
+                      New pods are on their way after a restart or a resume, so the next in-place
+                      attempt is no failure.
+                    type: boolean
                   failedNodes:
                     description: The latest 64 nodes on which a failure began, oldest first.
                     items:
@@ -4969,6 +5002,13 @@ spec:
                     description: Since when it has been `Running` with no failure.
                     format: date-time
                     type: string
+                  inPlaceRestarts:
+                    description: The in-place restarts that count against the budget.
+                    format: int32
+                    type: integer
+                  interrupted:
+                    description: It is `Running` but lacks a Job that it needs, so its time counts as recovering.
+                    type: boolean
                   maxRestarts:
                     description: The restart budget in force. Unset when any failure ends the JobSet.
                     format: int32
@@ -5022,7 +5062,7 @@ spec:
                       description: The ReplicatedJob's name.
                       type: string
                     pendingSince:
-                      description: Since when it has been `Pending`, leaving out a back-off.
+                      description: Since when it has lacked ready Jobs, leaving out a back-off.
                       format: date-time
                       type: string
                     phase:
@@ -5041,6 +5081,32 @@ spec:
                         It was released before the last restart, and has yet to be `Running` or
                         `Completed` again.
                       type: boolean
+                    replacements:
+                      description: The Jobs of this attempt that have been made again on their own, by index.
+                      items:
+                        description: The latest time that one Job was made again on its own.
+                        properties:
+                          charged:
+                            description: Whether it counted towards the restart budget.
+                            type: boolean
+                          inARow:
+                            description: How often this Job has been replaced with no healthy running in between.
+                            format: int32
+                            type: integer
+                          index:
+                            description: The Job's index.
+                            format: int32
+                            type: integer
+                          time:
+                            description: When it was decided.
+                            format: date-time
+                            type: string
+                        required:
+                        - index
+                        - inARow
+                        - charged
+                        type: object
+                      type: array
                     replicas:
                       description: The `replicas` that is in effect.
                       format: int32
@@ -5054,6 +5120,12 @@ spec:
                         Which Jobs have succeeded, such as `0-3,7`, so that one that is deleted does
                         not run again.
                       type: string
+                    succeededPods:
+                      description: "While it is suspended: how many pods of each unfinished Job had succeeded by then, by index."
+                      items:
+                        format: int32
+                        type: integer
+                      type: array
                     suspended:
                       description: Unfinished Jobs that are suspended.
                       format: int32
@@ -5079,18 +5151,20 @@ spec:
                 format: int32
                 type: integer
               secondsSpent:
-                description: The time spent in each phase, up to `phaseTransitionTime`.
+                description: >-
+                  The time spent in each phase, up to `phaseTransitionTime` or
+                  `recovery.countedUntil`.
                 properties:
                   queued:
                     description: "`Suspended`."
                     format: int64
                     type: integer
                   recovering:
-                    description: "`Restarting`."
+                    description: "`Restarting`, or `Running` without a Job that the run needs."
                     format: int64
                     type: integer
                   running:
-                    description: "`Running`."
+                    description: "`Running`, with every Job ready that the run needs."
                     format: int64
                     type: integer
                   starting:

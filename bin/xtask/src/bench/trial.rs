@@ -59,7 +59,14 @@ impl Trial {
         }
         let without_pods = r#"[{"op": "remove", "path": "/webhooks/1"}]"#;
         for kind in ["mutatingwebhookconfiguration", "validatingwebhookconfiguration"] {
-            tools::output(self.cluster.command("kubectl")?.args(["patch", kind, "jobset-testkit", "--type=json", "-p", without_pods]))?;
+            tools::output(self.cluster.command("kubectl")?.args([
+                "patch",
+                kind,
+                "jobset-testkit",
+                "--type=json",
+                "-p",
+                without_pods,
+            ]))?;
         }
         Ok(())
     }

@@ -18,6 +18,8 @@ pub(super) struct Results<'a> {
     /// The second of a stored suspension.
     suspended_at: Option<i64>,
     has_ended: bool,
+    /// The JobSet has ended, and its last suspension was never followed by a resume.
+    ended_while_suspended: bool,
     /// By stage and index, the successes that the status holds.
     recorded: Vec<Vec<bool>>,
     /// By the UID of their Job, and only for those of whose pods there is something to say.
@@ -52,7 +54,9 @@ impl<'a> Results<'a> {
                 ended.any_failed_since |= pod.failed && pod.stopped >= suspended_at;
             }
         }
-        Self { suspended_at, has_ended: status.end().is_some(), recorded: stages.iter().map(recorded).collect(), pods }
+        let has_ended = status.end().is_some();
+        let ended_while_suspended = has_ended && status.true_condition(condition::SUSPENDED).is_some();
+        Self { suspended_at, has_ended, ended_while_suspended, recorded: stages.iter().map(recorded).collect(), pods }
     }
 
     pub(super) fn is_recorded(&self, (stage, index): Place) -> bool {
@@ -71,6 +75,12 @@ impl<'a> Results<'a> {
             && job.is_lockstep()
             && job.failure().is_none()
             && !(job.has_succeeded() && self.is_recorded(place))
+    }
+
+    /// Whether a success shows only after the JobSet's end, and may be the answer to a suspension.
+    pub(super) fn is_late_and_doubtful(&self, job: &ObservedJob, place: Place) -> bool {
+        let was_stopped = self.ended_while_suspended || (job.suspended && !job.ended_by_itself);
+        self.has_ended && job.state == JobState::Succeeded && was_stopped && !self.is_recorded(place)
     }
 
     /// Whether a suspension has ended the Job, or a part of it that a resume would not bring back.

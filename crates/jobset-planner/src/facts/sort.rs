@@ -233,6 +233,9 @@ impl<'a> Sorter<'a, '_> {
         if is_outdated || is_void || self.must_be_replaced(job, place, fit) {
             return self.add_outdated(job, place);
         }
+        if self.results.is_late_and_doubtful(job, place) {
+            return;
+        }
         if !job.gone {
             self.compare_with_status(job, place);
         }

@@ -5,11 +5,11 @@ fn keep_jobs_suspends_and_resumes_them() {
     let mut case = Case::of(pair());
     case.observed.settings = Settings::default();
     assert_eq!(case.suspend(true).step("a-0:ready a-1:succeeded"), "", "the suspension is stored first");
-assert_eq!(case.step("a-0:ready a-1:succeeded"), "suspend a-0");
+    assert_eq!(case.step("a-0:ready a-1:succeeded"), "suspend a-0");
     assert_eq!(case.step("a-0:ready,suspended a-1:succeeded"), "");
     assert_eq!(case.step("a-0:stopped,suspended a-1:succeeded"), "clear a-0");
     assert_eq!(case.suspend(false).step("a-0:suspended a-1:succeeded"), "", "and so is the resume");
-assert_eq!(case.step("a-0:suspended a-1:succeeded"), "resume a-0");
+    assert_eq!(case.step("a-0:suspended a-1:succeeded"), "resume a-0");
     assert_eq!(case.phases(), "Pending: Pending");
 }
 
@@ -74,7 +74,7 @@ fn execution_attempts_rise_once_for_each_resume_and_restart_and_are_stored_first
     let table = [
         (true, "", "create a-0", None),
         (false, "a-0:suspended,execution=0", "", Some(0)),
-(false, "a-0:suspended,execution=0", "resume a-0", Some(0)),
+        (false, "a-0:suspended,execution=0", "resume a-0", Some(0)),
         (true, "a-0:ready", "", Some(0)),
         (true, "a-0:ready", "suspend a-0", Some(0)),
         (false, "a-0:suspended", "", Some(1)),

@@ -55,7 +55,7 @@ impl Episode {
     /// `hangs` says for how long a request goes unanswered and without effect, if it does.
     fn run_until(&mut self, is_done: impl Fn(&[Model]) -> bool, mut hangs: impl FnMut(&Request) -> Option<Duration>) {
         while !is_done(&self.models) {
- assert!(self.now < Duration::from_mins(5), "it never gets there");
+            assert!(self.now < Duration::from_mins(5), "it never gets there");
             for (_, watch) in self.engine.take_watch_changes().start {
                 self.list(watch);
             }

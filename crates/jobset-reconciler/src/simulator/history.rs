@@ -29,12 +29,16 @@ pub(super) fn of_update(update: &Update) -> String {
         Update::JobSets(_, change) => of_change(change, |seen| of_jobset(&seen.object)),
         Update::Jobs(_, change) => of_change(change, |seen| of_job(&seen.object)),
         Update::Companions(_, kind, change) => of_change(change, |seen| format!("{kind:?} {}", seen.key)),
-        Update::Pods(_, change) => {
-            of_change(change, |seen| {
-let pod = &seen.object;
-format!("pod {} ended={} deleted={} {:?}", pod.name, pod.has_ended(), pod.deletion.is_some(), pod.in_place_attempt)
-})
-        }
+        Update::Pods(_, change) => of_change(change, |seen| {
+            let pod = &seen.object;
+            format!(
+                "pod {} ended={} deleted={} {:?}",
+                pod.name,
+                pod.has_ended(),
+                pod.deletion.is_some(),
+                pod.in_place_attempt
+            )
+        }),
     };
     format!("    {text}")
 }

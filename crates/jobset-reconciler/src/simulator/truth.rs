@@ -135,8 +135,8 @@ impl Truth {
         match &job.state {
             JobState::Succeeded => {
                 facts.latest_succeeded |= !is_suspended && !job.has_ttl && !job.deleting;
- // Where events are coalesced, nothing shows that the success came before a late request to suspend it.
- facts.latest_succeeded &= !job.suspended;
+                // Where events are coalesced, nothing shows that the success came before a late request to suspend it.
+                facts.latest_succeeded &= !job.suspended;
                 facts.succeeded = true;
             }
             JobState::Failed(failure) if !failure.after_deletion => {

@@ -88,7 +88,8 @@ impl Model {
         } else if job.deleting || !is_own {
             return Move::Vanish;
         }
-        let ends_with_no_result = is_unfinished && scenario.fate != Fate::Hangs && self.is_losing_its_peers(job) && rng.u8(..3) == 0;
+        let ends_with_no_result =
+            is_unfinished && scenario.fate != Fate::Hangs && self.is_losing_its_peers(job) && rng.u8(..3) == 0;
         match &mut job.state {
             JobState::Failed(failure) if !failure.is_final => {
                 failure.is_final = true;
