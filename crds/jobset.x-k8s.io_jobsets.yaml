@@ -5022,6 +5022,11 @@ spec:
                     description: The restarts after failures with no healthy running between them.
                     format: int32
                     type: integer
+                  returnsAdmission:
+                    description: >-
+                      A restart runs succeeded Jobs again, so Kueue's admission must be given back
+                      before any Job is made.
+                    type: boolean
                   scaledInPlace:
                     description: "`replicas` has changed during this attempt, so its Jobs differ in the totals that they carry."
                     type: boolean

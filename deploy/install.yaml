@@ -70,6 +70,7 @@ rules:
   - {apiGroups: [""], resources: [services], verbs: [patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete, deletecollection]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, delete]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [""], resources: [nodes], verbs: [get]}
   # For admission.

@@ -66,6 +66,7 @@ fn check_here(jobset: &JobSet, position: usize, replicas: i32) -> Result<()> {
 fn consequence(jobset: &JobSet) -> &'static str {
     let (options, _) = Defaults::default().options_of(jobset);
     match options.on_scale {
+        _ if jobset.spec.is_suspended() => "It is suspended, and runs at the new size once it is resumed.",
         Some(OnScale::Restart) => "The run will restart, uncharged: every Job is made again with the new totals.",
         Some(_) => "The run will not restart: the other Jobs are left as they are.",
         None => {

@@ -154,6 +154,7 @@ impl SecondsSpent {
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize, JsonSchema)]
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
+#[expect(clippy::struct_excessive_bools, reason = "each is a field of the stored status")]
 pub struct Recovery {
     /// The restart budget in force. Unset when any failure ends the JobSet.
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -188,6 +189,9 @@ pub struct Recovery {
     /// New pods are on their way after a restart or a resume, so the next in-place attempt is no failure.
     #[serde(default, skip_serializing_if = "is_false")]
     pub expects_new_pods: bool,
+    /// A restart runs succeeded Jobs again, so Kueue's admission must be given back before any Job is made.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub returns_admission: bool,
     /// It is `Running` but lacks a Job that it needs, so its time counts as recovering.
     #[serde(default, skip_serializing_if = "is_false")]
     pub interrupted: bool,

@@ -29,6 +29,8 @@ mod builder;
 mod config;
 mod crd;
 mod features;
+#[doc(hidden)]
+pub mod gangs;
 mod history;
 mod jobset;
 pub mod keys;
@@ -36,6 +38,8 @@ pub mod options;
 mod phases;
 mod policies;
 mod progress;
+#[doc(hidden)]
+pub mod queue;
 mod reason;
 mod rules;
 pub mod scheduling;

@@ -14,6 +14,8 @@ pub enum Reason {
     WaitingForDependency,
     /// A scheduler has yet to place a gang.
     WaitingForGang,
+    /// Kueue must take its admission back and queue the JobSet again, because succeeded Jobs are to run again.
+    WaitingForQueue,
     /// `spec.suspend` is true.
     Suspended,
     /// New Jobs wait for the restart back-off.

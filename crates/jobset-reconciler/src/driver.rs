@@ -136,6 +136,7 @@ fn updates_of(
         path: Resource::from(what).path(&scope),
         label_selector: label_selector.map(str::to_owned),
         format,
+        advice: if let Watch::Companions(kind) = what { kind.advice() } else { "is its CRD installed?" },
         clock,
     };
     let scope = move || Arc::clone(&scope);

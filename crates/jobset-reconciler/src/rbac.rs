@@ -16,6 +16,8 @@ pub fn namespaced_rules() -> Vec<PolicyRule> {
         rule("", &["services"], &["patch"]),
         rule("", &["pods"], &["list", "watch", "delete", "deletecollection"]),
         rule("", &["pods/status"], &["patch"]),
+        // Only for a restart that runs succeeded Jobs again under Kueue.
+        rule("kueue.x-k8s.io", &["workloads"], &["list", "delete"]),
         rule("events.k8s.io", &["events"], &["create", "patch"]),
     ]
 }

@@ -2,26 +2,13 @@
 
 /// The annotation in which a pod names its Volcano group.
 pub const VOLCANO_GROUP: &str = "scheduling.k8s.io/group-name";
-/// The annotations that name a Volcano queue.
-pub const VOLCANO_QUEUES: [&str; 2] = ["scheduling.volcano.sh/queue-name", "volcano.sh/queue-name"];
 /// The label in which a pod names its Coscheduling group.
 pub const COSCHEDULING_GROUP: &str = "scheduling.x-k8s.io/pod-group";
 /// The annotation in which a pod names its KAI group.
 pub const KAI_GROUP: &str = "pod-group-name";
-/// The label that names a KAI queue.
-pub const KAI_QUEUE: &str = "kai.scheduler/queue";
-/// The label that names a KAI node pool.
-pub const KAI_NODE_POOL: &str = "kai.scheduler/node-pool";
-/// The label that overrides the pods' priority class under KAI.
-pub const KAI_PRIORITY: &str = "priorityClassName";
 
 const EXCLUSIVE_TOPOLOGY: &str = "alpha.jobset.sigs.k8s.io/exclusive-topology";
 const NODE_SELECTOR_STRATEGY: &str = "alpha.jobset.sigs.k8s.io/node-selector";
-
-/// Whether a scheduler reads this label or annotation of a JobSet.
-pub fn is_read(key: &str) -> bool {
-    VOLCANO_QUEUES.contains(&key) || [KAI_QUEUE, KAI_NODE_POOL, KAI_PRIORITY].contains(&key)
-}
 
 /// Why a gang cannot stand beside exclusive placement by webhook.
 pub const PLACEMENT_CONFLICT: &str =

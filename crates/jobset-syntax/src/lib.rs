@@ -7,6 +7,7 @@ pub mod credentials;
 pub mod gang;
 pub mod go;
 pub mod go_regex;
+pub mod grouper;
 pub mod json;
 #[cfg(feature = "kubeconfig")]
 pub mod kubeconfig;

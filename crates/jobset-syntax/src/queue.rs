@@ -38,3 +38,14 @@ pub fn has_admitted(pod: &Value) -> bool {
     let mut marks = fields(&pod["metadata"]["labels"]).chain(fields(&pod["metadata"]["annotations"]));
     marks.any(|(key, _)| is_added(key))
 }
+
+/// The label on a Workload that holds the UID of the object that it was made for.
+pub const WORKLOAD_OWNER_LABEL: &str = "kueue.x-k8s.io/job-uid";
+/// The versions of Kueue's API, newest first. They agree on all that is read of a Workload.
+pub const KUEUE_VERSIONS: [&str; 2] = ["v1beta2", "v1beta1"];
+
+/// Whether Kueue's topology-aware scheduling chooses the node of each pod of this template.
+pub fn pins_pods(pod: &Value) -> bool {
+    let is_its_gate = |gate: &Value| gate["name"] == "kueue.x-k8s.io/topology";
+    crate::json::items(&pod["spec"]["schedulingGates"]).iter().any(is_its_gate)
+}

@@ -16,6 +16,7 @@ rules:
   - {apiGroups: [""], resources: [services], verbs: [patch]}
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete, deletecollection]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
+  - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, delete]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [""], resources: [nodes], verbs: [get]}
   {{- $groups := dict "Volcano" "scheduling.volcano.sh" "Coscheduling" "scheduling.x-k8s.io" "KAI" "scheduling.run.ai" "Native" "scheduling.k8s.io" }}

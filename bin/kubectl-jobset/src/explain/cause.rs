@@ -13,6 +13,7 @@ pub(super) enum Kind {
     Failure,
     Controller,
     Suspension,
+    Queue,
     Quota,
     Refusal,
     Backoff,

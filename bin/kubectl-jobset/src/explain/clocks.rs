@@ -1,6 +1,7 @@
 //! What the recovery options are doing: a back-off, a timeout that is running, the nodes that are avoided.
 
-use jobset_api::JobSet;
+use jobset_api::options::Defaults;
+use jobset_api::{JobSet, gangs};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 
@@ -28,7 +29,12 @@ pub(crate) fn causes(jobset: &JobSet) -> Vec<Cause> {
     }
     let avoided: Vec<&str> =
         recovery.failed_nodes.iter().filter(|node| node.avoided).map(|node| node.name.as_str()).collect();
-    if !avoided.is_empty() {
+    let (options, _) = Defaults::default().options_of(jobset);
+    let wants_to = !avoided.is_empty() || (options.avoid_failed_nodes.is_some() && !recovery.failed_nodes.is_empty());
+    if let Some(why) = gangs::why_preferences_are_ignored(jobset, options.gang_scheduler).filter(|_| wants_to) {
+        let detail = format!("cannot keep off the nodes on which it has failed, because {why}");
+        causes.push(Cause::new(Kind::AvoidedNodes, "jobset", jobset.name(), detail));
+    } else if !avoided.is_empty() {
         let detail = format!("avoids the nodes on which it has failed: {}", avoided.join(", "));
         causes.push(Cause::new(Kind::AvoidedNodes, "jobset", jobset.name(), detail));
     }

@@ -5,6 +5,7 @@ pub(crate) mod clocks;
 mod events;
 mod failure;
 mod jobs;
+mod kueue;
 pub(crate) mod pods;
 
 use std::collections::HashSet;
@@ -23,6 +24,7 @@ use crate::cli::Form;
 use crate::cluster::{Cluster, children_of, unless_forbidden};
 use crate::exit::Exit;
 use crate::output::{self, ListWriter};
+use crate::owner;
 use crate::targets::{self, AT_ONCE, Selection, Target};
 
 pub(crate) async fn run(selection: Selection, form: &Form) -> Result<Exit> {
@@ -88,6 +90,8 @@ pub async fn causes(cluster: &Cluster, jobset: &JobSet) -> Result<Vec<Cause>> {
     } else {
         causes = of_jobset(jobset, &progress);
         causes.extend(stated(jobset, &progress));
+        let of_queue = if_permitted(kueue::causes(cluster, jobset, &progress).await, "Kueue's Workloads")?;
+        causes.extend(of_queue);
         causes.extend(clocks::causes(jobset));
         causes.extend(failure::last_restart(jobset));
         causes.extend(jobs::causes(jobset, &progress, &jobs, &warnings));
@@ -124,6 +128,7 @@ fn stated(jobset: &JobSet, progress: &Progress) -> Option<Cause> {
         Reason::RequestFailing | Reason::WriteUndone | Reason::ServiceConflict => (Kind::Refusal, "is held up"),
         Reason::InvalidSpec => (Kind::Controller, "cannot run as it is written"),
         Reason::WaitingForGang => (Kind::Gang, "is waiting"),
+        Reason::WaitingForQueue => (Kind::Queue, "is restarting"),
         Reason::JobFailing => (Kind::Failure, "is about to fail"),
         Reason::InPlaceBarrier => (Kind::NotReady, "is waiting"),
         _ => return None,
@@ -146,9 +151,10 @@ fn of_jobset(jobset: &JobSet, progress: &Progress) -> Vec<Cause> {
         ));
     }
     if jobset.spec.is_suspended() {
-        let remedy = match jobset.labels().get(KUEUE_LABEL) {
-            Some(queue) => format!("Kueue resumes it when the queue {queue} admits it"),
-            None => format!("`kubectl jobset resume {}` starts it", jobset.name()),
+        let remedy = match (jobset.labels().get(KUEUE_LABEL), owner::of(jobset)) {
+            (Some(queue), _) => format!("Kueue resumes it when the queue {queue} admits it"),
+            (None, Some(owner)) => format!("{owner} decides when it runs"),
+            (None, None) => format!("`kubectl jobset resume {}` starts it", jobset.name()),
         };
         causes.push(own(Kind::Suspension, format!("is suspended: {remedy}")));
     } else if jobset.spec.total_jobs() == 0 {

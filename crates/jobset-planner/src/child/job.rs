@@ -71,7 +71,7 @@ impl<'a> JobRenderer<'a> {
 
     pub(crate) fn mark_group(&self, job: &mut Value, index: i32) {
         if let Some(layout) = self.layout {
-            gang::any::mark(job, self.jobset, layout, self.resolved, self.stage, index);
+            gang::any::mark(job, self.jobset, layout, self.stage, index);
         }
     }
 

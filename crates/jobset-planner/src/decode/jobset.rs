@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 
 use jobset_api::{JobSet, JobSetSpec, JobSetStatus, options};
-use jobset_syntax::gang;
-use k8s_openapi::apimachinery::pkg::apis::meta::v1::ObjectMeta;
+use jobset_syntax::{grouper, queue};
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::{ObjectMeta, OwnerReference};
 use serde::Deserialize;
 
 use crate::decode::metadata::Seen;
@@ -43,7 +43,14 @@ impl SlimJobSet<'_> {
         let key = Key::new(&metadata.namespace, &metadata.name);
         let version = metadata.version();
         let is_ours = |key: &str| key.starts_with(options::PREFIX) || key.contains("jobset.sigs.k8s.io/");
-        let annotations = metadata.annotations.into_iter().filter(|(key, _)| is_ours(key) || gang::is_read(key));
+        let is_read = |key: &str| grouper::is_read(key) || key.starts_with(queue::KUEUE_PREFIX);
+        // Kueue may have admitted the JobSet through its owner.
+        let owner = metadata.controller().map(|owner| OwnerReference {
+            uid: owner.uid.to_string(),
+            controller: Some(true),
+            ..OwnerReference::default()
+        });
+        let annotations = metadata.annotations.into_iter().filter(|(key, _)| is_ours(key) || is_read(key));
         let mut jobset = Box::<JobSet>::default();
         jobset.metadata = ObjectMeta {
             name: Some(metadata.name.into()),
@@ -52,7 +59,8 @@ impl SlimJobSet<'_> {
             generation: metadata.generation,
             deletion_timestamp: metadata.deletion_timestamp,
             annotations: Some(annotations.collect()),
-            labels: Some(metadata.labels.into_iter().filter(|(key, _)| gang::is_read(key)).collect()),
+            labels: Some(metadata.labels.into_iter().filter(|(key, _)| is_read(key)).collect()),
+            owner_references: owner.map(|owner| vec![owner]),
             ..ObjectMeta::default()
         };
         jobset.spec = spec;

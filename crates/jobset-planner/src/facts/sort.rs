@@ -218,7 +218,7 @@ impl<'a> Sorter<'a, '_> {
         let is_being_deleted = job.deleting || job.deleted_here;
         let was_restarted_alone = job.attempt.of_job < self.current_attempt(place).of_job;
         let was_removed = place.1 >= stage.size;
-        stage.resolved.keeps_successes
+        stage.may_keep_successes()
             && job.state == JobState::Succeeded
             && self.results.is_recorded(place)
             && !is_being_deleted

@@ -106,6 +106,12 @@ impl<'a> Stage<'a> {
         (0..).zip(self.slots.iter().copied())
     }
 
+    /// Whether the successes in its status may be from before the last restart. A restart erases the indexes
+    /// of those that it does not keep, but upstream leaves the bare count in place for a while.
+    pub(super) fn may_keep_successes(&self) -> bool {
+        self.resolved.keeps_successes || self.counts.succeeded_indexes.is_some()
+    }
+
     /// The Jobs that are up or have succeeded.
     pub(crate) fn standing(&self) -> i32 {
         self.up + self.counts.succeeded

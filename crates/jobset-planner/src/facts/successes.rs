@@ -5,12 +5,12 @@ use crate::facts::stage::{Slot, Stage};
 
 /// A Job that succeeded and was then deleted must not run again.
 pub(super) fn recall(stage: &mut Stage<'_>, count_is_current: bool) {
-    let Stage { slots, counts, resolved, size, .. } = stage;
+    let Stage { slots, counts, size, .. } = stage;
     if let Some(recorded) = &counts.succeeded_indexes {
         for index in indexes::parse(recorded, *size) {
-            let is_kept = resolved.keeps_successes && slots[index] == Slot::Outdated;
-            // A creation can still be unsettled when its Job has come and gone.
-            if is_vacant(slots[index]) || is_kept || slots[index] == Slot::Coming {
+            // A Job that a restart has kept can be on its way out, and a creation can still be unsettled
+            // when its Job has come and gone.
+            if is_vacant(slots[index]) || matches!(slots[index], Slot::Outdated | Slot::Coming) {
                 slots[index] = Slot::Succeeded;
             }
         }

@@ -1,13 +1,14 @@
 //! `jobset-rs/avoid-failed-nodes`: keeping new pods off the nodes on which failures began.
 
-use jobset_api::{CauseKind, FailedNode};
+use jobset_api::{CauseKind, FailedNode, gangs};
 use jobset_syntax::json::{append, object_at};
 use serde_json::{Value, json};
 
 use crate::child::job::JobRenderer;
 use crate::facts::all::Facts;
-use crate::feature::Feature;
+use crate::feature::{Feature, Source};
 use crate::model::incident::Remedy;
+use crate::model::resolved::ResolvedSpec;
 use crate::recovery::history;
 use crate::status::draft::Draft;
 use crate::steps::Steps;
@@ -18,6 +19,12 @@ const MAX_AVOIDED_NODES: usize = 16;
 pub(crate) struct AvoidNodes;
 
 impl Feature for AvoidNodes {
+    fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
+        let options = &resolved.options;
+        resolved.ignores_preferences = options.avoid_failed_nodes.is_some()
+            && gangs::why_preferences_are_ignored(source.jobset, options.gang_scheduler).is_some();
+    }
+
     fn note_restart(&self, _: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
         let failed_nodes = &mut draft.recovery().failed_nodes;
         // A disruption is no fault of the node.
@@ -35,7 +42,7 @@ impl Feature for AvoidNodes {
     }
 
     fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
-        let threshold = facts.resolved.options.avoid_failed_nodes;
+        let threshold = facts.resolved.options.avoid_failed_nodes.filter(|_| !facts.resolved.ignores_preferences);
         let mut avoided = 0;
         for node in draft.recovery().failed_nodes.iter_mut().rev() {
             node.avoided = avoided < MAX_AVOIDED_NODES && threshold.is_some_and(|threshold| node.failures >= threshold);

@@ -12,6 +12,7 @@ pub(crate) mod gangs;
 mod in_place;
 mod job_ttl;
 mod keep_succeeded;
+mod kueue;
 mod lost_status;
 mod obstacles;
 mod old_jobs;
@@ -53,6 +54,7 @@ pub(crate) const FEATURES: &[&dyn Feature] = &[
     &job_ttl::JobTtl,
     &old_jobs::OldJobs,
     &overlap::Overlap,
+    &kueue::Kueue,
     &stuck_pods::StuckPods,
     &placement::ExclusivePlacement,
     &suspend::Suspend,

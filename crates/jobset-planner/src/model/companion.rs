@@ -42,6 +42,14 @@ impl Kind {
         }
     }
 
+    /// What to do about a cluster that does not serve it.
+    pub fn advice(self) -> &'static str {
+        match self {
+            Self::Workload | Self::NativeGroup => "it needs Kubernetes 1.37 or later, with that API turned on",
+            _ => "is the scheduler's CRD installed?",
+        }
+    }
+
     /// Whether it is a scheduler's, and so exists only while pods should run.
     pub fn is_for_gangs(self) -> bool {
         !matches!(self, Self::Service | Self::Claim)
@@ -73,7 +81,7 @@ pub struct Wanted {
     pub companion: Companion,
     /// What its observed `spec_hash` should be.
     pub spec_hash: u64,
-    /// A scheduler's object, whole. The others follow from the JobSet alone, and are rendered when they are sent.
+    /// A scheduler's object, whole. Unset for one that is up to date. The other kinds are rendered when they are sent.
     pub object: Option<Arc<Value>>,
 }
 
@@ -130,7 +138,11 @@ pub fn sizes_in(spec: &Value) -> u64 {
     let holders = std::iter::once(spec).chain(items(&spec["podGroupTemplates"])).chain(items(&spec["subGroups"]));
     let sizes = holders
         .flat_map(|each| [&each["minMember"], &each["minSubGroup"], &each["schedulingPolicy"]["gang"]["minCount"]]);
-    fingerprint(&sizes.filter_map(Value::as_i64).collect::<Vec<_>>())
+    hash_of_sizes(&sizes.filter_map(Value::as_i64).collect::<Vec<_>>())
+}
+
+pub(crate) fn hash_of_sizes(sizes: &[i64]) -> u64 {
+    fingerprint(sizes)
 }
 
 /// A port of the Service: its name, its protocol, its number and its target.

@@ -27,6 +27,8 @@ pub enum Target {
         node: Arc<str>,
         label: Arc<str>,
     },
+    /// Kueue's.
+    Workload,
     JobSet,
 }
 
@@ -39,6 +41,7 @@ impl std::fmt::Display for Target {
             Self::Companion(companion) => companion.fmt(f),
             Self::OldCompanion(companion) => write!(f, "the old {companion}"),
             Self::NodeLabel { node, label } => write!(f, "the label {label} of node {node}"),
+            Self::Workload => f.write_str("its Kueue Workload"),
             Self::JobSet => f.write_str("the JobSet"),
         }
     }

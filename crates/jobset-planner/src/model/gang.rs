@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use jobset_syntax::grouper::GroupSettings;
 use jobset_syntax::quantity::Quantity;
 
 use crate::model::companion::{Kind, Wanted};
@@ -72,14 +73,18 @@ pub struct Layout {
 }
 
 /// One stage's place among the gangs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Seat {
     /// The position of the first stage in its gang.
     pub leader: usize,
     /// Each of its Jobs is a gang.
     pub per_job: bool,
-    /// Some stage in its gang has a quorum.
-    pub beside_a_quorum: bool,
+    /// Its gang's group tells the stages apart, because one has a quorum or a topology of its own.
+    pub has_sub_groups: bool,
+    /// Each of its Jobs is a subgroup.
+    pub has_job_groups: bool,
+    /// What the names of its gang's groups begin with.
+    pub name_prefix: String,
 }
 
 /// What sets one run's groups apart from another's, so that old pods never stand in for new ones.
@@ -98,6 +103,8 @@ pub struct ResolvedGangs {
     pub needs: Vec<Needs>,
     /// The Workload and its groups, under `spec.scheduling`.
     pub workload: Vec<Wanted>,
+    /// The names of those groups whose size the JobSet leaves to us.
+    pub shrinking: Vec<String>,
 }
 
 /// What a stage's pods ask of a scheduler.
@@ -105,9 +112,7 @@ pub struct ResolvedGangs {
 pub struct Needs {
     /// For one pod.
     pub requests: BTreeMap<String, Quantity>,
-    pub queue: Option<String>,
-    pub priority_class: Option<String>,
-    pub node_pool: Option<String>,
+    pub settings: GroupSettings,
     pub names_its_scheduler: bool,
 }
 

@@ -35,6 +35,8 @@ pub struct Observed {
     pub domains: BTreeMap<(Arc<str>, Arc<str>), Domain>,
     /// Saves each plan from compiling the failure policy's patterns.
     pub matches: Matches,
+    /// The attempt in which Kueue was last given its admission back.
+    pub admission_returned_in: Option<i32>,
     pub obstacle: Option<Obstacle>,
 }
 

@@ -68,6 +68,8 @@ pub enum Action {
     StopPods(Vec<Child>),
     /// Mark a pod that has outstayed its grace period `Failed`, and delete it with no grace.
     ForceDeletePod(Child),
+    /// Delete the Workload by which Kueue has admitted the JobSet, and wait until it has gone.
+    ReturnAdmission,
 }
 
 /// One object, and not a later one of the same name.

@@ -13,6 +13,8 @@ pub struct ResolvedSpec {
     pub unusable: Vec<String>,
     pub deletes_jobs_on_suspend: bool,
     pub uses_exclusive_placement: bool,
+    /// Its scheduler or its queue takes no notice of a preferred node affinity.
+    pub ignores_preferences: bool,
     /// The Service and the claims.
     pub companions: Vec<Wanted>,
     /// In the spec's order.
@@ -27,6 +29,8 @@ pub struct ResolvedStage {
     pub jobs_needed: Option<i32>,
     /// Its succeeded Jobs do not run again after a restart.
     pub keeps_successes: bool,
+    /// The same, but only if all of them have succeeded.
+    pub is_kept_once_complete: bool,
     /// The position of the rule in its `podFailurePolicy` that fails a Job for a disruption.
     pub disruption_rule: Option<usize>,
     /// Fingerprints of the names of the containers whose restarts are the worker's.

@@ -120,7 +120,9 @@ fn restart_jobset(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDecisi
         counts.replacements.clear();
         counts.succeeded_pods.clear();
         counts.replicas = Some(stage.spec.replicas);
-        if !stage.resolved.keeps_successes {
+        let is_complete = counts.succeeded >= stage.spec.replicas;
+        let is_kept = stage.resolved.keeps_successes || (stage.resolved.is_kept_once_complete && is_complete);
+        if !is_kept {
             counts.succeeded = 0;
             counts.succeeded_indexes = None;
         }

@@ -156,7 +156,10 @@ fn a_workload_is_kept_through_a_restart_resized_in_place_and_recreated_on_drift(
     case.step_groups("a-0:failed");
     assert_eq!(case.step_groups(""), "create a-0, create a-1");
     case.resize(0, 3).step_groups("");
-    assert_eq!(case.step_groups(""), "resize 3, resize 3, create a-0, create a-1, create a-2");
+    assert_eq!(
+        [case.step_groups(""), case.step_groups("")],
+        ["resize 3, resize 3", "create a-0, create a-1, create a-2"]
+    );
 
     let group = case.observed.companions.keys().last().unwrap().clone();
     let stored = |policy: Value| json!({"metadata": {"ownerReferences": [{"kind": "JobSet", "uid": "own", "controller": true}]}, "spec": {"schedulingPolicy": policy, "disruptionMode": {"single": {}}}});
@@ -164,4 +167,98 @@ fn a_workload_is_kept_through_a_restart_resized_in_place_and_recreated_on_drift(
     assert_eq!(case.step_groups(""), "create a-0, create a-1, create a-2", "a default is no drift");
     case.store(&group, &stored(json!({"basic": {}})));
     assert_eq!([case.step_groups(""), case.step_groups("")], ["ungroup, ungroup", "group 3, group 3"]);
+}
+
+fn rendered_group(jobset: Value) -> Value {
+    let jobset = serde_json::from_value(jobset).unwrap();
+    crate::render::children(&jobset, &Settings::default()).find(|child| child["kind"] == "PodGroup").unwrap()
+}
+
+#[test]
+fn a_group_carries_what_its_schedulers_grouper_would_have_read() {
+    let plain = || stage("a", 2);
+    let on_pod = |key: &str, value: &str| {
+        plain().with(&format!("/template/spec/template/metadata/annotations/{}", key.replace('/', "~1")), value)
+    };
+    let labelled =
+        |key: &str, value: &str| jobset([plain()]).with(&format!("/metadata/labels/{}", key.replace('/', "~1")), value);
+    let annotated = |key, value| jobset([plain()]).annotated(key, value);
+    let in_racks = plain()
+        .with_option("kai.scheduler/topology", "halls")
+        .with_option("kai.scheduler/topology-required-placement", "rack");
+    let with_quorum = || jobset([stage("lead", 1), plain().with_option(keys::MIN_REPLICAS, "1")]);
+    let table = [
+        ("Volcano", with_quorum(), "/spec/subGroupPolicy/0/matchLabelKeys", json!([keys::REPLICATED_JOB_NAME])),
+        (
+            "Volcano",
+            annotated("volcano.sh/sla-waiting-time", "20m"),
+            "/metadata/annotations/volcano.sh~1sla-waiting-time",
+            json!("20m"),
+        ),
+        (
+            "Volcano",
+            jobset([on_pod("volcano.sh/preemptable", "false")]).annotated("volcano.sh/preemptable", "true"),
+            "/metadata/annotations/volcano.sh~1preemptable",
+            json!("false"),
+        ),
+        (
+            "Volcano",
+            labelled("volcano.sh/cooldown-time", "5m"),
+            "/metadata/labels/volcano.sh~1cooldown-time",
+            json!("5m"),
+        ),
+        (
+            "Volcano",
+            jobset([on_pod("volcano.sh/network-topology-highest-tier", "2")]),
+            "/spec/networkTopology",
+            json!({"mode": "hard", "highestTierAllowed": 2}),
+        ),
+        ("KAI", with_quorum(), "/spec/stalenessGracePeriod", json!("-1s")),
+        ("KAI", jobset([plain()]), "/spec/stalenessGracePeriod", Value::Null),
+        ("KAI", labelled("project", "vision"), "/spec/queue", json!("vision")),
+        (
+            "KAI",
+            labelled("kai.scheduler/preemptibility", "non-preemptible"),
+            "/spec/preemptibility",
+            json!("non-preemptible"),
+        ),
+        ("KAI", labelled("kai.scheduler/preemptibility", "never"), "/spec/preemptibility", Value::Null),
+        ("KAI", jobset([on_pod("kai.scheduler/preemption-delay", "1m")]), "/spec/preemptionDelay", json!("1m")),
+        ("KAI", annotated("kai.scheduler/topology", "halls"), "/spec/topologyConstraint", json!({"topology": "halls"})),
+        (
+            "KAI",
+            jobset([in_racks.clone()]),
+            "/spec/subGroups/2/topologyConstraint/requiredTopologyLevel",
+            json!("rack"),
+        ),
+        (
+            "KAI",
+            jobset([in_racks]).annotated(keys::GANG, "Job"),
+            "/spec/topologyConstraint/requiredTopologyLevel",
+            json!("rack"),
+        ),
+    ];
+    for (scheduler, jobset, pointer, expected) in table {
+        let group = rendered_group(jobset.annotated(keys::GANG_SCHEDULER, scheduler));
+        assert_eq!(group.pointer(pointer).unwrap_or(&Value::Null), &expected, "{group}");
+    }
+}
+
+#[test]
+fn a_gang_of_spec_scheduling_shrinks_unless_it_has_its_own_count_and_grows_back_before_a_restart() {
+    let derived = json!({"schedulingPolicy": {"gang": {}}});
+    let counted = json!({"replicatedJobs": [{"targetReplicatedJobs": ["a"], "job": {"schedulingPolicy": {"gang": {"minCount": 1}}}}]});
+    for (scheduling, groups, after_a_success) in [(derived, 2, "resize 1"), (counted, 3, "")] {
+        let jobset = jobset([stage("a", 2)]).with("/spec/scheduling", scheduling);
+        let mut case = Case::of(jobset.annotated(keys::MAX_RESTARTS, "3"));
+        case.observed.settings.drops_execution_attempts = true;
+        case.renders_jobs();
+        assert_eq!(case.step_groups("").matches("group").count(), groups);
+        assert_eq!(case.step_groups("a-0:succeeded a-1:ready"), after_a_success);
+        case.step_groups("a-0:succeeded a-1:failed");
+        if !after_a_success.is_empty() {
+            assert_eq!(case.step_groups(""), "resize 2");
+        }
+        assert_eq!(case.step_groups(""), "create a-0, create a-1");
+    }
 }

@@ -3,6 +3,7 @@
 mod causes;
 mod ends;
 mod gangs;
+mod kueue;
 mod layers;
 mod ordering;
 mod properties;

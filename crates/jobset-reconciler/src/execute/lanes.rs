@@ -32,6 +32,7 @@ pub(crate) enum LaneId {
     Scale,
     Resume(usize),
     Delete,
+    ReturnAdmission,
     SetTtl,
     Create(usize),
 }
@@ -48,6 +49,7 @@ impl LaneId {
             Action::DeleteCompanion(companion) => Self::DeleteCompanion(companion.kind),
             Action::ReadNode { .. } => Self::ReadNode,
             Action::EvictPod(_) => Self::Evict,
+            Action::ReturnAdmission => Self::ReturnAdmission,
             Action::ScaleJob { .. } => Self::Scale,
             Action::SetJobTtl { .. } => Self::SetTtl,
             Action::ResumeJob { stage, .. } => Self::Resume(*stage),

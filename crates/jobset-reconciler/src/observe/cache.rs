@@ -44,6 +44,11 @@ impl Cache {
         self.entries.get(key)
     }
 
+    /// Has a JobSet read again before anything more is done about it.
+    pub(crate) fn doubt(&mut self, key: &Key) {
+        self.entries.changed(key, CacheChange::Doubt);
+    }
+
     /// How far a watch has got in a JobSet's namespace; `None` until it has listed.
     pub(crate) fn version_of(&self, watch: Watch, key: &Key) -> Option<u64> {
         let by_scope = self.versions.get(&watch)?;

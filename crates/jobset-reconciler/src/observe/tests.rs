@@ -47,6 +47,7 @@ async fn protobuf_says_what_json_says() {
 async fn a_job_reads_alike_all_its_life(space: &Space) {
     let created = space.create(&job().annotated("jobset-rs/stale-ready", "true")).await.unwrap();
     let collection = Collection {
+        advice: "",
         path: space.path("Job"),
         label_selector: None,
         format: Format::Protobuf,
@@ -108,6 +109,7 @@ async fn a_pod_reads_alike(space: &Space) {
     space.delete("Pod", "p").await.unwrap();
 
     let collection = Collection {
+        advice: "",
         path: space.path("Pod"),
         label_selector: None,
         format: Format::Protobuf,

@@ -33,6 +33,8 @@ pub(crate) struct Collection {
     pub(crate) path: String,
     pub(crate) label_selector: Option<String>,
     pub(crate) format: Format,
+    /// What to do if the cluster does not serve it.
+    pub(crate) advice: &'static str,
     /// It learns from each list and each renewal of the watch.
     pub(crate) clock: ServerClock,
 }
@@ -227,8 +229,8 @@ impl<T: Decode> Watcher<T> {
             self.state = State::unlisted();
         }
         self.pause = reply.pause();
-        let hint = if reply.code == 404 { "; is its CRD installed?" } else { "" };
-        Err(format!("{}{hint}", reply.message()).into())
+        let advice = if reply.code == 404 { format!("; {}", self.collection.advice) } else { String::new() };
+        Err(format!("{}{advice}", reply.message()).into())
     }
 }
 

@@ -18,6 +18,8 @@ pub(crate) enum Resource {
     Companions(Kind),
     Events,
     Nodes,
+    /// With the version of Kueue's API.
+    KueueWorkloads(&'static str),
 }
 
 impl From<Watch> for Resource {
@@ -41,6 +43,7 @@ impl Resource {
             Self::Companions(kind) => (kind.spelling().api_version, kind.spelling().plural),
             Self::Events => ("events.k8s.io/v1", "events"),
             Self::Nodes => ("v1", "nodes"),
+            Self::KueueWorkloads(version) => (&*format!("kueue.x-k8s.io/{version}"), "workloads"),
         };
         let root = if api_version == "v1" { "api" } else { "apis" };
         if namespace.is_empty() {
@@ -58,8 +61,11 @@ impl Resource {
 
     /// The pods, or other objects, that have one of `values` under a label.
     pub(crate) fn labelled<'a>(self, namespace: &str, label: &str, values: impl Iterator<Item = &'a str>) -> Target {
-        let selector = format!("{label} in ({})", values.collect::<Vec<_>>().join(","));
-        let query = form_urlencoded::Serializer::new(String::new()).append_pair("labelSelector", &selector).finish();
+        self.selected(namespace, &format!("{label} in ({})", values.collect::<Vec<_>>().join(",")))
+    }
+
+    pub(crate) fn selected(self, namespace: &str, selector: &str) -> Target {
+        let query = form_urlencoded::Serializer::new(String::new()).append_pair("labelSelector", selector).finish();
         Target(format!("{}?{query}", self.path(namespace)))
     }
 

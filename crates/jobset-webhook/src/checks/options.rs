@@ -12,8 +12,8 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     let spec = &subject.jobset.spec;
     let in_place = spec.restart_strategy() == RestartStrategy::InPlaceRestart;
     if in_place {
-        for key in [keys::RESTART_BACKOFF, keys::AVOID_FAILED_NODES, keys::HEALTHY_AFTER] {
-            if subject.jobset.annotation(key).is_some() {
+        for key in [keys::RESTART_BACKOFF, keys::AVOID_FAILED_NODES] {
+            if subject.jobset.annotation(key).is_some_and(|value| value != "None") {
                 verdict.warn(format!("metadata.annotations[{key}]"), BYPASSED);
             }
         }

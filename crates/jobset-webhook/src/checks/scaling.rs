@@ -10,14 +10,7 @@ use super::subject::{Stage, Subject};
 use crate::verdict::Verdict;
 
 /// Limits, names, the quorum and the coordinator are judged as on creation.
-pub(super) fn check(
-    subject: &Subject<'_>,
-    stage: &Stage<'_>,
-    before: i64,
-    old: &Value,
-    has_ended: bool,
-    verdict: &mut Verdict,
-) {
+pub(super) fn check(subject: &Subject<'_>, stage: &Stage<'_>, old: &Value, has_ended: bool, verdict: &mut Verdict) {
     let path = format!("{}.replicas", stage.path);
     let replicas = i64::from(stage.job.replicas);
     let is_last = subject.jobset.spec.replicated_jobs.last().is_some_and(|last| last.name == stage.job.name);
@@ -28,9 +21,7 @@ pub(super) fn check(
         Some(OnScale::InPlace) if !is_last => {
             "only the last ReplicatedJob can be scaled in place, or the global indexes after it would move".to_owned()
         }
-        Some(_) if replicas > before && is_admitted(subject, old) => {
-            "cannot grow past the quota that its queue admitted; change it while the JobSet is suspended".to_owned()
-        }
+        Some(_) if is_admitted(subject, old) => format!("cannot change {WHILE_ADMITTED}"),
         // Its owner cannot see this in the JobSet.
         Some(OnScale::Restart) if subject.jobset.annotation(keys::ON_SCALE).is_none() => {
             return verdict.warn(
@@ -43,11 +34,18 @@ pub(super) fn check(
     verdict.refuse(path, problem);
 }
 
-fn is_admitted(subject: &Subject<'_>, old: &Value) -> bool {
-    let is_queued = |jobset: &Value| {
-        let mut pods =
-            items(&jobset["spec"]["replicatedJobs"]).iter().map(|stage| &stage["template"]["spec"]["template"]);
-        !jobset["metadata"]["labels"][KUEUE_LABEL].is_null() || pods.any(queue::has_admitted)
+/// Kueue undoes a suspension that it did not ask for, so only the Workload can hold the JobSet.
+pub(super) const WHILE_ADMITTED: &str = "while Kueue has the JobSet admitted, because Kueue would stop every pod; \
+    set spec.active to false on its Workload, make the change once the JobSet is suspended, and set it back to true";
+
+pub(super) fn is_admitted(subject: &Subject<'_>, old: &Value) -> bool {
+    let has_marks = |jobset: &Value| {
+        items(&jobset["spec"]["replicatedJobs"])
+            .iter()
+            .any(|stage| queue::has_admitted(&stage["template"]["spec"]["template"]))
     };
-    !subject.jobset.spec.is_suspended() && (is_queued(old) || is_queued(subject.object))
+    let runs_in_a_queue = |jobset: &Value| {
+        jobset["spec"]["suspend"] != true && (!jobset["metadata"]["labels"][KUEUE_LABEL].is_null() || has_marks(jobset))
+    };
+    has_marks(old) || runs_in_a_queue(old) || runs_in_a_queue(subject.object)
 }

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use jobset_api::scheduling::{Entry, MAX_GROUPS};
 use jobset_api::{Feature, condition};
-use jobset_syntax::json::{items, text};
+use jobset_syntax::grouper::native_mismatch;
+use jobset_syntax::json::items;
 use serde_json::Value;
 
 use super::subject::{Stage, Subject};
@@ -98,9 +99,8 @@ fn parallelism(stage: &Stage<'_>) -> i64 {
 }
 
 fn check_group(members: &[&Stage<'_>], path: &str, verdict: &mut Verdict) {
-    let classes: HashSet<&str> = members.iter().map(|stage| text(&stage.pod_spec()["priorityClassName"])).collect();
-    if classes.len() > 1 {
-        verdict.refuse(path, "the pods of one group must have the same priorityClassName");
+    if let Some(field) = native_mismatch(members.iter().map(|stage| stage.pod_spec())) {
+        verdict.refuse(path, format!("the pods of one group must have the same {field}"));
     }
     let pods = members.iter().map(|stage| parallelism(stage).saturating_mul(stage.job.replicas.into()));
     if pods.fold(0, i64::saturating_add) > i32::MAX.into() {

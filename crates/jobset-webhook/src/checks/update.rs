@@ -35,7 +35,7 @@ pub(super) fn check(subject: &Subject<'_>, old: &Value, verdict: &mut Verdict) {
         let editable = Editable::of(new, suspended, subject.config.gates);
         let before = old["replicas"].as_i64().unwrap_or(1);
         if before != i64::from(stage.job.replicas) {
-            scaling::check(subject, &stage, before, old_jobset, ended, verdict);
+            scaling::check(subject, &stage, old_jobset, ended, verdict);
         }
         if editable.pod_counts && !has_free_templates {
             check_pod_counts(&stage, &old["template"]["spec"], ended, verdict);

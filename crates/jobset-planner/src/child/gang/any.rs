@@ -1,9 +1,9 @@
 //! Any scheduler's groups and marks, by the layout.
 
-use jobset_api::JobSet;
-use jobset_syntax::gang::{
-    COSCHEDULING_GROUP, KAI_GROUP, KAI_NODE_POOL, KAI_PRIORITY, KAI_QUEUE, VOLCANO_GROUP, VOLCANO_QUEUES,
-};
+use jobset_api::options::GangScheduler;
+use jobset_api::{JobSet, gangs};
+use jobset_syntax::gang::{COSCHEDULING_GROUP, KAI_GROUP, VOLCANO_GROUP};
+use jobset_syntax::grouper::KAI_SCHEDULER;
 use jobset_syntax::json::{object_at, text};
 use jobset_syntax::pod;
 use serde_json::Value;
@@ -17,41 +17,29 @@ use crate::model::resolved::ResolvedStage;
 /// On a Job: its [`Membership`](crate::model::gang::Membership).
 pub(crate) const MEMBERSHIP: &str = "jobset-rs/pod-group";
 
-pub(crate) fn resolve(jobset: &JobSet, layout: Layout, stages: &[ResolvedStage]) -> ResolvedGangs {
-    let templates = jobset.spec.replicated_jobs.iter().map(|stage| stage.template.to_json());
-    let needs: Vec<Needs> = templates.map(|template| needs(jobset, &template, layout.scheduler)).collect();
-    let workload = match layout.scheduler {
-        Scheduler::Workload => workload::objects(jobset, &layout, stages, &needs),
-        _ => Vec::new(),
-    };
-    ResolvedGangs { layout, needs, workload }
+pub(crate) fn resolve(jobset: &JobSet, templates: &[Value], layout: Layout, stages: &[ResolvedStage]) -> ResolvedGangs {
+    let needs: Vec<Needs> = templates.iter().map(|template| needs(jobset, template, layout.scheduler)).collect();
+    let mut resolved = ResolvedGangs { layout, needs, workload: Vec::new(), shrinking: Vec::new() };
+    if resolved.layout.scheduler == Scheduler::Workload {
+        resolved.workload = workload::objects(jobset, &resolved.layout, stages, &resolved.needs);
+        resolved.shrinking = workload::shrinking(jobset);
+    }
+    resolved
 }
 
 fn needs(jobset: &JobSet, template: &Value, scheduler: Scheduler) -> Needs {
-    let pod = &template["spec"]["template"];
-    // The JobSet's own mark comes first, as it does for the schedulers' own controllers.
-    let mark = |marks: &str, key: &str| {
-        let own = if marks == "labels" { &jobset.metadata.labels } else { &jobset.metadata.annotations };
-        let own = own.as_ref().and_then(|own| own.get(key)).map(String::as_str);
-        let inner = [template, pod].map(|owner| owner["metadata"][marks][key].as_str());
-        own.or(inner[0]).or(inner[1]).map(str::to_owned)
+    let reader = match scheduler {
+        Scheduler::Volcano => GangScheduler::Volcano,
+        Scheduler::Coscheduling => GangScheduler::Coscheduling,
+        Scheduler::Kai => GangScheduler::KAI,
+        Scheduler::Native | Scheduler::Workload => GangScheduler::Native,
     };
-    let priority_class = pod["spec"]["priorityClassName"].as_str().filter(|name| !name.is_empty());
-    let mut needs = Needs {
-        requests: pod::requests(&pod["spec"]),
-        priority_class: priority_class.map(str::to_owned),
-        names_its_scheduler: !text(&pod["spec"]["schedulerName"]).is_empty(),
-        ..Needs::default()
-    };
-    if scheduler == Scheduler::Volcano {
-        needs.queue =
-            VOLCANO_QUEUES.into_iter().find_map(|key| mark("annotations", key).or_else(|| mark("labels", key)));
-    } else if scheduler == Scheduler::Kai {
-        needs.queue = mark("labels", KAI_QUEUE);
-        needs.node_pool = mark("labels", KAI_NODE_POOL);
-        needs.priority_class = mark("labels", KAI_PRIORITY).or(needs.priority_class);
+    let pod_spec = &template["spec"]["template"]["spec"];
+    Needs {
+        requests: pod::requests(pod_spec),
+        settings: gangs::settings(jobset, template, reader),
+        names_its_scheduler: !text(&pod_spec["schedulerName"]).is_empty(),
     }
-    needs
 }
 
 /// The group of one gang. Under a Workload, that does not depend on what runs now.
@@ -69,14 +57,7 @@ pub(crate) fn group(jobset: &JobSet, resolved: &ResolvedGangs, gang: &Gang) -> O
 }
 
 /// Makes a Job's pods name their group.
-pub(crate) fn mark(
-    job: &mut Value,
-    jobset: &JobSet,
-    layout: &Layout,
-    resolved: &ResolvedStage,
-    stage: usize,
-    index: i32,
-) {
+pub(crate) fn mark(job: &mut Value, jobset: &JobSet, layout: &Layout, stage: usize, index: i32) {
     let membership = layout::membership(jobset, layout, layout::run_of(jobset), stage, index);
     let group = layout::group_name(jobset, &membership);
     match layout.scheduler {
@@ -87,8 +68,8 @@ pub(crate) fn mark(
     match layout.scheduler {
         Scheduler::Volcano => volcano::mark(pod, &group),
         Scheduler::Coscheduling => coscheduling::mark(pod, &group),
-        Scheduler::Kai if layout.seats[stage].beside_a_quorum => {
-            let index = resolved.jobs_needed.and(Some(index));
+        Scheduler::Kai if layout.seats[stage].has_sub_groups => {
+            let index = layout.seats[stage].has_job_groups.then_some(index);
             kai::mark(pod, &group, Some(kai::sub_group_name(stage, index)));
         }
         Scheduler::Kai => kai::mark(pod, &group, None),
@@ -101,7 +82,7 @@ pub(crate) fn choose_scheduler(pod: &mut Value, scheduler: Scheduler) {
     let usual = match scheduler {
         Scheduler::Volcano => volcano::SCHEDULER_NAME,
         Scheduler::Coscheduling => coscheduling::SCHEDULER_NAME,
-        Scheduler::Kai => kai::SCHEDULER_NAME,
+        Scheduler::Kai => KAI_SCHEDULER,
         Scheduler::Native | Scheduler::Workload => return,
     };
     if text(&pod["spec"]["schedulerName"]).is_empty() {

@@ -1,9 +1,10 @@
 //! Who is in which gang, and what its group is called.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::HashSet;
 
 use jobset_api::options::{GangScheduler, GangScope};
-use jobset_api::{DependsOnStatus, Feature, JobSet, JobSetSpec, keys};
+use jobset_api::{Feature, JobSet, gangs, keys};
+use serde_json::Value;
 
 use crate::child::gang::workload;
 use crate::model::gang::{Layout, Membership, Run, Scheduler, Seat};
@@ -15,7 +16,12 @@ use crate::settings::Settings;
 const READABLE_LENGTH: usize = 24;
 
 /// `Ok(None)` if it has no gangs. The error says why those that it asks for cannot be had.
-pub(crate) fn of(jobset: &JobSet, resolved: &ResolvedSpec, settings: &Settings) -> Result<Option<Layout>, String> {
+pub(crate) fn of(
+    jobset: &JobSet,
+    templates: &[Value],
+    resolved: &ResolvedSpec,
+    settings: &Settings,
+) -> Result<Option<Layout>, String> {
     if let Some(scheduling) = &jobset.spec.scheduling {
         let gate = Feature::JobSetWorkloadAwareSchedulingAPI;
         if !settings.config.gates.enabled(gate) {
@@ -36,13 +42,23 @@ pub(crate) fn of(jobset: &JobSet, resolved: &ResolvedSpec, settings: &Settings) 
         return Err(format!("{} has no effect: {conflict}", keys::GANG_SCHEDULER));
     }
     let scope = options.gang.unwrap_or_default();
-    let leaders = leaders(&jobset.spec, scope);
-    let with_quorum = resolved.stages.iter().zip(&leaders).filter(|(stage, _)| stage.jobs_needed.is_some());
-    let with_quorum: HashSet<usize> = with_quorum.map(|(_, leader)| *leader).collect();
+    let leaders = gangs::leaders(&jobset.spec, scope);
     let per_job = scope == GangScope::Job;
-    let seat = |leader: usize| Seat { leader, per_job, beside_a_quorum: !per_job && with_quorum.contains(&leader) };
+    let has_job_groups = |stage: usize| {
+        let has_topology = || gangs::settings(jobset, &templates[stage], GangScheduler::KAI).job_topology.is_some();
+        !per_job && (resolved.stages[stage].jobs_needed.is_some() || (scheduler == Scheduler::Kai && has_topology()))
+    };
+    let divided: HashSet<usize> =
+        (0..leaders.len()).filter(|stage| has_job_groups(*stage)).map(|stage| leaders[stage]).collect();
+    let seat = |(stage, leader): (usize, usize)| Seat {
+        leader,
+        per_job,
+        has_sub_groups: divided.contains(&leader),
+        has_job_groups: has_job_groups(stage),
+        name_prefix: name_prefix(jobset, leader),
+    };
     let is_own_choice = jobset.annotation(keys::GANG_SCHEDULER).is_some();
-    Ok(Some(Layout { scheduler, is_own_choice, seats: leaders.into_iter().map(seat).collect() }))
+    Ok(Some(Layout { scheduler, is_own_choice, seats: leaders.iter().copied().enumerate().map(seat).collect() }))
 }
 
 fn marks_of(jobset: &JobSet) -> impl Fn(&str) -> bool {
@@ -53,18 +69,12 @@ fn templates_of(jobset: &JobSet) -> impl Iterator<Item = &str> {
     jobset.spec.replicated_jobs.iter().map(|stage| stage.template.as_str())
 }
 
-/// For each stage, the first one of its gang. A stored `JobSet` scope that would wait for itself is `Auto`.
-fn leaders(spec: &JobSetSpec, scope: GangScope) -> Vec<usize> {
-    if matches!(scope, GangScope::ReplicatedJob | GangScope::Job) || spec.starts_in_order() {
-        return (0..spec.replicated_jobs.len()).collect();
-    }
-    let mut first_with = HashMap::new();
-    let mut leaders = Vec::with_capacity(spec.replicated_jobs.len());
-    for (position, stage) in spec.replicated_jobs.iter().enumerate() {
-        let awaited = stage.depends_on.iter().map(|each| (&each.name, each.status == DependsOnStatus::DependencyReady));
-        leaders.push(*first_with.entry(awaited.collect::<BTreeSet<_>>()).or_insert(position));
-    }
-    leaders
+fn name_prefix(jobset: &JobSet, leader: usize) -> String {
+    let leader = &jobset.spec.replicated_jobs[leader].name;
+    let readable = format!("{}-{leader}", jobset.name());
+    let readable = readable[..readable.floor_char_boundary(READABLE_LENGTH)].trim_end_matches(['-', '.']);
+    let uid = jobset.metadata.uid.as_deref().unwrap_or_default();
+    format!("{readable}-{}", digest(&format!("{uid}/{}/{leader}", jobset.name()), 8))
 }
 
 /// The run that a Job made or resumed now belongs to.
@@ -83,20 +93,15 @@ pub(crate) fn membership(jobset: &JobSet, layout: &Layout, run: Run, stage: usiz
     if scheduler == Scheduler::Workload {
         return Membership { scheduler, group: workload::template_name(jobset, stage, index) };
     }
-    let seat = layout.seats[stage];
-    let leader = &jobset.spec.replicated_jobs[seat.leader].name;
-    let readable = format!("{}-{leader}", jobset.name());
-    let readable = readable[..readable.floor_char_boundary(READABLE_LENGTH)].trim_end_matches(['-', '.']);
-    let uid = jobset.metadata.uid.as_deref().unwrap_or_default();
-    let mut parts = vec![readable.to_owned(), digest(&format!("{uid}/{}/{leader}", jobset.name()), 8)];
-    if seat.per_job {
-        parts.push(format!("j{index}"));
-    }
-    parts.push(run.restarts.to_string());
-    if scheduler.can_regroup() {
-        parts.push(run.epoch.to_string());
-    }
-    Membership { scheduler, group: parts.join("-") }
+    let Seat { name_prefix, per_job, .. } = &layout.seats[stage];
+    let Run { restarts, epoch } = run;
+    let group = match (per_job, scheduler.can_regroup()) {
+        (true, true) => format!("{name_prefix}-j{index}-{restarts}-{epoch}"),
+        (true, false) => format!("{name_prefix}-j{index}-{restarts}"),
+        (false, true) => format!("{name_prefix}-{restarts}-{epoch}"),
+        (false, false) => format!("{name_prefix}-{restarts}"),
+    };
+    Membership { scheduler, group }
 }
 
 /// The name of the PodGroup that a membership stands for.

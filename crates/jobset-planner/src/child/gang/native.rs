@@ -9,8 +9,7 @@ pub(super) fn mark(pod: &mut Value, group: &str) {
 }
 
 pub(super) fn group(sized: &Sized<'_>) -> Value {
-    json!({"spec": {
-        "schedulingPolicy": {"gang": {"minCount": sized.size()}},
-        "priorityClassName": sized.first(|needs| &needs.priority_class),
-    }})
+    let mut group = sized.template();
+    group["spec"]["schedulingPolicy"] = json!({"gang": {"minCount": sized.size()}});
+    group
 }

@@ -51,7 +51,7 @@ pub(crate) fn assemble(
     let Some(gangs) = &resolved.gangs else { return Vec::new() };
     let mut by_leader: BTreeMap<(usize, i32), Vec<Part>> = BTreeMap::new();
     for mut part in stages {
-        let seat = gangs.layout.seats[part.stage];
+        let seat = &gangs.layout.seats[part.stage];
         part.jobs.retain(|(_, pods)| *pods > 0);
         if seat.per_job {
             for job in part.jobs {

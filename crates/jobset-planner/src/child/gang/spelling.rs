@@ -3,13 +3,14 @@
 use std::collections::BTreeMap;
 
 use jobset_api::JobSet;
+use jobset_syntax::grouper::GroupSettings;
 use jobset_syntax::json::object_at;
 use jobset_syntax::pod;
 use serde_json::{Value, json};
 
 use crate::child::object;
 use crate::model::companion::{Companion, Kind, Wanted, sizes_in};
-use crate::model::gang::{Gang, Needs, Part, ResolvedGangs};
+use crate::model::gang::{Gang, Part, ResolvedGangs};
 
 /// One gang, with all that is needed to spell out its group.
 pub(super) struct Sized<'a> {
@@ -27,13 +28,19 @@ impl Sized<'_> {
         &self.jobset.spec.replicated_jobs[part.stage].name
     }
 
-    pub(super) fn has_quorum(&self) -> bool {
-        self.gang.parts.iter().any(|part| self.resolved.layout.seats[part.stage].beside_a_quorum)
+    pub(super) fn has_sub_groups(&self) -> bool {
+        self.gang.parts.iter().any(|part| self.resolved.layout.seats[part.stage].has_sub_groups)
     }
 
-    /// What the first stage that has one says.
-    pub(super) fn first(&self, field: impl Fn(&Needs) -> &Option<String>) -> Option<&str> {
-        self.gang.parts.iter().find_map(|part| field(&self.resolved.needs[part.stage]).as_deref())
+    /// A group with all that its stages ask for, and no size yet.
+    pub(super) fn template(&self) -> Value {
+        let asked =
+            GroupSettings::of_gang(self.gang.parts.iter().map(|part| &self.resolved.needs[part.stage].settings));
+        let mut template = json!({"metadata": {"labels": asked.labels}, "spec": asked.spec});
+        if !asked.annotations.is_empty() {
+            template["metadata"]["annotations"] = json!(asked.annotations);
+        }
+        template
     }
 
     /// What the pods that must be placed together ask for in all.

@@ -14,16 +14,14 @@ pub(super) fn mark(pod: &mut Value, group: &str) {
 }
 
 pub(super) fn group(sized: &Sized<'_>) -> Value {
-    let mut spec = json!({
-        "minMember": sized.size(),
-        "minResources": sized.resources(),
-        "queue": sized.first(|needs| &needs.queue),
-        "priorityClassName": sized.first(|needs| &needs.priority_class),
-    });
-    if sized.has_quorum() {
+    let mut group = sized.template();
+    let spec = &mut group["spec"];
+    spec["minMember"] = sized.size().into();
+    spec["minResources"] = sized.resources();
+    if sized.has_sub_groups() {
         spec["subGroupPolicy"] = sized.gang.parts.iter().map(|part| sub_group(sized, part)).collect();
     }
-    json!({"spec": spec})
+    group
 }
 
 /// Says which pods make up the count: whole Jobs of a stage with a quorum, and all of any other.
@@ -32,6 +30,8 @@ fn sub_group(sized: &Sized<'_>, part: &Part) -> Value {
     let mut policy = json!({
         "name": stage,
         "labelSelector": {"matchLabels": {keys::REPLICATED_JOB_NAME: stage}},
+        // Volcano puts no pod under a policy that has no key to match.
+        "matchLabelKeys": [keys::REPLICATED_JOB_NAME],
         "subGroupSize": part.pods(),
         "minSubGroups": 1,
     });

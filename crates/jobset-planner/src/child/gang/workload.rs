@@ -8,7 +8,7 @@ use k8s_openapi::Resource;
 use serde_json::{Value, json};
 
 use crate::child::gang::spelling::wanted;
-use crate::model::companion::{Kind, Wanted};
+use crate::model::companion::{Kind, Wanted, sizes_in};
 use crate::model::gang::{Layout, Needs, Seat};
 use crate::model::key::digest;
 use crate::model::resolved::ResolvedStage;
@@ -32,7 +32,7 @@ pub(super) fn seats(spec: &JobSetSpec, scheduling: &Scheduling) -> Result<Vec<Se
         let own_groups =
             if per_job { usize::try_from(stage.replicas).unwrap_or(0) } else { usize::from(first == position) };
         groups = groups.saturating_add(own_groups);
-        seats.push(Seat { leader: if per_job { position } else { first }, per_job, beside_a_quorum: false });
+        seats.push(Seat { leader: if per_job { position } else { first }, per_job, ..Seat::default() });
     }
     if groups > MAX_GROUPS {
         return Err(format!(
@@ -110,11 +110,7 @@ fn templates(jobset: &JobSet, layout: &Layout, stages: &[ResolvedStage], needs: 
     for (stage, seat) in layout.seats.iter().enumerate().filter(|(stage, seat)| seat.leader == *stage) {
         let members = (stage..stages.len()).filter(|member| layout.seats[*member].leader == stage);
         let all_pods = members.map(|member| parallelism(member) * i64::from(replicas(member))).sum();
-        let settings = match entry_at(jobset, stage) {
-            Some(Entry { job: Some(job), .. }) => json!(job),
-            Some(entry) => json!(entry),
-            None => json!(jobset.spec.scheduling),
-        };
+        let settings = settings_of(jobset, stage);
         let (count, pods) = if seat.per_job { (replicas(stage), parallelism(stage)) } else { (1, all_pods) };
         for index in 0..count {
             let mut template = template(&settings, pods, &needs[stage]);
@@ -123,6 +119,36 @@ fn templates(jobset: &JobSet, layout: &Layout, stages: &[ResolvedStage], needs: 
         }
     }
     templates
+}
+
+fn settings_of(jobset: &JobSet, stage: usize) -> Value {
+    match entry_at(jobset, stage) {
+        Some(Entry { job: Some(job), .. }) => json!(job),
+        Some(entry) => json!(entry),
+        None => json!(jobset.spec.scheduling),
+    }
+}
+
+/// The groups of gangs that have no `minCount` of their own.
+pub(super) fn shrinking(jobset: &JobSet) -> Vec<String> {
+    let mut names = Vec::new();
+    for (stage, spec) in jobset.spec.replicated_jobs.iter().enumerate() {
+        let policy = &settings_of(jobset, stage)["schedulingPolicy"];
+        if policy["basic"].is_object() || !policy["gang"]["minCount"].is_null() {
+            continue;
+        }
+        let groups = if entry_at(jobset, stage).is_some_and(|entry| entry.job.is_some()) { spec.replicas } else { 1 };
+        names.extend((0..groups).map(|index| group_name(jobset, &template_name(jobset, stage, index))));
+    }
+    names
+}
+
+/// A group under the Workload, for only this many pods.
+pub(crate) fn resized(group: &Wanted, pods: i64) -> Wanted {
+    let mut object = group.object.as_deref().cloned().unwrap_or_default();
+    let min_count = &mut object["spec"]["schedulingPolicy"]["gang"]["minCount"];
+    *min_count = min_count.as_i64().map_or(pods, |whole| whole.min(pods)).into();
+    Wanted { companion: group.companion.clone(), spec_hash: sizes_in(&object["spec"]), object: Some(object.into()) }
 }
 
 fn template(settings: &Value, pods: i64, needs: &Needs) -> Value {
@@ -135,7 +161,7 @@ fn template(settings: &Value, pods: i64, needs: &Needs) -> Value {
         "schedulingConstraints": settings["schedulingConstraints"],
         "disruptionMode": settings["disruptionMode"],
         "resourceClaims": settings["resourceClaims"],
-        "priorityClassName": needs.priority_class,
+        "priorityClassName": needs.settings.spec.get("priorityClassName"),
     });
     object_at(&mut template, &[]).retain(|_, value| !value.is_null());
     template

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use jobset_api::Reason;
+use serde_json::Value;
 
 use crate::child::gang::workload;
 use crate::facts::all::Facts;
@@ -59,9 +60,18 @@ fn lack(facts: &Facts<'_>, wanted: &Wanted) -> Option<Wait> {
         || has_drifted(facts, wanted)
     {
         Some(Wait::saying(Reason::OldJobsTerminating, format!("waiting for the old {companion} to be deleted")))
+    } else if is_too_small(&found.detail, wanted) {
+        Some(Wait::default())
     } else {
         None
     }
+}
+
+/// One of Kubernetes' own groups can keep its name across a restart, and must grow back before its pods come.
+fn is_too_small(found: &Detail, wanted: &Wanted) -> bool {
+    let min_count = |spec: &Value| spec["schedulingPolicy"]["gang"]["minCount"].as_i64();
+    let (Detail::Scheduled { spec, .. }, Some(object)) = (found, &wanted.object) else { return false };
+    min_count(spec).is_some_and(|size| Some(size) < min_count(&object["spec"]))
 }
 
 /// Whether our own object under a Workload differs from what is wanted in a way that no update can mend.

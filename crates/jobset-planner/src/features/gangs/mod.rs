@@ -6,10 +6,14 @@ mod old_groups;
 mod sizes;
 mod unplaced;
 
+use jobset_syntax::grouper::native_mismatch;
+use serde_json::Value;
+
 use crate::child::gang::{any, layout};
 use crate::facts::all::Facts;
 use crate::feature::{Feature, Source};
-use crate::model::gang::Run;
+use crate::model::companion::Kind;
+use crate::model::gang::{Layout, Run, Seat};
 use crate::model::resolved::ResolvedSpec;
 use crate::status::draft::Draft;
 use crate::steps::{Blocks, Steps, Wait};
@@ -18,9 +22,13 @@ pub(crate) struct Gangs;
 
 impl Feature for Gangs {
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
-        match layout::of(source.jobset, resolved, source.settings) {
+        let Source { jobset, templates, settings } = *source;
+        match layout::of(jobset, templates, resolved, settings) {
             Ok(None) => {}
-            Ok(Some(layout)) => resolved.gangs = Some(Box::new(any::resolve(source.jobset, layout, &resolved.stages))),
+            Ok(Some(layout)) => {
+                resolved.unusable.extend(why_it_cannot_be_placed(&layout, templates));
+                resolved.gangs = Some(Box::new(any::resolve(jobset, templates, layout, &resolved.stages)));
+            }
             Err(why) => resolved.unusable.push(why),
         }
     }
@@ -51,4 +59,15 @@ fn run(facts: &Facts<'_>) -> Run {
 /// What `status.recovery.gangEpoch` should be.
 fn epoch(facts: &Facts<'_>) -> Option<i64> {
     facts.resolved.gangs.as_ref()?.layout.scheduler.can_regroup().then(|| run(facts).epoch)
+}
+
+/// Admission refuses this, but it may be off.
+fn why_it_cannot_be_placed(layout: &Layout, templates: &[Value]) -> Option<String> {
+    if layout.scheduler.group_kind() != Kind::NativeGroup {
+        return None;
+    }
+    let pod_spec = |stage: usize| &templates[stage]["spec"]["template"]["spec"];
+    let mismatch = |(stage, seat): (usize, &Seat)| native_mismatch([pod_spec(seat.leader), pod_spec(stage)]);
+    let field = layout.seats.iter().enumerate().find_map(mismatch)?;
+    Some(format!("a gang can never be placed, because its pods differ in {field}"))
 }

@@ -16,6 +16,10 @@ pub(super) fn plan(facts: &Facts<'_>, scheduler: Scheduler, gangs: &[Gang], step
 }
 
 fn waiting(facts: &Facts<'_>, gang: &Gang, scheduler: Scheduler) -> Option<String> {
+    // Most gangs are running, and that needs no look at their groups or pods.
+    if jobs(facts, gang).filter(|job| job.up).count() == gang.parts.iter().map(|part| part.jobs.len()).sum::<usize>() {
+        return None;
+    }
     let group = facts.observed.companions.get(&Companion::new(scheduler.group_kind(), &gang.name))?;
     let Detail::Scheduled { complaint, spec } = &group.detail else { return None };
     let policy = &spec["schedulingPolicy"];

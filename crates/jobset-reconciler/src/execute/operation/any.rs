@@ -7,7 +7,8 @@ use jobset_api::JobSet;
 use crate::execute::lanes::LaneId;
 use crate::execute::operation::contract::Operation;
 use crate::execute::operation::{
-    companion, create_job, delete_job, delete_jobset, patch_job, read_node, remove_pod, resume, stop_pods,
+    companion, create_job, delete_job, delete_jobset, patch_job, read_node, remove_pod, resume, return_admission,
+    stop_pods,
 };
 use crate::observe::entries::Cached;
 use crate::transport::request::Request;
@@ -81,6 +82,10 @@ impl Subject {
                 about_child("delete", Target::Pod, pod, "DeletionFailed")
             }
             Action::StopPods(jobs) => about_child("delete", Target::PodsOf, jobs.first()?, "DeletionFailed"),
+            Action::ReturnAdmission => {
+                let incarnation = fingerprint(&jobset.status.as_ref().map(|status| status.restarts));
+                Self { incarnation, ..about("delete", Target::Workload, "DeletionFailed") }
+            }
             Action::DeleteJobSet => about("delete", Target::JobSet, "DeletionFailed"),
         })
     }
@@ -117,6 +122,7 @@ pub(crate) fn start(action: &Action, key: &Key, cached: &mut Cached) -> Option<(
         Action::EvictPod(pod) => remove_pod::evict(key, cached, pod),
         Action::ForceDeletePod(pod) => remove_pod::force(key, cached, pod),
         Action::StopPods(jobs) => stop_pods::start(key, cached, jobs),
+        Action::ReturnAdmission => return_admission::start(key, cached),
         Action::DeleteJobSet => delete_jobset::start(key, cached),
     }?;
     cached.observed.expectations.sent(subject.target.clone(), subject.creates);

@@ -79,9 +79,7 @@ impl Operation for Write {
             (None, Meaning::Gone) if !self.is_creation => return Outcome::Superseded,
             (None, Meaning::Refused) if reply.code == 404 && kind.is_for_gangs() && !reply.says("namespaces") => {
                 let api = kind.spelling().api_version;
-                return Outcome::refused(format!(
-                    "the cluster does not serve {api}; is the scheduler's CRD installed?"
-                ));
+                return Outcome::refused(format!("the cluster does not serve {api}; {}", kind.advice()));
             }
             (None, _) => return Outcome::Failed(reply.error()),
         }

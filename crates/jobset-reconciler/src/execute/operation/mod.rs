@@ -11,4 +11,5 @@ mod patch_job;
 mod read_node;
 mod remove_pod;
 mod resume;
+mod return_admission;
 mod stop_pods;

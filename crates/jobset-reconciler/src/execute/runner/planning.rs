@@ -23,6 +23,10 @@ use jobset_planner::plan;
 const REST_PER_OBJECT: Duration = Duration::from_micros(50);
 /// A plan that does not follow the pods only skims them, so this many count as one object.
 const SKIMMED_PODS_PER_OBJECT: usize = 16;
+/// Naming and sizing one gang's group costs a plan about as much as this many Jobs do.
+const OBJECTS_PER_GROUP: usize = 8;
+/// The Service, the claims and a group for each stage are too few to count.
+const USUAL_COMPANIONS: usize = 16;
 /// How long a restart or an end waits for the pod watch to show its cause. After that it goes ahead without.
 const CAUSE_TIMEOUT: Duration = Duration::from_secs(1);
 /// With this many actions queued, a new plan would mostly queue them again, so the rest is longer.
@@ -208,6 +212,7 @@ impl Runner {
         let pods = if self.follows_pods { observed.pods.len() } else { observed.pods.len() / SKIMMED_PODS_PER_OBJECT };
         let objects =
             (observed.jobs.len() + pods).max(usize::try_from(jobset.spec.total_jobs().min(MAX_JOBS)).unwrap_or(0));
+        let objects = objects + observed.companions.len().saturating_sub(USUAL_COMPANIONS) * OBJECTS_PER_GROUP;
         let rest = REST_PER_OBJECT * u32::try_from(objects).unwrap_or(u32::MAX);
         self.rested_at = now.monotonic + self.adjusted(rest);
 

@@ -118,7 +118,9 @@ impl Model {
                 .and_then(|status| status.recovery.as_ref())
                 .is_some_and(|recovery| !recovery.failed_nodes.is_empty())
         };
+        // KAI ignores preferred affinity, so no avoidance is claimed under it.
         if jobset.annotation(keys::AVOID_FAILED_NODES).is_some()
+            && jobset.annotation(keys::GANG_SCHEDULER) != Some("KAI")
             && self.views().iter().all(|view| knows_a_bad_node(view))
         {
             self.truth.require(
