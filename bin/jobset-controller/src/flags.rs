@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use clap::{ArgAction, Parser, Subcommand, ValueEnum};
 use jobset_api::FeatureGates;
+use jobset_api::nodes::HealthRule;
 use jobset_api::options::parse_default;
 use jobset_syntax::go::{boolean, named_boolean};
 use tracing::Level;
@@ -14,6 +15,7 @@ use tracing::Level;
 /// dash, as in Go.
 #[derive(Debug, Parser)]
 #[command(name = "jobset-controller", version, args_override_self = true)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct Flags {
     #[command(subcommand)]
     pub command: Option<Command>,
@@ -37,6 +39,20 @@ pub struct Flags {
     /// A jobset-rs/ annotation for JobSets that lack it; repeat it for several
     #[arg(long, value_name = "KEY=VALUE", value_parser = parse_default)]
     pub default_annotation: Vec<(String, String)>,
+
+    /// One more sign of an unhealthy node, as in condition:GpuBroken=True; repeat it for several
+    #[arg(long, value_name = "RULE")]
+    pub unhealthy_node: Vec<HealthRule>,
+
+    /// Know the marks of the usual health agents; with false, only --unhealthy-node counts
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = boolean, default_value = "true")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub default_health_rules: bool,
+
+    /// List and watch nodes when a JobSet needs it; set it to false where the controller has only Roles
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = boolean, default_value = "true")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub watch_nodes: bool,
 
     /// Run the reconciler; with false, only serve the webhooks
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = boolean, default_value = "true")]

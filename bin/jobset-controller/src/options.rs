@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
+use jobset_api::nodes::HealthRules;
 use jobset_api::{Config, FeatureGates};
 use jobset_reconciler::WriteBudget;
 use jobset_runtime::{Certificate, Tls};
@@ -35,6 +36,8 @@ pub struct Options {
 #[derive(Debug)]
 pub struct ReconcilerOptions {
     pub namespaces: Vec<String>,
+    /// `None` if nodes are not to be read.
+    pub health_rules: Option<HealthRules>,
     pub budget: WriteBudget,
     pub lease: Option<LeaseOptions>,
 }
@@ -72,8 +75,14 @@ impl Options {
             timing: election.timing(),
         });
 
-        let reconciler =
-            ReconcilerOptions { namespaces: flags.namespaces.clone(), budget: budget(flags, &file), lease };
+        let health_rules =
+            flags.watch_nodes.then(|| HealthRules::of(&flags.unhealthy_node, flags.default_health_rules));
+        let reconciler = ReconcilerOptions {
+            namespaces: flags.namespaces.clone(),
+            health_rules,
+            budget: budget(flags, &file),
+            lease,
+        };
 
         let bind = |flag: &Option<String>, name: &str, file: &str, default: &str| {
             address(flag.as_deref().unwrap_or(file), default).map_err(|problem| anyhow!("--{name}: {problem}"))

@@ -147,6 +147,10 @@ fn build(client: &Client, options: &Options, settings: &ReconcilerOptions) -> Re
         .config(options.config.clone())
         .write_budget(settings.budget)
         .metrics(&registry);
+    builder = match settings.health_rules.clone() {
+        Some(rules) => builder.health_rules(rules),
+        None => builder.without_nodes(),
+    };
     if !settings.namespaces.is_empty() {
         builder = builder.namespaces(&settings.namespaces);
     }

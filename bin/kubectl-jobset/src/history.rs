@@ -83,7 +83,7 @@ fn print_message(attempt: i32, cause: &Cause) -> Result<()> {
 
 fn cells(cause: &Cause) -> [String; 7] {
     let reason = match (&cause.reason, &cause.note) {
-        (Some(reason), Some(note)) if reason == "Scaled" => format!("{reason}: {note}"),
+        (Some(reason), Some(note)) if reason == "Scaled" || reason == "Edited" => format!("{reason}: {note}"),
         (reason, _) => or_dash(reason.as_ref()),
     };
     let charged = cause.charged.map(|charged| if charged { "yes" } else { "no" });

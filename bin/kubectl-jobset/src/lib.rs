@@ -26,6 +26,7 @@ mod jsonpath;
 mod lint;
 mod list;
 mod logs;
+mod nodes;
 #[doc(hidden)]
 pub mod output;
 mod owner;
@@ -98,6 +99,7 @@ async fn run(cli: &Cli) -> Result<Exit> {
         Command::Graph { name: None, files, recursive } => graph::of_files(&files::expand(files, *recursive)?, form),
         Command::Graph { name: Some(name), .. } => graph::of_live(&cluster()?.get(name).await?, form),
         Command::List(options) => list::run(&cluster()?, options, form).await,
+        Command::Nodes(options) => nodes::run(&cluster()?, options, form).await,
         Command::Top(scope) => top::run(&cluster()?, scope, form).await,
         Command::Status { targets, watch } => status::run(select(targets).await?, *watch, form).await,
         Command::Explain(targets) => explain::run(select(targets).await?, form).await,

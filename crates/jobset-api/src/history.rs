@@ -1,5 +1,7 @@
 //! What a JobSet has been through, and what its recovery options need to remember.
 
+use std::collections::BTreeMap;
+
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, Time};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -82,6 +84,13 @@ pub struct Cause {
 }
 
 impl Cause {
+    /// The node that this counts against. A disruption is no fault of a node, and one that a health agent
+    /// has marked is avoided for only as long as the mark lasts.
+    pub fn blamed_node(&self) -> Option<&str> {
+        let is_excused = self.kind.is_some_and(|kind| kind.is_disruption() || kind == CauseKind::NodeUnhealthy);
+        self.node.as_deref().filter(|_| !is_excused)
+    }
+
     /// What happened, such as `OOMKilled, exit code 137, on node n1: ran out at step 912`. It leaves out the pod.
     pub fn in_words(&self) -> String {
         let kind = self.kind.map(|kind| kind.to_string()).or_else(|| self.reason.clone());
@@ -96,7 +105,9 @@ impl Cause {
 }
 
 /// One word for what ended an attempt.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display)]
+#[derive(
+    Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, strum::Display, strum::VariantArray,
+)]
 #[non_exhaustive]
 pub enum CauseKind {
     /// A container exited with an error, or nothing more is known.
@@ -118,6 +129,10 @@ pub enum CauseKind {
     Requested,
     /// `replicas` changed.
     Scaled,
+    /// A stage's template changed.
+    Edited,
+    /// A health agent marked a node under the run.
+    NodeUnhealthy,
 }
 
 impl CauseKind {
@@ -177,6 +192,18 @@ pub struct Recovery {
     /// The latest 64 nodes on which a failure began, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub failed_nodes: Vec<FailedNode>,
+    /// The nodes that other JobSets have failed on, which new Jobs avoid.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub suspect_nodes: Vec<String>,
+    /// The nodes that were unhealthy when Jobs were last made, and that those Jobs keep off.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub unhealthy_nodes: Vec<String>,
+    /// The pods that `jobset-rs/keep-failed-pods` keeps, oldest first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub kept_pods: Vec<KeptPod>,
+    /// The options in force that came from the controller's defaults.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub default_options: BTreeMap<String, String>,
     /// The generation at which it was created or last suspended. Its PodGroups are named for this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gang_epoch: Option<i64>,
@@ -234,4 +261,16 @@ pub struct FailedNode {
     /// Whether new Jobs avoid it.
     #[serde(default, skip_serializing_if = "is_false")]
     pub avoided: bool,
+}
+
+/// A pod that caused a restart, and is kept for its log.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
+#[non_exhaustive]
+pub struct KeptPod {
+    /// The pod's name.
+    pub name: String,
+    /// Its UID.
+    pub uid: String,
+    /// The number of the attempt in which it failed.
+    pub attempt: i32,
 }

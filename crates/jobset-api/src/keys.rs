@@ -79,6 +79,19 @@ pub const ON_SCALE: &str = "jobset-rs/on-scale";
 pub const GANG_SCHEDULER: &str = "jobset-rs/gang-scheduler";
 /// An annotation on a JobSet: a [`GangScope`](crate::options::GangScope).
 pub const GANG: &str = "jobset-rs/gang";
+/// An annotation on a JobSet: an [`OnDisruption`](crate::options::OnDisruption).
+pub const ON_DISRUPTION: &str = "jobset-rs/on-disruption";
+/// An annotation on a JobSet: how many of the pods that caused its restarts are kept.
+pub const KEEP_FAILED_PODS: &str = "jobset-rs/keep-failed-pods";
+/// An annotation on a JobSet: a [`Profile`](crate::options::Profile).
+pub const PROFILE: &str = "jobset-rs/profile";
+/// An annotation on a JobSet: an [`OnEdit`](crate::options::OnEdit).
+pub const ON_EDIT: &str = "jobset-rs/on-edit";
 
 /// The failure reason of a Job that [`READY_TIMEOUT`] gave up on. `onJobFailureReasons` may name it.
 pub const READY_TIMEOUT_REASON: &str = jobset_syntax::READY_TIMEOUT_REASON;
+
+/// A label on a pod that [`KEEP_FAILED_PODS`] has kept: the UID of its JobSet.
+pub const KEPT_FOR: &str = "jobset-rs/kept-for";
+/// A label beside [`KEPT_FOR`]: the attempt that the pod's failure ended.
+pub const KEPT_FROM_ATTEMPT: &str = "jobset-rs/attempt";

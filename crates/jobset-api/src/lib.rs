@@ -34,6 +34,7 @@ pub mod gangs;
 mod history;
 mod jobset;
 pub mod keys;
+pub mod nodes;
 pub mod options;
 mod phases;
 mod policies;
@@ -55,7 +56,7 @@ pub use builder::JobSetBuilder;
 pub use config::Config;
 pub use crd::crd;
 pub use features::{Feature, FeatureGates, UnknownName};
-pub use history::{Attempt, Cause, CauseKind, Change, FailedNode, Recovery, Replacement, SecondsSpent};
+pub use history::{Attempt, Cause, CauseKind, Change, FailedNode, KeptPod, Recovery, Replacement, SecondsSpent};
 pub use jobset::JobSet;
 pub use k8s_openapi;
 #[cfg(feature = "client")]

@@ -38,6 +38,8 @@ pub enum Reason {
     NameTaken,
     /// The Service is not the JobSet's, and gives its pods no DNS names.
     ServiceConflict,
+    /// A pod runs on an unhealthy node and is left there, or the nodes cannot be watched.
+    NodeUnhealthy,
     /// A stored option or policy cannot be used.
     InvalidSpec,
     /// No ReplicatedJob has a replica.

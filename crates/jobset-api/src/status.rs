@@ -242,6 +242,10 @@ pub struct ReplicatedJobStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
 
+    /// A digest of the template that its Jobs were made from.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub template_digest: Option<String>,
+
     /// The Jobs of this attempt that have been made again on their own, by index.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replacements: Vec<Replacement>,

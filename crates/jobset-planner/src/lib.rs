@@ -27,7 +27,7 @@ pub use self::facts::stage::dependency_reached_status;
 pub use self::model::companion::{Companion, NamedCompanion, Wanted};
 pub use self::model::job::ObservedJob;
 pub use self::model::observed::Observed;
-pub use self::model::plan::{Action, Child, Event, Plan};
+pub use self::model::plan::{Action, Answer, Child, Event, Plan};
 pub use self::model::pod::ObservedPod;
 pub use self::plan::plan;
 pub use self::settings::Settings;

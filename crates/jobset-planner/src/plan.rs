@@ -46,6 +46,7 @@ pub fn plan(jobset: &JobSet, observed: &Observed, now: Timestamp) -> Plan {
             status::counters::without_counters(&draft.status) != status::counters::without_counters(stored);
         plan.status = Some(draft.status);
         plan.events = draft.events;
+        plan.answers = draft.answers;
     }
     plan
 }
@@ -98,7 +99,7 @@ fn plan_only(feature: &dyn Feature, facts: &Facts<'_>) -> Plan {
 }
 
 fn requests_of(steps: Steps) -> Plan {
-    let Steps { actions, wake_at, watches, follows_pods, awaits_cause, .. } = steps;
+    let Steps { actions, wake_at, watches, follows_pods, watches_nodes, awaits_cause, .. } = steps;
     let watches = watches.into_iter().collect();
-    Plan { actions, look_again_at: wake_at, watches, follows_pods, awaits_cause, ..Plan::default() }
+    Plan { actions, look_again_at: wake_at, watches, follows_pods, watches_nodes, awaits_cause, ..Plan::default() }
 }

@@ -1,6 +1,7 @@
 //! What the features ask for: requests to send, and things to wait for.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jobset_api::Reason;
 use k8s_openapi::jiff::Timestamp;
@@ -11,16 +12,20 @@ use crate::model::companion::{Kind, Wanted};
 use crate::model::plan::Action;
 
 #[derive(Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent findings of one plan")]
 pub(crate) struct Steps {
     /// In order of priority. The first that has words gives the message and the reason.
     pub(crate) waits: Vec<Wait>,
     pub(crate) actions: Vec<Action>,
     /// When to plan again, even if nothing changes.
     pub(crate) wake_at: Option<Timestamp>,
-    /// These three become the fields of the same name in the [`Plan`](crate::Plan).
+    /// These four become the fields of the same name in the [`Plan`](crate::Plan).
     pub(crate) watches: BTreeSet<Kind>,
     pub(crate) follows_pods: bool,
+    pub(crate) watches_nodes: bool,
     pub(crate) awaits_cause: bool,
+    /// The UIDs of old Jobs that must not be deleted yet.
+    pub(crate) spared_jobs: Vec<Arc<str>>,
     /// A pod of an earlier run can still be running.
     pub(crate) has_old_pods: bool,
 }
@@ -50,6 +55,8 @@ pub(crate) enum Prominence {
     Appended,
     /// They are added to whatever comes first, and are a Warning event too.
     Warning,
+    /// The same, but they come first only if nothing else has words.
+    Aside,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

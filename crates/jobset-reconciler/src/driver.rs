@@ -10,12 +10,15 @@ use futures::future::abortable;
 use futures::stream::{BoxStream, FuturesUnordered, SelectAll};
 use futures::{FutureExt, StreamExt};
 use jobset_api::keys;
+use jobset_api::nodes::HealthRules;
+use jobset_planner::decode::node;
 use kube::Client;
 use tokio::time::{Instant, sleep_until, timeout};
 
 use crate::execute::engine::Engine;
 use crate::execute::shared::Now;
-use crate::observe::watch::{Collection, Format, watch};
+use crate::observe::watch::{Collection, Format, watch, watch_with};
+use crate::suspects::suspects;
 use crate::transport::clock::ServerClock;
 use crate::transport::reply::Reply;
 use crate::transport::request::Resource;
@@ -49,19 +52,28 @@ pub(crate) struct Driver {
     pub(crate) client: Client,
     /// Of the JobSets to run.
     pub(crate) label_selector: Option<String>,
+    /// `None` if the nodes are not to be read.
+    pub(crate) health_rules: Option<HealthRules>,
     pub(crate) engine: Engine,
     pub(crate) readiness: Readiness,
 }
 
 impl Driver {
     pub(crate) async fn run(self, shutdown: impl Future) {
-        let Self { client, label_selector, mut engine, readiness } = self;
+        let Self { client, label_selector, health_rules, mut engine, readiness } = self;
         let started = Instant::now();
         let clock = ServerClock::default();
         let now = || Now { wall: clock.now(), monotonic: started.elapsed() };
         let mut updates = SelectAll::new();
         let mut replies = FuturesUnordered::new();
         let mut handles = HashMap::new();
+        let (failures, failures_to_record) = futures::channel::mpsc::unbounded();
+        let mut suspects = suspects(client.clone(), health_rules.is_some(), failures_to_record).boxed();
+        engine.on_suspects(None, now());
+        if health_rules.is_none() {
+            engine.forbid_nodes();
+        }
+        let selectors = Selectors { label_selector, health_rules: health_rules.unwrap_or_default() };
         let mut shutdown = pin!(shutdown);
         let mut timer = pin!(sleep_until(started));
         loop {
@@ -76,6 +88,9 @@ impl Driver {
                     handle.abort();
                 }
             }
+            for failure in engine.take_node_failures() {
+                let _ = failures.unbounded_send(failure);
+            }
             let changes = engine.take_watch_changes();
             if changes.stop_all {
                 updates.clear();
@@ -84,7 +99,7 @@ impl Driver {
                 readiness.set(engine.is_synced());
             }
             for (scope, watch) in changes.start {
-                updates.push(updates_of(client.clone(), scope, watch, label_selector.as_deref(), clock.clone()));
+                updates.push(updates_of(client.clone(), scope, watch, &selectors, clock.clone()));
             }
             let next_poll = engine.next_poll().map(|at| started + at);
             if let Some(at) = next_poll.filter(|at| *at != timer.deadline()) {
@@ -98,6 +113,7 @@ impl Driver {
                     engine.on_reply(id, &reply, now());
                 }
                 Some(update) = updates.next() => engine.on_update(update, now()),
+                Some(names) = suspects.next() => engine.on_suspects(Some(names), now()),
                 () = &mut timer, if next_poll.is_some() => {}
             }
             for (id, reply) in std::iter::from_fn(|| replies.next().now_or_never()?) {
@@ -114,21 +130,27 @@ impl Driver {
     }
 }
 
+/// What the watches pick out.
+struct Selectors {
+    label_selector: Option<String>,
+    health_rules: HealthRules,
+}
+
 /// Jobs and companions are watched whatever their labels: a Job can lose ours, and users bring their own Services.
 fn updates_of(
     client: Client,
     scope: Scope,
     what: Watch,
-    jobset_selector: Option<&str>,
+    selectors: &Selectors,
     clock: ServerClock,
 ) -> BoxStream<'static, Update> {
     let label_selector = match what {
-        Watch::JobSets => jobset_selector,
+        Watch::JobSets => selectors.label_selector.as_deref(),
         Watch::Pods => Some(keys::JOBSET_NAME),
-        Watch::Jobs | Watch::Companions(_) => None,
+        Watch::Jobs | Watch::Companions(_) | Watch::Nodes => None,
     };
     let format = match what {
-        Watch::Jobs | Watch::Pods => Format::Protobuf,
+        Watch::Jobs | Watch::Pods | Watch::Nodes => Format::Protobuf,
         Watch::Companions(Kind::Claim) => Format::Metadata,
         _ => Format::Json,
     };
@@ -144,6 +166,11 @@ fn updates_of(
         Watch::JobSets => watch(client, collection).map(move |change| Update::JobSets(scope(), change)).boxed(),
         Watch::Jobs => watch(client, collection).map(move |change| Update::Jobs(scope(), change)).boxed(),
         Watch::Pods => watch(client, collection).map(move |change| Update::Pods(scope(), change)).boxed(),
+        Watch::Nodes => {
+            let rules = selectors.health_rules.clone();
+            let decoder = Box::new(move |encoded| node::decode(encoded, &rules));
+            watch_with(client, collection, decoder).map(move |change| Update::Nodes(scope(), change)).boxed()
+        }
         Watch::Companions(kind) => {
             watch(client, collection).map(move |change| Update::Companions(scope(), kind, change)).boxed()
         }

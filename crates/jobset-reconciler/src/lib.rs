@@ -32,17 +32,18 @@ mod reconciler;
 mod settings;
 #[cfg(test)]
 mod simulator;
+mod suspects;
 mod transport;
 mod watched;
 
 pub use jobset_planner::{
-    Action, Child, Companion, Event, NamedCompanion, Observed, ObservedJob, ObservedPod, Plan, Settings, Wanted,
-    dependency_reached_status, plan, render,
+    Action, Answer, Child, Companion, Event, NamedCompanion, Observed, ObservedJob, ObservedPod, Plan, Settings,
+    Wanted, dependency_reached_status, plan, render,
 };
 pub use {jobset_api, k8s_openapi, kube, prometheus, serde_json};
 
 pub use self::driver::Readiness;
-pub use self::rbac::{cluster_rules, gang_rules, namespaced_rules};
+pub use self::rbac::{cluster_rules, gang_rules, home_rules, namespaced_rules};
 pub use self::reconciler::{BuildError, Reconciler, ReconcilerBuilder};
 pub use self::settings::WriteBudget;
 
@@ -57,7 +58,7 @@ mod tests {
             &["settings", "rbac", "metrics"],
             &["watched"],
             &["transport"],
-            &["observe"],
+            &["observe", "suspects"],
             &["execute"],
             &["driver"],
             &["reconciler"],

@@ -1,5 +1,6 @@
 //! The permissions that a reconciler needs.
 
+use jobset_api::nodes::NodeRecord;
 use jobset_api::options::GangScheduler;
 use k8s_openapi::api::rbac::v1::PolicyRule;
 
@@ -14,7 +15,7 @@ pub fn namespaced_rules() -> Vec<PolicyRule> {
         rule("batch", &["jobs/status"], &["patch"]),
         rule("", &["services", "persistentvolumeclaims"], &["list", "watch", "create"]),
         rule("", &["services"], &["patch"]),
-        rule("", &["pods"], &["list", "watch", "delete", "deletecollection"]),
+        rule("", &["pods"], &["list", "watch", "patch", "delete", "deletecollection"]),
         rule("", &["pods/status"], &["patch"]),
         // Only for a restart that runs succeeded Jobs again under Kueue.
         rule("kueue.x-k8s.io", &["workloads"], &["list", "delete"]),
@@ -33,9 +34,18 @@ pub fn gang_rules(scheduler: GangScheduler) -> Vec<PolicyRule> {
     }
 }
 
-/// The rules that only a ClusterRole can give. Nothing but exclusive placement uses them.
+/// The rules that only a ClusterRole can give. They are for exclusive placement and for unhealthy nodes.
 pub fn cluster_rules() -> Vec<PolicyRule> {
-    vec![rule("", &["nodes"], &["get"])]
+    vec![rule("", &["nodes"], &["get", "list", "watch"])]
+}
+
+/// The rules for a Role in the client's default namespace, where the record of failures by node is kept.
+pub fn home_rules() -> Vec<PolicyRule> {
+    let resource_names = Some(vec![NodeRecord::NAME.to_owned()]);
+    vec![
+        rule("", &["configmaps"], &["create"]),
+        PolicyRule { resource_names, ..rule("", &["configmaps"], &["get", "update"]) },
+    ]
 }
 
 fn rule(group: &str, resources: &[&str], verbs: &[&str]) -> PolicyRule {

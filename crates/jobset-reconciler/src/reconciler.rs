@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use jobset_api::nodes::HealthRules;
 use jobset_api::{Config, FeatureGates};
 use jobset_syntax::names;
 use kube::Client;
@@ -25,6 +26,7 @@ pub struct ReconcilerBuilder {
     label_selector: Option<String>,
     settings: Settings,
     default_annotations: Vec<(String, String)>,
+    health_rules: Option<HealthRules>,
     budget: WriteBudget,
     registry: Option<Registry>,
 }
@@ -56,6 +58,7 @@ impl Reconciler {
             label_selector: None,
             settings: Settings::default(),
             default_annotations: Vec::new(),
+            health_rules: Some(HealthRules::default()),
             budget: WriteBudget::default(),
             registry: None,
         }
@@ -111,6 +114,18 @@ impl ReconcilerBuilder {
         self
     }
 
+    /// Says what makes a node unhealthy, in place of the default rules.
+    pub fn health_rules(mut self, rules: HealthRules) -> Self {
+        self.health_rules = Some(rules);
+        self
+    }
+
+    /// Never lists or watches nodes, for a reconciler that has only Roles. An unhealthy node then goes unnoticed.
+    pub fn without_nodes(mut self) -> Self {
+        self.health_rules = None;
+        self
+    }
+
     /// Limits the requests to the API server, apart from watches.
     pub fn write_budget(mut self, budget: WriteBudget) -> Self {
         self.budget = budget;
@@ -137,6 +152,7 @@ impl ReconcilerBuilder {
         Ok(Reconciler(Driver {
             client: self.client,
             label_selector: self.label_selector,
+            health_rules: self.health_rules,
             engine: Engine::new(self.settings, self.budget, metrics, scopes),
             readiness: Readiness::default(),
         }))

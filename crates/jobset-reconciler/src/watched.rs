@@ -7,6 +7,7 @@ use jobset_planner::decode::metadata::Seen;
 use jobset_planner::model::companion::{Kind, ObservedCompanion};
 use jobset_planner::model::job::ObservedJob;
 use jobset_planner::model::key::Scope;
+use jobset_planner::model::nodes::Unhealthy;
 use jobset_planner::model::pod::ObservedPod;
 
 /// A collection that is watched, once in each scope.
@@ -16,6 +17,8 @@ pub(crate) enum Watch {
     Jobs,
     Pods,
     Companions(Kind),
+    /// These belong to no namespace, so they are watched only once.
+    Nodes,
 }
 
 #[derive(Clone, Debug)]
@@ -46,6 +49,7 @@ pub(crate) enum Update {
     Jobs(Scope, Change<Box<ObservedJob>>),
     Pods(Scope, Change<Box<ObservedPod>>),
     Companions(Scope, Kind, Change<Arc<ObservedCompanion>>),
+    Nodes(Scope, Change<Option<Unhealthy>>),
 }
 
 impl Update {
@@ -56,6 +60,7 @@ impl Update {
             Self::Jobs(scope, change) => (scope, Watch::Jobs, change.progress()),
             Self::Pods(scope, change) => (scope, Watch::Pods, change.progress()),
             Self::Companions(scope, kind, change) => (scope, Watch::Companions(*kind), change.progress()),
+            Self::Nodes(scope, change) => (scope, Watch::Nodes, change.progress()),
         }
     }
 

@@ -4,6 +4,7 @@
 
 #[cfg(feature = "kubeconfig")]
 pub mod credentials;
+pub mod devices;
 pub mod gang;
 pub mod go;
 pub mod go_regex;

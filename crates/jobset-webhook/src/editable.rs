@@ -11,8 +11,9 @@ use crate::defaults::list_at;
 pub(crate) const POD: &str = "/template/spec/template";
 
 /// Under `DeleteJobs`, a suspended JobSet has no unfinished Job to disagree with its templates.
+/// Under `on-edit`, a restart replaces the Jobs that do.
 pub(crate) fn has_free_templates(options: &Options, suspended: bool) -> bool {
-    suspended && options.suspend_policy == Some(SuspendPolicy::DeleteJobs)
+    options.on_edit.is_some() || (suspended && options.suspend_policy == Some(SuspendPolicy::DeleteJobs))
 }
 
 /// The parts that one update may change under any policy.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use clap::{ArgAction, Args, Subcommand};
 use jobset_api::Phase;
+use jobset_api::nodes::HealthRule;
 
 use super::shared::{Change, ControllerFlags, Input, Targets};
 use super::values;
@@ -44,6 +45,8 @@ pub enum Command {
     List(ListOptions),
     /// Show where accelerators sit idle
     Top(Scope),
+    /// List the unhealthy and the suspect nodes, with the evidence
+    Nodes(NodeOptions),
     /// Show each stage's progress
     Status {
         #[command(flatten)]
@@ -193,6 +196,9 @@ pub struct LogOptions {
     /// The run before the current one, of each container that has restarted
     #[arg(short, long, conflicts_with = "follow")]
     pub previous: bool,
+    /// The pod whose failure ended this attempt, if jobset-rs/keep-failed-pods has kept it
+    #[arg(long, value_name = "NUMBER", conflicts_with_all = ["follow", "replicated_job", "selector"])]
+    pub attempt: Option<u32>,
     /// Only lines newer than this, as in 10m
     #[arg(long, value_name = "DURATION", value_parser = jobset_syntax::go::duration)]
     pub since: Option<Duration>,
@@ -206,6 +212,22 @@ pub struct LogOptions {
     /// Fail rather than follow more containers than this at once [default: no limit]
     #[arg(long, value_name = "COUNT")]
     pub max_log_requests: Option<NonZeroUsize>,
+}
+
+#[derive(Debug, Args)]
+pub struct NodeOptions {
+    /// Forget the failures on this node, so that it is a suspect no more
+    #[arg(long, value_name = "NODE")]
+    pub clear: Option<String>,
+    /// Where the controller is installed [default: look in every namespace]
+    #[arg(long, value_name = "NAMESPACE")]
+    pub controller_namespace: Option<String>,
+    /// One of the controller's own signs of an unhealthy node; repeat it for several
+    #[arg(long, value_name = "RULE")]
+    pub unhealthy_node: Vec<HealthRule>,
+    /// Know the marks of the usual health agents
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, default_value = "true")]
+    pub default_health_rules: bool,
 }
 
 #[derive(Debug, Args)]

@@ -8,7 +8,9 @@ mod values;
 use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser};
 
-pub use self::commands::{Command, ListOptions, LogOptions, RetryOptions, RunOptions, ScaleOptions, Scope};
+pub use self::commands::{
+    Command, ListOptions, LogOptions, NodeOptions, RetryOptions, RunOptions, ScaleOptions, Scope,
+};
 pub use self::form::Form;
 pub use self::form::offered_by as forms_of;
 pub use self::shared::{Connection, DryRun, Targets};

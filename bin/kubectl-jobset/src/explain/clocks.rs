@@ -1,11 +1,11 @@
 //! What the recovery options are doing: a back-off, a timeout that is running, the nodes that are avoided.
 
-use jobset_api::options::Defaults;
 use jobset_api::{JobSet, gangs};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
 
 use super::cause::{Cause, Kind};
+use super::options;
 use crate::output::span;
 
 pub(crate) fn causes(jobset: &JobSet) -> Vec<Cause> {
@@ -29,7 +29,7 @@ pub(crate) fn causes(jobset: &JobSet) -> Vec<Cause> {
     }
     let avoided: Vec<&str> =
         recovery.failed_nodes.iter().filter(|node| node.avoided).map(|node| node.name.as_str()).collect();
-    let (options, _) = Defaults::default().options_of(jobset);
+    let (options, _) = options::defaults_of(jobset).options_of(jobset);
     let wants_to = !avoided.is_empty() || (options.avoid_failed_nodes.is_some() && !recovery.failed_nodes.is_empty());
     if let Some(why) = gangs::why_preferences_are_ignored(jobset, options.gang_scheduler).filter(|_| wants_to) {
         let detail = format!("cannot keep off the nodes on which it has failed, because {why}");
@@ -37,6 +37,19 @@ pub(crate) fn causes(jobset: &JobSet) -> Vec<Cause> {
     } else if !avoided.is_empty() {
         let detail = format!("avoids the nodes on which it has failed: {}", avoided.join(", "));
         causes.push(Cause::new(Kind::AvoidedNodes, "jobset", jobset.name(), detail));
+    }
+    for (nodes, why) in [
+        (&recovery.suspect_nodes, "avoids the nodes on which other JobSets have failed"),
+        (&recovery.unhealthy_nodes, "keeps off the nodes that were unhealthy when its Jobs were made"),
+    ] {
+        if !nodes.is_empty() {
+            causes.push(Cause::new(
+                Kind::AvoidedNodes,
+                "jobset",
+                jobset.name(),
+                format!("{why}: {}", nodes.join(", ")),
+            ));
+        }
     }
     causes
 }

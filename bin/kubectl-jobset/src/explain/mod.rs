@@ -6,6 +6,7 @@ mod events;
 mod failure;
 mod jobs;
 mod kueue;
+pub(crate) mod options;
 pub(crate) mod pods;
 
 use std::collections::HashSet;
@@ -44,16 +45,17 @@ pub(crate) async fn run(selection: Selection, form: &Form) -> Result<Exit> {
                 continue;
             }
         };
-        let data =
-            json!({"name": jobset.name(), "namespace": jobset.namespace(), "phase": jobset.phase(), "causes": causes});
+        let options = options::in_force(&jobset);
+        let data = json!({"name": jobset.name(), "namespace": jobset.namespace(), "phase": jobset.phase(), "causes": causes, "options": options});
         match &mut list {
             Some(list) => list.add(&data)?,
             None if form.is_data() => output::print_data(&data, form)?,
             None => output::print(format!(
-                "{} is {}.\n{}",
+                "{} is {}.\n{}{}",
                 title.trim_start_matches("jobset/"),
                 jobset.phase(),
-                text(&causes)
+                text(&causes),
+                options::text(&options)
             ))?,
         }
     }
@@ -129,6 +131,7 @@ fn stated(jobset: &JobSet, progress: &Progress) -> Option<Cause> {
         Reason::InvalidSpec => (Kind::Controller, "cannot run as it is written"),
         Reason::WaitingForGang => (Kind::Gang, "is waiting"),
         Reason::WaitingForQueue => (Kind::Queue, "is restarting"),
+        Reason::NodeUnhealthy => (Kind::AvoidedNodes, "reports"),
         Reason::JobFailing => (Kind::Failure, "is about to fail"),
         Reason::InPlaceBarrier => (Kind::NotReady, "is waiting"),
         _ => return None,

@@ -59,6 +59,12 @@ pub(crate) async fn run(cluster: &Cluster, options: &LogOptions) -> Result<Exit>
         logs.note(reader.copy().await)?;
     }
     context.printer.finish()?;
+    if let Some(attempt) = options.attempt.filter(|_| logs.seen.is_empty()) {
+        bail!(
+            "no pod of attempt {attempt} is kept; the annotation {} keeps those that cause restarts",
+            keys::KEEP_FAILED_PODS
+        );
+    }
     if logs.seen.is_empty() && options.previous {
         bail!("no container has restarted in its pod; `kubectl jobset history {name}` shows the earlier attempts");
     }
@@ -67,6 +73,14 @@ pub(crate) async fn run(cluster: &Cluster, options: &LogOptions) -> Result<Exit>
 }
 
 fn selector(jobset: &JobSet, options: &LogOptions) -> Result<String> {
+    if let Some(attempt) = options.attempt {
+        return Ok(format!(
+            "{}={},{}={attempt}",
+            keys::KEPT_FOR,
+            jobset.uid().unwrap_or_default(),
+            keys::KEPT_FROM_ATTEMPT
+        ));
+    }
     let name = jobset.name();
     let stages: Vec<&str> = jobset.spec.replicated_jobs.iter().map(|each| each.name.as_str()).collect();
     let mut selector = vec![format!("{}={name}", keys::JOBSET_NAME)];
@@ -124,7 +138,9 @@ impl<'a> Logs<'a> {
     }
 
     fn sources(&self, pod: &Pod) -> Vec<(Source, State)> {
-        if !self.jobset.is_source_of(&pod.metadata) {
+        let is_kept = self.context.options.attempt.is_some();
+        let is_ours = if is_kept { self.jobset.owns(&pod.metadata) } else { self.jobset.is_source_of(&pod.metadata) };
+        if !is_ours {
             return Vec::new();
         }
         let LogOptions { container, previous, .. } = self.context.options;

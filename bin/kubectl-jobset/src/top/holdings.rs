@@ -4,6 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use anyhow::Result;
 use jobset_api::keys;
+use jobset_syntax::devices::is_accelerator;
 use jobset_syntax::json::{items, text};
 use jobset_syntax::pod;
 use k8s_openapi::api::core::v1::Pod;
@@ -12,7 +13,6 @@ use kube::{Resource, ResourceExt};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::devices::is_accelerator;
 use crate::cluster::{Cluster, refusal_code};
 use crate::output;
 

@@ -1,6 +1,5 @@
 //! `top`: where accelerators sit idle.
 
-mod devices;
 mod holdings;
 
 use std::cmp::Reverse;

@@ -1,11 +1,18 @@
 //! Every option, once: its key, its parser and its line in the manual.
 
 use super::types::{Declaration, Parser};
-use super::values::{Backoff, at_least, duration, positive_duration, reason_to_end, word};
+use super::values::{Backoff, at_least, between, duration, positive_duration, reason_to_end, word};
 use crate::keys;
 
 /// Every `jobset-rs/` option.
 pub const DECLARED: &[Declaration] = &[
+    Declaration {
+        key: keys::PROFILE,
+        values: "`LongRun`",
+        meaning: "Gives values to all the options that a long run needs",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set_unless_none(&mut options.profile, text, word("profile", text))),
+    },
     Declaration {
         key: keys::SUSPEND_POLICY,
         values: "`KeepJobs` (the default), `DeleteJobs`",
@@ -77,6 +84,33 @@ pub const DECLARED: &[Declaration] = &[
         can_be_default: true,
         parser: Parser::JobSet(|options, text| {
             set_unless_none(&mut options.avoid_failed_nodes, text, at_least(1, text))
+        }),
+    },
+    Declaration {
+        key: keys::ON_DISRUPTION,
+        values: "`Charge` (the default), `Restart`",
+        meaning: "With `Restart`, a drain, a preemption or an unhealthy node restarts the run at once, without spending its restart budget",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.on_disruption, text, word("answer to a disruption", text))
+        }),
+    },
+    Declaration {
+        key: keys::KEEP_FAILED_PODS,
+        values: "0 (the default) to 10",
+        meaning: "Keeps this many of the pods that caused the latest restarts, for their logs",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.keep_failed_pods, text, between(0, 10, text))
+        }),
+    },
+    Declaration {
+        key: keys::ON_EDIT,
+        values: "`Restart`",
+        meaning: "Lets a stage's template change while the JobSet runs. Each change restarts it once, without spending its restart budget.",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.on_edit, text, word("answer to an edit", text))
         }),
     },
     Declaration {

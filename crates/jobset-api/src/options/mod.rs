@@ -25,7 +25,7 @@ use serde::Deserialize;
 
 pub use self::declared::DECLARED;
 pub use self::types::{Declaration, InvalidOption, Options, Place, StageOptions};
-pub use self::values::{Backoff, GangScheduler, GangScope, OnRestart, OnScale};
+pub use self::values::{Backoff, GangScheduler, GangScope, OnDisruption, OnEdit, OnRestart, OnScale, Profile};
 use crate::{JobSet, ReplicatedJob, keys};
 
 /// What the key of every option begins with.
@@ -37,8 +37,21 @@ const MAX_REPLICAS_WITH_QUORUM: i32 = 1024;
 /// The options that apply where a JobSet has none of its own.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Defaults {
-    jobset: Options,
+    /// As they were written, by key.
+    jobset: BTreeMap<&'static str, String>,
     stage: StageOptions,
+}
+
+/// Where the value of an option came from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Origin {
+    /// The JobSet's own annotation.
+    JobSet,
+    /// The profile that the JobSet names.
+    Profile,
+    /// The controller's defaults, or the profile that they name.
+    Controller,
 }
 
 impl Defaults {
@@ -49,18 +62,50 @@ impl Defaults {
             let keys: Vec<&str> = candidates().map(|option| option.key).collect();
             return Err(InvalidOption::new(key, &format!("cannot be a default; these can: {}", keys.join(", "))));
         };
-        option.read(value, &mut self.jobset, &mut self.stage)
+        option.read(value, &mut Options::default(), &mut self.stage)?;
+        if option.place() == Place::JobSet {
+            self.jobset.insert(option.key, value.to_owned());
+        }
+        Ok(())
     }
 
     /// A JobSet's options, and its annotations that have no effect because their values are wrong.
     pub fn options_of(&self, jobset: &JobSet) -> (Options, Vec<InvalidOption>) {
-        let mut read = self.clone();
-        // A default never outranks what the JobSet says itself.
-        if jobset.spec.failure_policy.is_some() {
-            read.jobset.max_restarts = None;
+        let mut options = Options::default();
+        let mut wrong = Vec::new();
+        for option in of_jobsets() {
+            wrong.extend(jobset.annotation(option.key).and_then(|text| option.check(text).err()));
+            if let Some((text, _)) = self.value_of(option, jobset) {
+                wrong.extend(option.read(text, &mut options, &mut StageOptions::default()).err());
+            }
         }
-        let wrong = read.override_with(Place::JobSet, jobset.metadata.annotations.as_ref());
-        (read.jobset, wrong)
+        (options, wrong)
+    }
+
+    /// The key, the value and the origin of each option that is in force for a JobSet.
+    pub fn in_force<'a>(&'a self, jobset: &'a JobSet) -> impl Iterator<Item = (&'static str, &'a str, Origin)> {
+        of_jobsets().filter_map(|option| self.value_of(option, jobset).map(|(text, origin)| (option.key, text, origin)))
+    }
+
+    fn value_of<'a>(&'a self, option: &Declaration, jobset: &'a JobSet) -> Option<(&'a str, Origin)> {
+        if let Some(own) = jobset.annotation(option.key).filter(|text| option.check(text).is_ok()) {
+            return Some((own, Origin::JobSet));
+        }
+        // A default never outranks what the JobSet says itself.
+        if option.key == keys::MAX_RESTARTS && jobset.spec.failure_policy.is_some() {
+            return None;
+        }
+        let of_profile = |name: Option<&str>| {
+            let profile: Profile = values::word("profile", name?).ok()?;
+            profile.options().iter().find(|(key, _)| *key == option.key).map(|(_, text)| *text)
+        };
+        let own_profile = jobset.annotation(keys::PROFILE);
+        if let Some(text) = of_profile(own_profile) {
+            return Some((text, Origin::Profile));
+        }
+        let default = |key| self.jobset.get(key).map(String::as_str);
+        let default_profile = default(keys::PROFILE).filter(|_| own_profile.is_none());
+        Some((default(option.key).or_else(|| of_profile(default_profile))?, Origin::Controller))
     }
 
     /// As [`options_of`](Self::options_of), for one ReplicatedJob.
@@ -79,25 +124,23 @@ impl Defaults {
             return (self.stage.clone(), Vec::new());
         }
         let template: Template = stage.template.read().unwrap_or_default();
-        let mut read = self.clone();
-        let mut wrong = read.override_with(Place::Stage, template.metadata.annotations.as_ref());
-        if let Some(problem) = read.stage.min_replicas.and_then(|quorum| problem_of_quorum(quorum, stage.replicas)) {
-            read.stage.min_replicas = None;
+        let annotations = template.metadata.annotations.unwrap_or_default();
+        let mut options = self.stage.clone();
+        let mut wrong = Vec::new();
+        for option in DECLARED.iter().filter(|option| option.place() == Place::Stage) {
+            let Some(text) = annotations.get(option.key) else { continue };
+            wrong.extend(option.read(text, &mut Options::default(), &mut options).err());
+        }
+        if let Some(problem) = options.min_replicas.and_then(|quorum| problem_of_quorum(quorum, stage.replicas)) {
+            options.min_replicas = None;
             wrong.push(InvalidOption::new(keys::MIN_REPLICAS, &problem));
         }
-        (read.stage, wrong)
+        (options, wrong)
     }
+}
 
-    fn override_with(&mut self, place: Place, annotations: Option<&BTreeMap<String, String>>) -> Vec<InvalidOption> {
-        let mut wrong = Vec::new();
-        for option in DECLARED.iter().filter(|option| option.place() == place) {
-            let Some(text) = annotations.and_then(|annotations| annotations.get(option.key)) else { continue };
-            if let Err(invalid) = option.read(text, &mut self.jobset, &mut self.stage) {
-                wrong.push(invalid);
-            }
-        }
-        wrong
-    }
+fn of_jobsets() -> impl Iterator<Item = &'static Declaration> {
+    DECLARED.iter().filter(|option| option.place() == Place::JobSet)
 }
 
 /// Reads the `KEY=VALUE` of `--default-annotation`, and refuses what cannot be a default.

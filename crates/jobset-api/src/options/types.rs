@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use super::values::{Backoff, GangScheduler, GangScope, OnRestart, OnScale};
+use super::values::{Backoff, GangScheduler, GangScope, OnDisruption, OnEdit, OnRestart, OnScale, Profile};
 use crate::SuspendPolicy;
 
 /// The options of a JobSet. Each is `None` unless it is set.
@@ -22,6 +22,10 @@ pub struct Options {
     pub on_scale: Option<OnScale>,
     pub gang_scheduler: Option<GangScheduler>,
     pub gang: Option<GangScope>,
+    pub on_disruption: Option<OnDisruption>,
+    pub keep_failed_pods: Option<i32>,
+    pub on_edit: Option<OnEdit>,
+    pub profile: Option<Profile>,
 }
 
 /// The options of one ReplicatedJob. Each is `None` unless it is set.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use strum::{Display, VariantArray};
 
 use crate::features::variant_named;
+use crate::keys;
 
 /// What a restart does to a stage's succeeded Jobs.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, VariantArray)]
@@ -25,6 +26,51 @@ pub enum OnScale {
     Restart,
     /// Jobs of the last stage are added or deleted, and the others are not touched.
     InPlace,
+}
+
+/// What a drain, a preemption or an unhealthy node does to a run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Display, VariantArray)]
+#[non_exhaustive]
+pub enum OnDisruption {
+    /// Nothing until a Job fails, and that failure is judged like any other.
+    #[default]
+    Charge,
+    /// The run restarts at once, uncharged.
+    Restart,
+}
+
+/// What a change to a stage's template does.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
+#[non_exhaustive]
+pub enum OnEdit {
+    /// One uncharged restart, so that every Job has the new template.
+    Restart,
+}
+
+/// A name for the values of several options.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Display, VariantArray)]
+#[non_exhaustive]
+pub enum Profile {
+    /// What a run of days or weeks needs.
+    LongRun,
+}
+
+impl Profile {
+    /// The options that it stands for.
+    pub fn options(self) -> &'static [(&'static str, &'static str)] {
+        match self {
+            // `force-delete-after` is left out, because it can run a pod twice.
+            Self::LongRun => &[
+                (keys::MAX_RESTARTS, "10"),
+                (keys::HEALTHY_AFTER, "1h"),
+                (keys::RESTART_BACKOFF, "5s..5m"),
+                (keys::READY_TIMEOUT, "30m"),
+                (keys::AVOID_FAILED_NODES, "2"),
+                (keys::ON_DISRUPTION, "Restart"),
+                (keys::KEEP_FAILED_PODS, "3"),
+            ],
+        }
+    }
 }
 
 /// Whose PodGroups to make.
@@ -96,9 +142,13 @@ pub(super) fn positive_duration(text: &str) -> Result<Duration, String> {
 }
 
 pub(super) fn at_least(least: i32, text: &str) -> Result<i32, String> {
+    between(least, i32::MAX, text)
+}
+
+pub(super) fn between(least: i32, most: i32, text: &str) -> Result<i32, String> {
     match text.parse() {
-        Ok(number) if number >= least => Ok(number),
-        _ => Err(format!("{text:?} is not a whole number from {least} to {}", i32::MAX)),
+        Ok(number) if (least..=most).contains(&number) => Ok(number),
+        _ => Err(format!("{text:?} is not a whole number from {least} to {most}")),
     }
 }
 

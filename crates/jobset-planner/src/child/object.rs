@@ -35,3 +35,8 @@ pub(super) fn set_owner(object: &mut Value, jobset: &JobSet) {
 pub(super) fn set_name_label(object: &mut Value, jobset: &JobSet) {
     object_at(object, &["metadata", "labels"]).insert(keys::JOBSET_NAME.to_owned(), jobset.name().into());
 }
+
+/// A node affinity's requirement that rules out one node. A requirement on a field takes only one value.
+pub(crate) fn not_on_node(name: &str) -> Value {
+    json!({"key": "metadata.name", "operator": "NotIn", "values": [name]})
+}

@@ -2,6 +2,7 @@
 
 use jobset_api::JobSet;
 use jobset_api::options::{InvalidOption, StageOptions};
+use jobset_syntax::{devices, pod};
 use serde_json::Value;
 
 use crate::child::{companion, scheduling_fields, template_digest};
@@ -41,6 +42,8 @@ fn of_stage(template: &Value, options: StageOptions) -> ResolvedStage {
         digest_record: digest_record.into(),
         parallelism: count("parallelism"),
         completions: count("completions"),
+        accelerators: devices::accelerators(&spec["template"]["spec"])
+            .saturating_mul(pod::pods_at_once(count("parallelism"), count("completions")).into()),
         job_ttl: spec["ttlSecondsAfterFinished"].as_u64(),
         ..ResolvedStage::default()
     }

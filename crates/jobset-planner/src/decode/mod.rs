@@ -5,5 +5,6 @@ mod job;
 pub mod jobset;
 mod messages;
 pub mod metadata;
+pub mod node;
 mod pod;
 mod pod_status;

@@ -5,9 +5,11 @@ mod backoff;
 mod barrier;
 mod companions;
 mod deadline;
+mod defaults;
 mod dependencies;
 mod elastic;
 mod executions;
+mod failed_pods;
 pub(crate) mod gangs;
 mod in_place;
 mod job_ttl;
@@ -41,8 +43,11 @@ pub(crate) const FEATURES: &[&dyn Feature] = &[
     &deadline::Deadline,
     &refund::Refund,
     &success::Success,
+    &detect::disruption::Disruption,
+    &detect::unhealthy_node::UnhealthyNode,
     &detect::job_failed::JobFailed,
     &detect::scaled::Scaled,
+    &detect::edited::Edited,
     &detect::request::Request,
     &backoff::Backoff,
     &in_place::InPlace,
@@ -52,6 +57,7 @@ pub(crate) const FEATURES: &[&dyn Feature] = &[
     &avoid_nodes::AvoidNodes,
     &ttl::Ttl,
     &job_ttl::JobTtl,
+    &failed_pods::FailedPods,
     &old_jobs::OldJobs,
     &overlap::Overlap,
     &kueue::Kueue,
@@ -63,6 +69,7 @@ pub(crate) const FEATURES: &[&dyn Feature] = &[
     &unready::Unready,
     &companions::Companions,
     &dependencies::Dependencies,
+    &defaults::Defaults,
     &unusable::Unusable,
     &elastic::Elastic,
     &start::Start,

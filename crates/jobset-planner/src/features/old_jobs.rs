@@ -27,7 +27,8 @@ fn delete(facts: &Facts<'_>, steps: &mut Steps) {
     let kept = job_with_the_cause(facts).filter(|job| job.may_make_pods());
     steps.actions.extend(kept.map(|job| Action::SuspendJob(job.into())));
 
-    let doomed = doomed(facts);
+    let mut doomed = doomed(facts);
+    doomed.retain(|job| !steps.spared_jobs.contains(&job.uid));
     let undeleted = doomed.iter().filter(|job| !job.deleting);
     steps.actions.extend(undeleted.map(|job| Action::DeleteJob(Child::from(*job))));
 

@@ -9,7 +9,7 @@ use crate::facts::all::Facts;
 use crate::facts::clocks;
 use crate::facts::stage::Stage;
 use crate::feature::{Feature, Source};
-use crate::model::incident::{FailureDecision, Place};
+use crate::model::incident::{FailureDecision, IncidentKind, Place};
 use crate::model::resolved::ResolvedSpec;
 
 /// Failures that bring a quorum down within this time are one restart, and are charged once.
@@ -37,7 +37,9 @@ impl Feature for Quorum {
             }
             _ => return,
         };
-        if stage.has_enough_jobs() {
+        let going =
+            if let IncidentKind::Disruption { up_jobs_lost } = decision.incident.kind { up_jobs_lost } else { 0 };
+        if Some(stage.standing() - going) >= stage.resolved.jobs_needed {
             // While at least `min-replicas` Jobs are ready, a failure replaces only the Job that failed.
             decision.action = alone;
             decision.explanation += ", and with a quorum left that is only this Job";

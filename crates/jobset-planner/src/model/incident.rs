@@ -4,6 +4,8 @@ use jobset_api::{Cause, CauseKind, FailurePolicyAction};
 use jobset_syntax::one_line;
 use k8s_openapi::jiff::Timestamp;
 
+use crate::model::pod::ObservedPod;
+
 /// A stage's position, and a Job's index in it.
 pub(crate) type Place = (usize, usize);
 
@@ -19,6 +21,24 @@ pub(crate) struct Incident {
     pub(crate) message: String,
     /// What the history calls it, unless a pod says more.
     pub(crate) cause: CauseKind,
+    /// The pod with which it began, if whoever noticed it knows. The pods are then not searched.
+    pub(crate) blame: Option<Box<Blame>>,
+}
+
+/// The pod with which an incident began.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Blame {
+    pub(crate) pod: Option<String>,
+    pub(crate) node: Option<String>,
+    pub(crate) exit_code: Option<i32>,
+    pub(crate) message: String,
+}
+
+impl Blame {
+    pub(crate) fn on(pod: &ObservedPod, message: &str) -> Self {
+        let node = pod.node.as_deref().map(str::to_owned);
+        Self { pod: Some(pod.name.to_string()), node, exit_code: None, message: message.to_owned() }
+    }
 }
 
 /// How an incident is answered.
@@ -28,15 +48,35 @@ pub(crate) enum IncidentKind {
     Failure { pods_have_stopped: bool },
     /// In the same way, but the pod to blame is one that is not ready.
     NotReady,
+    /// By a restart that is not charged, and backs off. `up_jobs_lost` is how many Jobs of its stage still
+    /// count as up, and are about to go.
+    Disruption { up_jobs_lost: i32 },
+    /// By making only its Job again, uncharged.
+    Replacement,
     /// By a restart that is not charged and does not back off.
     Request,
     /// By restarting every worker in its pod, which is charged this many times.
     WorkersRestarted { times: i32 },
 }
 
+impl IncidentKind {
+    /// Whether it is the run's own fault, so that the failure policy and the budgets have a say.
+    pub(crate) fn is_a_failure(self) -> bool {
+        matches!(self, Self::Failure { .. } | Self::NotReady | Self::WorkersRestarted { .. })
+    }
+}
+
 impl Incident {
     pub(crate) fn request(cause: CauseKind, message: String) -> Self {
-        Self { at: None, kind: IncidentKind::Request, place: None, reason: cause.to_string(), message, cause }
+        Self {
+            at: None,
+            kind: IncidentKind::Request,
+            place: None,
+            reason: cause.to_string(),
+            message,
+            cause,
+            blame: None,
+        }
     }
 
     pub(crate) fn summary(&self) -> String {

@@ -5,6 +5,7 @@
 //! | `key` | A namespace and a name |
 //! | `job`, `pod`, `companion` | Children, reduced to what a plan reads |
 //! | `gang` | Who is placed together, and how many they are |
+//! | `nodes` | The cluster's unhealthy and suspect nodes |
 //! | `resolved` | What follows from a JobSet's spec and annotations alone |
 //! | `expectations` | Our writes that the cache has yet to show |
 //! | `observed` | All of that for one JobSet: the planner's input |
@@ -18,6 +19,7 @@ pub mod gang;
 pub(crate) mod incident;
 pub mod job;
 pub mod key;
+pub mod nodes;
 pub mod observed;
 pub mod patterns;
 pub mod plan;

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use jobset_api::JobSetStatus;
+use jobset_api::{Cause, JobSetStatus};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::model::companion::{Companion, Kind, Wanted};
@@ -12,6 +12,7 @@ use crate::model::pod::ObservedPod;
 /// What to do next about one JobSet.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
+#[expect(clippy::struct_excessive_bools, reason = "independent findings of one plan")]
 pub struct Plan {
     /// The requests to make, in no particular order. They are safe under the stored status.
     pub actions: Vec<Action>,
@@ -19,6 +20,8 @@ pub struct Plan {
     pub status: Option<JobSetStatus>,
     /// The events to record once that status is stored.
     pub events: Vec<Event>,
+    /// The restarts, or the end, that this status stores.
+    pub answers: Vec<Answer>,
     /// When to plan again, even if nothing changes.
     pub look_again_at: Option<Timestamp>,
     /// More than counters and the message differ, so the status should not wait to be coalesced.
@@ -29,6 +32,8 @@ pub struct Plan {
     pub warnings: Vec<Warning>,
     /// It reads pods that are only starting or running, so each change to one calls for a new plan.
     pub follows_pods: bool,
+    /// It reads the health of nodes.
+    pub watches_nodes: bool,
     /// Its status tells of a failure that the pods have yet to show, and is worth delaying for a moment.
     pub awaits_cause: bool,
     /// The tombstones whose outcomes no longer count, and whose names must be free again.
@@ -70,6 +75,10 @@ pub enum Action {
     ForceDeletePod(Child),
     /// Delete the Workload by which Kueue has admitted the JobSet, and wait until it has gone.
     ReturnAdmission,
+    /// Pass a failed pod from its Job to the JobSet, so that it outlasts the Job.
+    KeepPod { pod: Child, attempt: i32 },
+    /// Delete a pod that was kept, to make room for a later one.
+    DiscardPod(Child),
 }
 
 /// One object, and not a later one of the same name.
@@ -89,9 +98,23 @@ impl From<&ObservedJob> for Child {
 }
 
 impl Child {
+    pub(crate) fn named(name: &str, uid: &str) -> Self {
+        Self { name: name.into(), uid: uid.into() }
+    }
+
     pub fn of_pod(pod: &ObservedPod) -> Self {
         Self { name: Arc::clone(&pod.name), uid: Arc::clone(&pod.uid) }
     }
+}
+
+/// What was done about one incident.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Answer {
+    /// `JobSet`, `Job` or `Processes`: what restarts. `None` if the JobSet fails.
+    pub restarts: Option<&'static str>,
+    /// What began it.
+    pub cause: Cause,
 }
 
 /// A Kubernetes event about the JobSet.

@@ -1,5 +1,7 @@
 //! What follows from a JobSet's spec and annotations alone. It is worked out once for each change to them.
 
+use std::collections::BTreeMap;
+
 use jobset_api::options::{Options, StageOptions};
 
 use crate::model::companion::Wanted;
@@ -7,14 +9,19 @@ use crate::model::gang::ResolvedGangs;
 use crate::model::job::TemplateDigest;
 
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is one feature's finding")]
 pub struct ResolvedSpec {
     pub options: Options,
+    /// Those of the options that came from the controller, as they were written.
+    pub default_options: BTreeMap<String, String>,
     /// What is stored and has no effect, in words.
     pub unusable: Vec<String>,
     pub deletes_jobs_on_suspend: bool,
     pub uses_exclusive_placement: bool,
     /// Its scheduler or its queue takes no notice of a preferred node affinity.
     pub ignores_preferences: bool,
+    /// Kueue chooses the node of each pod.
+    pub has_pinned_pods: bool,
     /// The Service and the claims.
     pub companions: Vec<Wanted>,
     /// In the spec's order.
@@ -43,6 +50,10 @@ pub struct ResolvedStage {
     pub digest_record: Box<str>,
     pub parallelism: Option<i32>,
     pub completions: Option<i32>,
+    /// How many accelerators one of its Jobs asks for.
+    pub accelerators: i64,
+    /// What the status has in `templateDigest` for this template.
+    pub status_digest: String,
     /// The Jobs' own `ttlSecondsAfterFinished`.
     pub job_ttl: Option<u64>,
 }

@@ -26,6 +26,12 @@ impl<'f, 'a> Budget<'f, 'a> {
     /// Why the JobSet fails rather than take this action: the reason of its end, and words.
     pub(super) fn refusal(&self, decision: &FailureDecision) -> Option<(&'static str, String)> {
         let FailureDecision { incident, action, explanation, .. } = decision;
+        if self.facts.status.restarts == i32::MAX {
+            return Some(("ReachedMaxRestarts", "the restart counter is at its maximum".to_owned()));
+        }
+        if !incident.kind.is_a_failure() {
+            return None;
+        }
         let used_up = |what: &str, max: i32| {
             Some(("ReachedMaxRestarts", format!("{explanation}, but {what} ({max}) is used up")))
         };
@@ -46,9 +52,6 @@ impl<'f, 'a> Budget<'f, 'a> {
             && self.charged_by_stage[stage].saturating_sub(refund) >= max
         {
             return used_up("its ReplicatedJob's max-restarts", max);
-        }
-        if self.facts.status.restarts == i32::MAX {
-            return Some(("ReachedMaxRestarts", "the restart counter is at its maximum".to_owned()));
         }
         None
     }

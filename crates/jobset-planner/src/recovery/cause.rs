@@ -9,7 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::stage::Slot;
-use crate::model::incident::{Incident, IncidentKind, Place};
+use crate::model::incident::{Blame, Incident, IncidentKind, Place};
 use crate::model::job::ObservedJob;
 use crate::model::pod::{ObservedPod, Trouble};
 
@@ -37,8 +37,15 @@ pub(super) fn of(facts: &Facts<'_>, incident: &Incident, scope: Scope) -> Cause 
     cause.kind = Some(incident.cause);
     cause.reason = Some(one_line(if incident.reason.is_empty() { "Failed" } else { &incident.reason }, 128));
     cause.job = incident.place.map(|place| facts.job_name(place));
+    if let Some(Blame { pod, node, exit_code, message }) = incident.blame.as_deref().cloned() {
+        cause.pod = pod;
+        cause.node = node;
+        cause.exit_code = exit_code;
+        cause.message = Some(message).filter(|message| !message.is_empty());
+        return cause;
+    }
     match (incident.kind, incident.place) {
-        (IncidentKind::Request, _) => cause.note = Some(one_line(&incident.message, 200)),
+        (IncidentKind::Request | IncidentKind::Replacement, _) => cause.note = Some(one_line(&incident.message, 200)),
         (IncidentKind::NotReady, Some(place)) => blame_unready_pod(facts, place, &mut cause),
         _ => match first_evidence(facts, incident.at, scope) {
             Some(evidence) if evidence.is_certain => blame(facts, &evidence, &mut cause),
@@ -98,21 +105,27 @@ fn blame_unready_pod(facts: &Facts<'_>, place: Place, cause: &mut Cause) {
 
 /// The earliest trouble among the pods in `scope`, for an incident that `happened` then.
 pub(super) fn first_evidence<'a>(facts: &Facts<'a>, happened: Option<Timestamp>, scope: Scope) -> Option<Evidence<'a>> {
-    let happened = happened.unwrap_or(facts.now).as_second();
-    let mut all: Vec<Evidence<'a>> = match scope {
-        Scope::Job(place) => evidence_in(facts, place, job_at(facts, place)?, happened),
-        Scope::Attempt => {
-            // A Job that works through a queue outlives a failed pod, so that pod ended nothing.
-            let can_end_a_run = |(_, job): &(Place, &ObservedJob)| job.is_lockstep() || job.failure().is_some();
-            let jobs = facts.current_jobs().filter(can_end_a_run);
-            jobs.flat_map(|(place, job)| evidence_in(facts, place, job, happened)).collect()
-        }
-    };
+    let mut all = all_evidence(facts, happened, scope);
     let (earliest, _) =
         all.iter().enumerate().min_by_key(|(_, each)| (each.trouble.at.second, each.trouble.at.version))?;
     let mut first = all.swap_remove(earliest);
     first.is_certain = all.iter().all(|other| first.trouble.at.is_before(other.trouble.at));
     Some(first)
+}
+
+/// What went wrong first with each pod in `scope`.
+pub(super) fn all_evidence<'a>(facts: &Facts<'a>, happened: Option<Timestamp>, scope: Scope) -> Vec<Evidence<'a>> {
+    let happened = happened.unwrap_or(facts.now).as_second();
+    if let Scope::Job(place) = scope {
+        return job_at(facts, place).map(|job| evidence_in(facts, place, job, happened)).unwrap_or_default();
+    }
+    // A Job that works through a queue outlives a failed pod, so that pod ended nothing.
+    let can_end_a_run = |(_, job): &(Place, &ObservedJob)| job.is_lockstep() || job.failure().is_some();
+    facts
+        .current_jobs()
+        .filter(can_end_a_run)
+        .flat_map(|(place, job)| evidence_in(facts, place, job, happened))
+        .collect()
 }
 
 fn evidence_in<'a>(facts: &Facts<'a>, place: Place, job: &'a ObservedJob, happened: i64) -> Vec<Evidence<'a>> {

@@ -7,13 +7,13 @@ use k8s_openapi::jiff::Timestamp;
 use crate::facts::all::Facts;
 use crate::facts::clocks;
 use crate::model::incident::{FailureDecision, IncidentKind, Remedy};
-use crate::model::plan::Event;
+use crate::model::plan::{Answer, Event};
 use crate::recovery::{goodput, history};
 use crate::status::conditions;
 use crate::status::draft::Draft;
 
 /// The status has room for this many restart counters for each ReplicatedJob.
-const MAX_JOB_COUNTERS: usize = 1024;
+pub(crate) const MAX_JOB_COUNTERS: usize = 1024;
 
 pub(super) fn store(facts: &Facts<'_>, remedy: &Remedy) -> Draft {
     let mut draft = history::draft(facts);
@@ -25,6 +25,14 @@ pub(super) fn store(facts: &Facts<'_>, remedy: &Remedy) -> Draft {
             draft.recovery().healthy_since = None;
         }
     }
+    let restarts = match remedy {
+        Remedy::Processes(_) => Some("Processes"),
+        Remedy::Jobs(_) => Some("Job"),
+        Remedy::JobSet(_) => Some("JobSet"),
+        Remedy::Fail(..) => None,
+    };
+    draft.answers =
+        remedy.decisions().iter().map(|decision| Answer { restarts, cause: decision.cause.clone() }).collect();
     match remedy {
         Remedy::Processes(decision) => restart_processes(&mut draft, facts, decision),
         Remedy::Jobs(decisions) => restart_jobs(&mut draft, facts, decisions),
@@ -80,6 +88,9 @@ fn end_as_failed(draft: &mut Draft, reason: &str, message: &str, mut cause: Caus
 pub(super) fn in_words(facts: &Facts<'_>, decision: &FailureDecision) -> String {
     let FailureDecision { incident, explanation, cause, .. } = decision;
     let words = match incident.place {
+        Some(place) if !incident.kind.is_a_failure() => {
+            format!("Job {} cannot go on ({}); {explanation}", facts.job_name(place), incident.summary())
+        }
         Some(place) => format!("Job {} failed ({}); {explanation}", facts.job_name(place), incident.summary()),
         None => format!("{}; {explanation}", incident.message),
     };
@@ -149,6 +160,7 @@ fn announce_restart(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDeci
         return draft.events.push(Event::normal(format!("Restart{}", incident.reason), &incident.message));
     }
     let reason = match &decision.rule {
+        _ if !incident.kind.is_a_failure() => incident.reason.clone(),
         // A rule that no webhook has checked may have any name, or none.
         Some(rule) => {
             let name: String = rule.chars().take(128).collect();
@@ -192,6 +204,9 @@ pub(crate) fn replacement_of(all: &mut Vec<Replacement>, index: usize) -> &mut R
 }
 
 fn action_event(facts: &Facts<'_>, decision: &FailureDecision) -> Event {
+    if !decision.incident.kind.is_a_failure() {
+        return Event::warning(format!("Restart{}", decision.incident.reason), in_words(facts, decision));
+    }
     Event::warning(format!("{}FailurePolicyAction", decision.action), in_words(facts, decision))
 }
 

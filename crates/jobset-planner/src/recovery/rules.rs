@@ -11,6 +11,8 @@ use crate::model::incident::{FailureDecision, Incident, IncidentKind, Remedy};
 use crate::model::patterns::{Matches, Matching};
 use crate::recovery::budget::Budget;
 
+const UNCHARGED: &str = "the restart is not charged";
+
 /// The incident that ranks first decides. `None` only if there is no incident.
 pub(super) fn remedy_for(facts: &Facts<'_>, features: &[&dyn Feature], incidents: Vec<Incident>) -> Option<Remedy> {
     let ranked = ranked(facts, incidents).into_iter();
@@ -66,6 +68,14 @@ fn decision(
     let rule = rule.map(named);
     let (action, explanation) = match (incident.kind, &rule) {
         (IncidentKind::Request, _) => (FailurePolicyAction::RestartJobSetAndIgnoreMaxRestarts, String::new()),
+        (IncidentKind::Replacement, _) => (FailurePolicyAction::RestartJobAndIgnoreMaxRestarts, UNCHARGED.to_owned()),
+        // Here a rule says only whether the other Jobs can carry on.
+        (IncidentKind::Disruption { .. }, Some((_, action))) if action.restarts_one_job() => {
+            (FailurePolicyAction::RestartJobAndIgnoreMaxRestarts, UNCHARGED.to_owned())
+        }
+        (IncidentKind::Disruption { .. }, _) => {
+            (FailurePolicyAction::RestartJobSetAndIgnoreMaxRestarts, UNCHARGED.to_owned())
+        }
         (IncidentKind::WorkersRestarted { .. }, _) => {
             (FailurePolicyAction::RestartJobSet, "the workers are to restart in place".to_owned())
         }

@@ -5,12 +5,13 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::model::plan::Event;
+use crate::model::plan::{Answer, Event};
 
 #[expect(clippy::struct_excessive_bools, reason = "independent facts about one plan")]
 pub(crate) struct Draft {
     pub(crate) status: JobSetStatus,
     pub(crate) events: Vec<Event>,
+    pub(crate) answers: Vec<Answer>,
     pub(crate) now: Time,
     /// It stores a change of state, so some features have yet to see the facts that it leads to.
     pub(crate) has_decision: bool,
@@ -32,6 +33,7 @@ impl Draft {
         Self {
             status,
             events: Vec::new(),
+            answers: Vec::new(),
             now: clocks::to_second(facts.now),
             has_decision: true,
             has_restarted: false,
@@ -49,7 +51,14 @@ impl Draft {
     /// This draft, with the counters that follow from its own decision.
     pub(crate) fn continued(&self, after: &Facts<'_>) -> Self {
         let Self { has_restarted, has_restarted_in_place, is_new_record, .. } = *self;
-        Self { events: self.events.clone(), has_restarted, has_restarted_in_place, is_new_record, ..Self::new(after) }
+        Self {
+            events: self.events.clone(),
+            answers: self.answers.clone(),
+            has_restarted,
+            has_restarted_in_place,
+            is_new_record,
+            ..Self::new(after)
+        }
     }
 
     pub(crate) fn recovery(&mut self) -> &mut Recovery {

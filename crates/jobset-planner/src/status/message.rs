@@ -15,13 +15,16 @@ pub(crate) fn update(status: &mut JobSetStatus, steps: &Steps) {
         status.reason = Some(reason);
         return;
     }
-    let mut spoken = steps.waits.iter().filter_map(|wait| Some((wait.says.as_ref()?, wait.prominence)));
+    let mut spoken: Vec<_> =
+        steps.waits.iter().filter_map(|wait| Some((wait.says.as_ref()?, wait.prominence))).collect();
+    spoken.sort_by_key(|(_, prominence)| *prominence == Prominence::Aside);
+    let mut spoken = spoken.into_iter();
     let (reason, mut message) = match spoken.next() {
         Some((first, _)) => first.clone(),
         None => (Reason::JobsReady, "every unfinished Job is ready".to_owned()),
     };
-    for ((_, note), _) in
-        spoken.filter(|(_, prominence)| matches!(prominence, Prominence::Appended | Prominence::Warning))
+    for ((_, note), _) in spoken
+        .filter(|(_, prominence)| matches!(prominence, Prominence::Appended | Prominence::Warning | Prominence::Aside))
     {
         message += "; ";
         message += note;
@@ -31,7 +34,10 @@ pub(crate) fn update(status: &mut JobSetStatus, steps: &Steps) {
 }
 
 pub(crate) fn warnings(steps: &Steps) -> Vec<Warning> {
-    let loud = steps.waits.iter().filter(|wait| matches!(wait.prominence, Prominence::Fault | Prominence::Warning));
+    let loud = steps
+        .waits
+        .iter()
+        .filter(|wait| matches!(wait.prominence, Prominence::Fault | Prominence::Warning | Prominence::Aside));
     let warning = |(reason, note): &(Reason, String), prominence| Warning {
         event: Event::warning(reason.to_string(), note),
         repeats_message: prominence == Prominence::Fault,

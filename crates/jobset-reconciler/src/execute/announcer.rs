@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jobset_api::nodes::NodeFailure;
 use jobset_api::{JobSet, JobSetStatus, Phase, Reason, condition};
 
 use crate::execute::events::Series;
@@ -10,32 +11,38 @@ use crate::metrics::all::Metrics;
 use crate::metrics::standing::Standing;
 use jobset_planner::model::key::{Key, fingerprint};
 use jobset_planner::model::observed::Obstacle;
-use jobset_planner::model::plan::{Event, Warning};
+use jobset_planner::model::plan::{Answer, Event, Warning};
 
 /// A status to store, and what to announce once it is.
 #[derive(Debug)]
 pub(crate) struct Decision {
     pub(crate) status: JobSetStatus,
     pub(crate) events: Vec<Event>,
-    /// These three are of the status that it replaces.
+    answers: Vec<Answer>,
+    /// These two are of the status that it replaces.
     was_live: bool,
     restarts_before: i32,
-    job_restarts_before: i64,
     /// How long that had been `Restarting`, if it was.
     recovering_for: Option<Duration>,
 }
 
 impl Decision {
-    pub(crate) fn new(jobset: &JobSet, status: JobSetStatus, events: Vec<Event>, now: Now) -> Self {
+    pub(crate) fn new(
+        jobset: &JobSet,
+        status: JobSetStatus,
+        events: Vec<Event>,
+        answers: Vec<Answer>,
+        now: Now,
+    ) -> Self {
         let before = jobset.status.as_ref();
         let restarting = before.filter(|before| before.phase == Some(Phase::Restarting));
         let since = restarting.and_then(|before| before.phase_transition_time.as_ref());
         Self {
             status,
             events,
+            answers,
             was_live: jobset.terminal_state().is_none(),
             restarts_before: before.map_or(0, |before| before.restarts),
-            job_restarts_before: before.map_or(0, job_restarts),
             recovering_for: since.and_then(|since| now.wall.duration_since(since.0).try_into().ok()),
         }
     }
@@ -45,10 +52,6 @@ impl Decision {
         self.events.is_empty()
             && matches!(self.status.reason, Some(Reason::JobsNotReady | Reason::WaitingForDependency))
     }
-}
-
-fn job_restarts(status: &JobSetStatus) -> i64 {
-    status.replicated_jobs_status.iter().flat_map(|stage| &stage.job_restarts).copied().map(i64::from).sum()
 }
 
 #[derive(Default)]
@@ -65,14 +68,15 @@ pub(crate) struct Announcer {
 }
 
 impl Announcer {
-    pub(crate) fn stand(&mut self, standing: Option<Standing>, metrics: &Metrics) {
+    pub(crate) fn stand(&mut self, key: &Key, standing: Option<Standing>, metrics: &Metrics) {
+        metrics.namespaces.change(key, self.standing, standing);
         metrics.standings.change(self.standing, standing);
         self.standing = standing;
     }
 
     /// The JobSet is gone.
     pub(crate) fn retire(&mut self, key: &Key, metrics: &Metrics) {
-        self.stand(None, metrics);
+        self.stand(key, None, metrics);
         if let Some(mark) = self.end_mark {
             metrics.ends.forget(key, mark);
         }
@@ -89,34 +93,34 @@ impl Announcer {
         {
             self.end_mark = Some(shared.metrics.ends.count(key, state, &end.reason));
         }
-        self.measure_restarts(decision, &shared.metrics, now.monotonic);
+        for Answer { restarts, cause, .. } in &decision.answers {
+            if let Some(scope) = restarts {
+                shared.metrics.count_restart(key, scope, cause);
+            }
+            let uid = jobset.metadata.uid.as_deref().unwrap_or_default();
+            shared
+                .node_failures
+                .extend(cause.blamed_node().map(|node| NodeFailure::new(node, &key.to_string(), uid, now.wall)));
+        }
+        self.measure_restarts(key, decision, &shared.metrics, now.monotonic);
     }
 
-    fn measure_restarts(&mut self, decision: &Decision, metrics: &Metrics, now: Duration) {
+    fn measure_restarts(&mut self, key: &Key, decision: &Decision, metrics: &Metrics, now: Duration) {
         let status = &decision.status;
         let is_back = matches!(status.phase, Some(Phase::Running | Phase::Completed));
-        let mut attempts = status.attempts.iter().rev();
-        let current = attempts.next();
         if status.restarts > decision.restarts_before {
             self.restarted_at.get_or_insert(now);
-            if let Some(ended) = attempts.next() {
-                metrics.count_restarts("JobSet", &ended.cause, 1);
-            }
         } else if status.true_condition(condition::RESTARTING).is_none() {
             let since = self.restarted_at.take();
             if is_back && let Some(since) = since {
                 metrics.restart_seconds.observe(now.saturating_sub(since).as_secs_f64());
             }
         }
-        if let Ok(count @ 1..) = u64::try_from(job_restarts(status) - decision.job_restarts_before)
-            && let Some(latest) = current.and_then(|current| current.changes.last())
-        {
-            metrics.count_restarts("Job", &latest.cause, count);
-        }
         if let Some(span) = decision.recovering_for
             && (is_back || status.phase == Some(Phase::Pending))
         {
             metrics.recovery_seconds.observe(span.as_secs_f64());
+            metrics.namespaces.count_recovery(key, span);
         }
     }
 

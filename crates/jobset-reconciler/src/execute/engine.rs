@@ -4,6 +4,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jobset_api::nodes::NodeFailure;
+
 use crate::execute::budget::Budget;
 use crate::execute::events::{Events, Queued};
 use crate::execute::fair_queue::{Class, FairQueue, FlowId};
@@ -68,6 +70,8 @@ impl Engine {
             permissions: Permissions::default(),
             matcher: Matcher::default(),
             metrics,
+            may_watch_nodes: true,
+            node_failures: Vec::new(),
             awaiting_handoff: HashSet::new(),
         };
         Self {
@@ -103,8 +107,43 @@ impl Engine {
             let keys = self.runners.keys().filter(|key| key.is_in(scope));
             self.shared.cache.entries.changes.extend(keys.map(|key| (key.clone(), CacheChange::Children)));
         }
-        self.shared.cache.apply(update);
+        let nodes_have_changed = self.shared.cache.apply(update, now.wall);
+        if nodes_have_changed {
+            self.shared
+                .metrics
+                .unhealthy_nodes
+                .set(self.shared.cache.nodes.bad.unhealthy.len().try_into().unwrap_or(i64::MAX));
+            let keys = self.runners.iter().filter(|(_, runner)| runner.watches_nodes).map(|(key, _)| key);
+            self.shared.cache.entries.changes.extend(keys.map(|key| (key.clone(), CacheChange::Children)));
+        }
         self.hand_out_changes(now);
+    }
+
+    /// Takes the suspect nodes. With `None`, the JobSets that avoid them wait until they are known.
+    pub(crate) fn on_suspects(&mut self, suspects: Option<Vec<String>>, now: Now) {
+        let was_unread = self.shared.cache.nodes.bad.suspects_are_unread;
+        self.shared.metrics.set_suspects(suspects.as_deref().unwrap_or_default());
+        self.shared.cache.nodes.edit(|nodes| {
+            nodes.suspects_are_unread = suspects.is_none();
+            nodes.suspects = suspects.unwrap_or_default();
+        });
+        // After that, a JobSet takes them in whenever it next has Jobs to make.
+        if was_unread {
+            self.shared
+                .cache
+                .entries
+                .changes
+                .extend(self.runners.keys().map(|key| (key.clone(), CacheChange::Children)));
+            self.hand_out_changes(now);
+        }
+    }
+
+    pub(crate) fn forbid_nodes(&mut self) {
+        self.shared.may_watch_nodes = false;
+    }
+
+    pub(crate) fn take_node_failures(&mut self) -> Vec<NodeFailure> {
+        std::mem::take(&mut self.shared.node_failures)
     }
 
     pub(crate) fn on_reply(&mut self, id: u64, reply: &Reply, now: Now) {
@@ -195,7 +234,9 @@ impl Engine {
         for key in self.runners.keys().cloned().collect::<Vec<_>>() {
             self.retire(&key);
         }
+        let suspects = self.shared.cache.nodes.bad.suspects.clone();
         self.shared.cache = Cache::new(self.shared.cache.settings.clone());
+        self.shared.cache.nodes.edit(|nodes| nodes.suspects = suspects);
         self.shared.watches = self.shared.watches.afresh();
         self.must_stop_watches = true;
     }

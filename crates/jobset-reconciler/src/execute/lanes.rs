@@ -21,6 +21,7 @@ const FAILURES_WORTH_SHOWING: u32 = 3;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) enum LaneId {
     StopPods,
+    KeepPod,
     ForceDelete,
     Suspend,
     ClearStartTime,
@@ -34,6 +35,7 @@ pub(crate) enum LaneId {
     Delete,
     ReturnAdmission,
     SetTtl,
+    DiscardPod,
     Create(usize),
 }
 
@@ -50,6 +52,8 @@ impl LaneId {
             Action::ReadNode { .. } => Self::ReadNode,
             Action::EvictPod(_) => Self::Evict,
             Action::ReturnAdmission => Self::ReturnAdmission,
+            Action::KeepPod { .. } => Self::KeepPod,
+            Action::DiscardPod(_) => Self::DiscardPod,
             Action::ScaleJob { .. } => Self::Scale,
             Action::SetJobTtl { .. } => Self::SetTtl,
             Action::ResumeJob { stage, .. } => Self::Resume(*stage),

@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 use std::time::Duration;
 
+use jobset_api::nodes::NodeFailure;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::execute::events::Events;
@@ -27,6 +28,10 @@ pub(crate) struct Shared {
     pub(crate) permissions: Permissions,
     pub(crate) matcher: Matcher,
     pub(crate) metrics: Metrics,
+    /// Whether the controller may read the cluster's nodes.
+    pub(crate) may_watch_nodes: bool,
+    /// The failures that began on a node, until the driver takes them for the record.
+    pub(crate) node_failures: Vec<NodeFailure>,
     /// The JobSets that are under way and have a stage that waits for another.
     pub(crate) awaiting_handoff: HashSet<Key>,
 }

@@ -1,4 +1,4 @@
-//! Which watches run. JobSets, Jobs and pods are always watched, and a kind of companion once a JobSet needs it.
+//! Which watches run. JobSets, Jobs and pods are always watched, and any other kind once a JobSet needs it.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -43,6 +43,9 @@ impl Watches {
     }
 
     fn id(&self, key: &Key, watch: Watch) -> (Scope, Watch) {
+        if watch == Watch::Nodes {
+            return ("".into(), watch);
+        }
         let position = self.scopes.binary_search_by(|scope| (**scope).cmp(key.namespace())).unwrap_or(0);
         (Arc::clone(&self.scopes[position]), watch)
     }

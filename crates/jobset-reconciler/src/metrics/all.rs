@@ -1,15 +1,17 @@
 //! Every series, and registering them.
 
-use jobset_api::Cause;
+use jobset_api::{Cause, Reason};
+use jobset_planner::model::key::Key;
 use jobset_syntax::JOB_FAILURE_REASONS;
 use prometheus::core::Collector;
-use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, Opts, Registry};
+use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, IntGaugeVec, Opts, Registry};
 
 use crate::metrics::ends::Ends;
+use crate::metrics::namespaces::Namespaces;
 use crate::metrics::standing::Standings;
 
 /// The reasons for a restart that no Job's failure gives.
-const DELIBERATE_REASONS: [&str; 2] = ["Requested", "Scaled"];
+const OWN_REASONS: [&str; 6] = ["Requested", "Scaled", "Edited", "Disrupted", "NodeUnhealthy", "InPlaceRestart"];
 
 pub(crate) struct Metrics {
     pub(crate) plans: IntCounter,
@@ -20,6 +22,9 @@ pub(crate) struct Metrics {
     pub(crate) forced_deletions: IntCounter,
     pub(crate) standings: Standings,
     pub(crate) ends: Ends,
+    pub(crate) namespaces: Namespaces,
+    pub(crate) unhealthy_nodes: IntGauge,
+    suspect_nodes: IntGaugeVec,
     restarts: IntCounterVec,
     failed_passes: IntCounter,
     errors: IntCounter,
@@ -47,7 +52,9 @@ impl Metrics {
             Opts::new("jobset_dependency_handoff_seconds", "From seeing a dependency met to the first Job's creation.");
         let restart = Opts::new("jobset_restart_duration_seconds", "From a restart until all Jobs are ready again.");
         let recovery = Opts::new("jobset_recovery_duration_seconds", "How long the phase was Restarting.");
-        let restarts = Opts::new("jobset_restarts_total", "Restarts of whole JobSets and of single Jobs.");
+        let restarts =
+            Opts::new("jobset_restarts_total", "Restarts of whole JobSets, of single Jobs and of processes.");
+        let suspect = Opts::new("jobset_suspect_node", "1 for each node on which several JobSets have failed.");
         Ok(Self {
             plans: passes.with_label_values(&["success"]),
             failed_passes: passes.with_label_values(&["error"]),
@@ -58,21 +65,36 @@ impl Metrics {
             restart_seconds: histogram(restart, 0.1)?,
             recovery_seconds: histogram(recovery, 1.0)?,
             restarts: registered(registry, IntCounterVec::new(restarts, &["scope", "reason"])?)?,
+            namespaces: registered(registry, Namespaces::new()?)?,
+            unhealthy_nodes: registered(
+                registry,
+                IntGauge::new("jobset_unhealthy_nodes", "Nodes that a health agent has marked.")?,
+            )?,
+            suspect_nodes: registered(registry, IntGaugeVec::new(suspect, &["node"])?)?,
             standings: registered(registry, Standings::new()?)?,
             ends: registered(registry, Ends::new()?)?,
         })
     }
 
-    pub(crate) fn count_error(&self) {
+    pub(crate) fn count_error(&self, key: &Key, reason: Reason) {
         self.errors.inc();
         self.failed_passes.inc();
+        self.namespaces.count_failed_request(key, reason);
     }
 
-    /// `scope` is `JobSet` or `Job`.
-    pub(crate) fn count_restarts(&self, scope: &str, cause: &Cause, count: u64) {
+    /// `scope` is what restarts.
+    pub(crate) fn count_restart(&self, key: &Key, scope: &str, cause: &Cause) {
         // A Job's reason can be any text, so others are counted together.
-        let is_known = |reason: &&str| JOB_FAILURE_REASONS.contains(reason) || DELIBERATE_REASONS.contains(reason);
+        let is_known = |reason: &&str| JOB_FAILURE_REASONS.contains(reason) || OWN_REASONS.contains(reason);
         let reason = cause.reason.as_deref().filter(is_known);
-        self.restarts.with_label_values(&[scope, reason.unwrap_or("Other")]).inc_by(count);
+        self.restarts.with_label_values(&[scope, reason.unwrap_or("Other")]).inc();
+        self.namespaces.count_restart(key, cause.kind.unwrap_or_default());
+    }
+
+    pub(crate) fn set_suspects(&self, nodes: &[String]) {
+        self.suspect_nodes.reset();
+        for node in nodes {
+            self.suspect_nodes.with_label_values(&[node]).set(1);
+        }
     }
 }

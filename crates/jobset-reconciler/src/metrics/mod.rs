@@ -2,4 +2,5 @@
 
 pub(crate) mod all;
 pub(crate) mod ends;
+mod namespaces;
 pub(crate) mod standing;

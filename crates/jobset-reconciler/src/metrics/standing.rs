@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
-use jobset_api::{JobSet, Phase, Reason};
+use jobset_api::{JobSet, Phase, Reason, ReplicatedJobPhase};
+use jobset_planner::model::resolved::ResolvedSpec;
+use k8s_openapi::jiff::Timestamp;
 use prometheus::core::{Collector, Desc};
 use prometheus::proto::MetricFamily;
 use prometheus::{CounterVec, IntGauge, IntGaugeVec, Opts};
@@ -17,19 +19,45 @@ const LOOP_LENGTH: i32 = 3;
 pub(crate) struct Standing {
     phase: Phase,
     reason: Option<Reason>,
-    is_looping: bool,
-    is_low_on_restarts: bool,
+    pub(super) is_looping: bool,
+    pub(super) is_low_on_restarts: bool,
+    /// Unset once it has ended.
+    pub(super) activity: Option<Activity>,
+    /// When its status last counted its time.
+    pub(super) since: Option<Timestamp>,
+    /// What its released, unfinished Jobs ask for.
+    pub(super) accelerators: i64,
+}
+
+/// Where a JobSet's time goes.
+#[derive(Clone, Copy, PartialEq, Eq, strum::Display, strum::VariantArray)]
+#[strum(serialize_all = "lowercase")]
+pub(super) enum Activity {
+    Working,
+    Starting,
+    Recovering,
+    Queued,
 }
 
 impl Standing {
-    pub(crate) fn of(jobset: &JobSet) -> Self {
+    pub(crate) fn of(jobset: &JobSet, resolved: &ResolvedSpec) -> Self {
         let status = jobset.status.as_ref();
         let phase = status.and_then(|status| status.phase).unwrap_or_else(|| jobset.phase());
         let is_active = !phase.is_terminal() && phase != Phase::Suspended;
         let recovery = status.and_then(|status| status.recovery.as_deref());
         let charged = status.map_or(0, jobset_api::JobSetStatus::charged_restarts);
         let max = recovery.and_then(|recovery| recovery.max_restarts).map_or(0, i64::from);
+        let activity = match phase {
+            Phase::Suspended => Some(Activity::Queued),
+            Phase::Pending => Some(Activity::Starting),
+            Phase::Running if recovery.is_none_or(|recovery| !recovery.interrupted) => Some(Activity::Working),
+            Phase::Running | Phase::Restarting => Some(Activity::Recovering),
+            _ => None,
+        };
         Self {
+            activity,
+            since: status.and_then(jobset_api::JobSetStatus::counted_until),
+            accelerators: accelerators(jobset, resolved),
             phase,
             reason: status.and_then(|status| status.reason),
             is_looping: is_active
@@ -39,6 +67,17 @@ impl Standing {
             is_low_on_restarts: is_active && charged > 0 && (5 * charged >= 4 * max || max - charged <= 1),
         }
     }
+}
+
+fn accelerators(jobset: &JobSet, resolved: &ResolvedSpec) -> i64 {
+    let all_counts = jobset.status.iter().flat_map(|status| &status.replicated_jobs_status);
+    let stages = all_counts.zip(&jobset.spec.replicated_jobs).zip(&resolved.stages);
+    let released = stages.filter(|((counts, _), _)| counts.phase != Some(ReplicatedJobPhase::Waiting));
+    let asked = released.map(|((counts, spec), stage)| {
+        stage.accelerators.saturating_mul((spec.replicas.saturating_sub(counts.succeeded)).into())
+    });
+    // One absurd template must not spoil a namespace's sum.
+    asked.fold(0, i64::saturating_add).clamp(0, i32::MAX.into())
 }
 
 #[derive(Clone)]

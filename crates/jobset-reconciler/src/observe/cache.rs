@@ -4,11 +4,13 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use jobset_api::JobSet;
+use k8s_openapi::jiff::Timestamp;
 
 use crate::observe::companions::Companions;
 use crate::observe::dropped::Dropped;
 use crate::observe::entries::{CacheChange, Cached, Entries};
 use crate::observe::jobs::Jobs;
+use crate::observe::nodes::Nodes;
 use crate::observe::pods::Pods;
 use crate::watched::Change;
 use crate::watched::Update;
@@ -28,6 +30,7 @@ pub(crate) struct Cache {
     pub(crate) entries: Entries,
     /// The API server's store has gone back to a backup, so nothing here can be trusted.
     pub(crate) is_from_the_future: bool,
+    pub(crate) nodes: Nodes,
     jobs: Jobs,
     pods: Pods,
     companions: Companions,
@@ -60,9 +63,10 @@ impl Cache {
         self.version_of(watch, key).is_some_and(|reached| reached >= version)
     }
 
-    pub(crate) fn apply(&mut self, update: Update) {
+    /// Says whether the cluster's unhealthy nodes have changed.
+    pub(crate) fn apply(&mut self, update: Update, now: Timestamp) -> bool {
         let (scope, watch, progress) = update.source();
-        let Ok(version) = progress else { return };
+        let Ok(version) = progress else { return false };
         let before = self.versions.entry(watch).or_default().insert(Arc::clone(scope), version);
         if update.is_list() && before.is_some_and(|before| version < before) {
             self.is_from_the_future = true;
@@ -72,7 +76,9 @@ impl Cache {
             Update::Jobs(scope, change) => self.jobs.apply(&mut self.entries, &scope, change),
             Update::Pods(scope, change) => self.pods.apply(&mut self.entries, &scope, change),
             Update::Companions(scope, kind, change) => self.companions.apply(&mut self.entries, &scope, kind, change),
+            Update::Nodes(_, change) => return self.nodes.apply(change, now),
         }
+        false
     }
 
     fn change_jobsets(&mut self, scope: &str, change: Change<StoredJobSet>) {

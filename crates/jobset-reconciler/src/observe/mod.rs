@@ -5,6 +5,7 @@ mod companions;
 pub(crate) mod dropped;
 pub(crate) mod entries;
 mod jobs;
+pub(crate) mod nodes;
 mod page;
 mod pods;
 mod stream;

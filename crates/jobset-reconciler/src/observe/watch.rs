@@ -48,14 +48,25 @@ pub(crate) enum Format {
     Protobuf,
 }
 
-pub(crate) fn watch<T: Decode>(client: Client, collection: Collection) -> impl Stream<Item = Change<T>> {
-    let watcher = Watcher { client, collection, state: State::unlisted(), failures: 0, pause: Duration::ZERO };
+type Decoder<T> = Box<dyn Fn(Encoded) -> Result<Seen<T>, DecodeError> + Send>;
+
+pub(crate) fn watch<T: Decode + 'static>(client: Client, collection: Collection) -> impl Stream<Item = Change<T>> {
+    watch_with(client, collection, Box::new(Encoded::decode))
+}
+
+pub(crate) fn watch_with<T>(
+    client: Client,
+    collection: Collection,
+    decoder: Decoder<T>,
+) -> impl Stream<Item = Change<T>> {
+    let watcher = Watcher { client, collection, decoder, state: State::unlisted(), failures: 0, pause: Duration::ZERO };
     futures::stream::unfold(watcher, |mut watcher| async { Some((watcher.next().await, watcher)) })
 }
 
 struct Watcher<T> {
     client: Client,
     collection: Collection,
+    decoder: Decoder<T>,
     state: State<T>,
     failures: u32,
     /// How long to wait before the next request.
@@ -90,7 +101,7 @@ impl<T> State<T> {
     }
 }
 
-impl<T: Decode> Watcher<T> {
+impl<T> Watcher<T> {
     async fn next(&mut self) -> Change<T> {
         loop {
             if !self.pause.is_zero() {
@@ -127,7 +138,7 @@ impl<T: Decode> Watcher<T> {
         let params = ListParams { continue_token: token.clone(), ..ListParams::default().limit(PAGE_SIZE) };
         let page = self.list(params, self.collection.format).await?;
         let State::Listing { so_far, token } = &mut self.state else { return Ok(None) };
-        let objects = page.items.into_iter().filter_map(|item| decode(&self.collection, item));
+        let objects = page.items.into_iter().filter_map(|item| decode(&self.collection, &self.decoder, item));
         // A Job or a pod of no JobSet has no name in its key.
         so_far.extend(objects.filter(|seen| !seen.key.name().is_empty()));
         *token = page.token;
@@ -192,8 +203,8 @@ impl<T: Decode> Watcher<T> {
                 *version = Encoded::Json(object).decode::<()>()?.version;
                 None
             }
-            Event::Applied(object) => decode(&self.collection, object).map(Change::Applied),
-            Event::Deleted(object) => decode(&self.collection, object).map(Change::Deleted),
+            Event::Applied(object) => decode(&self.collection, &self.decoder, object).map(Change::Applied),
+            Event::Deleted(object) => decode(&self.collection, &self.decoder, object).map(Change::Deleted),
         };
         self.failures = 0;
         if let Some(Change::Applied(seen) | Change::Deleted(seen)) = &change {
@@ -234,8 +245,8 @@ impl<T: Decode> Watcher<T> {
     }
 }
 
-fn decode<T: Decode>(collection: &Collection, object: Encoded) -> Option<Seen<T>> {
-    let decoded = object.decode();
+fn decode<T>(collection: &Collection, decoder: &Decoder<T>, object: Encoded) -> Option<Seen<T>> {
+    let decoded = decoder(object);
     if let Err(error) = &decoded {
         tracing::error!(path = collection.path, %error, "cannot decode an object");
     }

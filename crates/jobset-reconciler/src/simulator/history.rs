@@ -29,6 +29,7 @@ pub(super) fn of_update(update: &Update) -> String {
         Update::JobSets(_, change) => of_change(change, |seen| of_jobset(&seen.object)),
         Update::Jobs(_, change) => of_change(change, |seen| of_job(&seen.object)),
         Update::Companions(_, kind, change) => of_change(change, |seen| format!("{kind:?} {}", seen.key)),
+        Update::Nodes(_, change) => of_change(change, |seen| format!("node {} {:?}", seen.key.name(), seen.object)),
         Update::Pods(_, change) => of_change(change, |seen| {
             let pod = &seen.object;
             format!(

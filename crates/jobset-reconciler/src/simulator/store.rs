@@ -10,11 +10,14 @@ use crate::watched::Update;
 use crate::watched::Watch;
 use jobset_planner::decode::metadata::Seen;
 use jobset_planner::model::key::Key;
+use jobset_planner::model::nodes::Unhealthy;
 
 #[derive(Default)]
 pub(super) struct Store {
     pub(super) now: Cell<Timestamp>,
     pub(super) version: Cell<u64>,
+    /// The unhealthy nodes.
+    pub(super) marked: RefCell<BTreeMap<String, Unhealthy>>,
     pub(super) logs: RefCell<BTreeMap<Watch, Vec<Update>>>,
 }
 
@@ -30,6 +33,11 @@ impl Store {
         let update = wrap(if is_deletion { Change::Deleted(seen) } else { Change::Applied(seen) });
         let (_, watch, _) = update.source();
         self.logs.borrow_mut().entry(watch).or_default().push(update);
+    }
+
+    pub(super) fn list_nodes(&self) -> Vec<Seen<Option<Unhealthy>>> {
+        let marked = self.marked.borrow();
+        marked.iter().map(|(name, node)| Seen { key: Key::new("", name), version: 0, object: Some(node.clone()) }).collect()
     }
 
     pub(super) fn length_of(&self, watch: Watch) -> usize {

@@ -28,6 +28,7 @@ impl From<Watch> for Resource {
             Watch::JobSets => Self::JobSets,
             Watch::Jobs => Self::Jobs,
             Watch::Pods => Self::Pods,
+            Watch::Nodes => Self::Nodes,
             Watch::Companions(kind) => Self::Companions(kind),
         }
     }

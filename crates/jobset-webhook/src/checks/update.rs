@@ -1,8 +1,10 @@
 //! What may change in `replicatedJobs` and `managedBy`. CEL guards the other fixed fields.
 
-use jobset_api::condition;
+use jobset_api::{condition, keys};
 use jobset_syntax::json::items;
-use serde_json::Value;
+use jobset_syntax::pod;
+use jobset_syntax::queue::SCHEDULING_FIELDS;
+use serde_json::{Value, json};
 
 use super::subject::{Stage, Subject};
 use super::{gangs, scaling, scheduling};
@@ -24,7 +26,9 @@ pub(super) fn check(subject: &Subject<'_>, old: &Value, verdict: &mut Verdict) {
     }
     let suspended = subject.jobset.spec.is_suspended() || old["spec"]["suspend"] == true;
     let ended = has_ended(old);
-    let has_free_templates = editable::has_free_templates(&subject.options, suspended);
+    let has_free_templates = editable::has_free_templates(&subject.options, suspended) && (suspended || !ended);
+    // The update by which a queue admits or evicts a JobSet is one that flips `suspend`.
+    let must_keep_its_quota = has_free_templates && !suspended && scaling::is_admitted(subject, old);
     gangs::check_update(subject, old, suspended, verdict);
     scheduling::check_update(subject, old, verdict);
     let old_jobset = old;
@@ -40,9 +44,49 @@ pub(super) fn check(subject: &Subject<'_>, old: &Value, verdict: &mut Verdict) {
         if editable.pod_counts && !has_free_templates {
             check_pod_counts(&stage, &old["template"]["spec"], ended, verdict);
         }
+        if must_keep_its_quota {
+            check_what_a_queue_counts(&stage, &old["template"]["spec"], verdict);
+        }
         let [old, new] = [old, new].map(|each| fixed_meaning(each, editable, has_free_templates));
         for field in meaning::differences(&old, &new, schema::replicated_job(), &stage.path) {
-            verdict.refuse(field, IMMUTABLE);
+            let is_in_template = field.starts_with(&format!("{}.template", stage.path));
+            let hint = if is_in_template && !ended {
+                format!(", unless the annotation {} allows it to change", keys::ON_EDIT)
+            } else {
+                String::new()
+            };
+            verdict.refuse(field, format!("{IMMUTABLE}{hint}"));
+        }
+    }
+}
+
+fn check_what_a_queue_counts(stage: &Stage<'_>, old: &Value, verdict: &mut Verdict) {
+    let counted = |job: &Value| {
+        let pod = &job["template"];
+        let amounts =
+            pod::requests(&pod["spec"]).into_iter().map(|(resource, amount)| (resource, amount.nanos().to_string()));
+        let mut fields = vec![
+            ("parallelism".to_owned(), job["parallelism"].clone()),
+            ("completions".to_owned(), job["completions"].clone()),
+            ("template.spec.containers[].resources".to_owned(), amounts.collect()),
+        ];
+        let of_spec =
+            ["priorityClassName", "affinity", "resourceClaims", "runtimeClassName"].map(|field| ("spec", field));
+        fields.extend(
+            SCHEDULING_FIELDS
+                .into_iter()
+                .chain(of_spec)
+                .map(|(part, field)| (format!("template.{part}.{field}"), pod[part][field].clone())),
+        );
+        fields
+    };
+    let is_unset = |value: &Value| value.is_null() || *value == json!({}) || *value == json!([]);
+    for ((field, new), (_, old)) in counted(stage.job_spec).into_iter().zip(counted(old)) {
+        if new != old && !(is_unset(&new) && is_unset(&old)) {
+            verdict.refuse(
+                format!("{}.template.spec.{field}", stage.path),
+                format!("cannot change {}", scaling::WHILE_ADMITTED),
+            );
         }
     }
 }

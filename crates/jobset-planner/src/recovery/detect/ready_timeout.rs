@@ -49,6 +49,7 @@ fn incident(facts: &Facts<'_>, steps: &mut Steps) -> Option<Incident> {
         reason: keys::READY_TIMEOUT_REASON.to_owned(),
         message: format!("it was not ready within {}", duration_text(timeout)),
         cause: CauseKind::ReadyTimeout,
+        blame: None,
     })
 }
 

@@ -7,6 +7,7 @@ mod companion;
 mod create_job;
 mod delete_job;
 mod delete_jobset;
+mod failed_pod;
 mod patch_job;
 mod read_node;
 mod remove_pod;

@@ -1,6 +1,7 @@
 //! Making a plan, and queueing what it asks for.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jobset_api::{JobSet, MAX_JOBS, Reason, ReplicatedJobPhase};
@@ -14,6 +15,7 @@ use crate::observe::entries::Cached;
 use crate::watched::Watch;
 use jobset_planner::model::companion::Companion;
 use jobset_planner::model::key::Key;
+use jobset_planner::model::nodes::BadNodes;
 use jobset_planner::model::observed::Obstacle;
 use jobset_planner::model::plan::{Action, Plan};
 use jobset_planner::plan;
@@ -118,8 +120,10 @@ impl Runner {
     /// Makes one plan, and starts the watches that it needs.
     fn plan_with(&mut self, obstacle: Option<Obstacle>, key: &Key, shared: &mut Shared, now: Now) -> Option<Plan> {
         let pods_are_unlisted = shared.watches.is_about_to_list(key, Watch::Pods);
+        let nodes = self.bad_nodes(key, shared, now.monotonic);
         let Cached { jobset: Some(jobset), observed, .. } = shared.cache.get(key)? else { return None };
-        observed.obstacle = obstacle;
+        observed.nodes = nodes;
+        observed.obstacle.clone_from(&obstacle);
         observed.first_seen.get_or_insert(now.wall);
         observed.pods_are_unlisted = pods_are_unlisted;
         let plan = plan(jobset, observed, now.wall);
@@ -127,6 +131,11 @@ impl Runner {
             observed.jobs.remove(name);
         }
         self.follows_pods = plan.follows_pods;
+        let begins_to_watch_nodes = plan.watches_nodes && !self.watches_nodes && shared.may_watch_nodes;
+        self.watches_nodes = plan.watches_nodes;
+        if begins_to_watch_nodes {
+            return self.plan_with(obstacle, key, shared, now);
+        }
         // A JobSet that runs nothing has no need of its scheduler yet.
         let groups = plan.watches.iter().find(|kind| plan.follows_pods && kind.is_for_gangs());
         self.reads_groups = groups.copied().map(Watch::Companions);
@@ -138,6 +147,23 @@ impl Runner {
         }
         self.plan_by(unlisted_until);
         if unlisted_until.is_some() { None } else { Some(plan) }
+    }
+
+    /// The cluster's bad nodes. It starts their watch if the last plan read them.
+    fn bad_nodes(&self, key: &Key, shared: &mut Shared, now: Duration) -> Arc<BadNodes> {
+        if self.watches_nodes && shared.may_watch_nodes {
+            shared.watches.need(key, Watch::Nodes, now);
+            let are_unlisted = shared.watches.is_about_to_list(key, Watch::Nodes);
+            let trouble = shared.watches.trouble(key, Watch::Nodes).map(str::to_owned);
+            let known = &shared.cache.nodes.bad;
+            if known.are_unlisted != are_unlisted || known.trouble != trouble {
+                shared.cache.nodes.edit(|nodes| {
+                    nodes.are_unlisted = are_unlisted;
+                    nodes.trouble = trouble;
+                });
+            }
+        }
+        Arc::clone(&shared.cache.nodes.bad)
     }
 
     fn note_handoff(&mut self, plan: &Plan, key: &Key, shared: &mut Shared) {
@@ -236,7 +262,7 @@ impl Runner {
             && !self.status.is_behind
             && cause_due.is_none()
             && jobset.status.as_ref().is_some_and(|stored| dropped.kept(stored) == dropped.kept(&status));
-        let decision = Box::new(Decision::new(jobset, status, plan.events, now));
+        let decision = Box::new(Decision::new(jobset, status, plan.events, plan.answers, now));
         if changes_only_memory {
             jobset.status = Some(decision.status.clone());
             self.announcer.stored(key, &decision, shared, now);

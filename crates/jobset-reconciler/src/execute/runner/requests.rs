@@ -101,7 +101,7 @@ impl Runner {
                     self.announcer.failing(key, STATUS_EVENT, &trouble, shared, now);
                 }
                 if !matches!(reply.meaning(), Meaning::Done | Meaning::Conflict | Meaning::Gone) {
-                    shared.metrics.count_error();
+                    shared.metrics.count_error(key, reply.error().reason);
                 }
             }
         }
@@ -195,7 +195,7 @@ impl Runner {
         if is_optional {
             return;
         }
-        shared.metrics.count_error();
+        shared.metrics.count_error(key, why.reason);
         tracing::warn!(jobset = %key, error = why.message, "cannot {what}");
         if setback.is_reportable {
             self.announcer.failing(key, subject.event, &failure.obstacle, shared, now);

@@ -51,6 +51,8 @@ pub(crate) struct Runner {
     pub(super) was_busy: bool,
     /// The last plan read pods that are only starting or running.
     pub(super) follows_pods: bool,
+    /// The last plan read the health of nodes.
+    pub(crate) watches_nodes: bool,
     /// The kind of group that the last plan read.
     pub(super) reads_groups: Option<Watch>,
 }
@@ -110,9 +112,15 @@ impl Runner {
 
     /// Brings the gauges, and what other runners know of this one, up to date.
     pub(super) fn stand(&mut self, key: &Key, shared: &mut Shared) {
-        let jobset = shared.cache.entries.get(key).and_then(|cached| cached.jobset.as_deref());
-        let managed = jobset.filter(|jobset| shared.cache.settings.manages(jobset));
-        self.announcer.stand(managed.map(Standing::of), &shared.metrics);
+        let cached = shared.cache.entries.get(key).map(|cached| &*cached);
+        let managed =
+            cached.and_then(|cached| cached.jobset.as_deref()).filter(|jobset| shared.cache.settings.manages(jobset));
+        let resolved = cached.and_then(|cached| cached.observed.resolved.as_deref());
+        self.announcer.stand(
+            key,
+            managed.zip(resolved).map(|(jobset, resolved)| Standing::of(jobset, resolved)),
+            &shared.metrics,
+        );
         if managed.is_some_and(awaits_handoff) {
             shared.awaiting_handoff.insert(key.clone());
         } else {

@@ -1,5 +1,10 @@
 //! Telling accelerators from the other devices that a pod can hold.
 
+use serde_json::Value;
+
+use crate::json::{items, text};
+use crate::pod;
+
 /// Parts of the names of network cards, of a GPU's memory or share, and of the kernel's own devices.
 const NOT_ACCELERATORS: [&str; 23] = [
     "rdma",
@@ -31,10 +36,20 @@ const NOT_ACCELERATOR_WORDS: [&str; 13] =
     ["nic", "nics", "net", "ib", "hca", "efa", "eni", "vf", "cxi", "fuse", "kvm", "tun", "cpu"];
 
 /// Takes an extended resource or a DRA driver. An unknown one counts, so that no vendor's accelerator is missed.
-pub(super) fn is_accelerator(name: &str) -> bool {
+pub fn is_accelerator(name: &str) -> bool {
     let name = name.to_lowercase();
     let mut words = name.split(|c: char| !c.is_ascii_alphabetic());
     !NOT_ACCELERATORS.iter().any(|part| name.contains(part)) && !words.any(|word| NOT_ACCELERATOR_WORDS.contains(&word))
+}
+
+/// How many accelerators a pod spec asks for. A ResourceClaim counts as one, because only its allocation says more.
+pub fn accelerators(pod_spec: &Value) -> i64 {
+    let requests =
+        pod::requests(pod_spec).into_iter().filter(|(name, _)| pod::is_extended(name) && is_accelerator(name));
+    let extended = requests.map(|(_, amount)| i64::try_from(amount.nanos() / 1_000_000_000).unwrap_or(i64::MAX));
+    let claimed =
+        items(&pod_spec["resourceClaims"]).iter().map(|claim| i64::from(is_accelerator(text(&claim["name"]))));
+    extended.chain(claimed).fold(0, i64::saturating_add)
 }
 
 #[cfg(test)]

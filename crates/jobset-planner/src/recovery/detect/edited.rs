@@ -1,0 +1,91 @@
+//! `jobset-rs/on-edit: Restart`: a change to a stage's template restarts the JobSet once.
+//!
+//! The status has a digest of each template in two parts. The second covers what a resume can change in a
+//! Job, so an edit to it needs no restart while the JobSet is suspended. That is when a queue makes its edits.
+
+use jobset_api::{CauseKind, Feature as Gate};
+
+use crate::facts::all::Facts;
+use crate::facts::stage::Stage;
+use crate::feature::{Feature, Source};
+use crate::model::incident::{Incident, Remedy};
+use crate::model::key::digest;
+use crate::model::resolved::ResolvedSpec;
+use crate::status::draft::Draft;
+use crate::steps::{Blocks, Steps, Wait};
+
+pub(crate) struct Edited;
+
+impl Feature for Edited {
+    fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
+        let gates = source.settings.config.gates;
+        for stage in &mut resolved.stages {
+            let (rest, pod_counts) = stage.digest_record.split_once('/').unwrap_or_default();
+            let can_resize = gates.enabled(Gate::ElasticJobSet) && stage.uniform_size().is_some();
+            let scheduling: serde_json::Value = serde_json::from_str(&stage.scheduling_record).unwrap_or_default();
+            let resources = scheduling["resources"]
+                .as_str()
+                .filter(|_| !gates.enabled(Gate::MutablePodResourcesForSuspendedJobSets));
+            let fixed = [rest, if can_resize { "" } else { pod_counts }, resources.unwrap_or_default()].join("/");
+            // The gates are part of it, so that a change of them is not taken for an edit.
+            let version = u8::from(can_resize) + 2 * u8::from(resources.is_none());
+            stage.status_digest = format!("{version}:{}/{}", digest(&fixed, 8), digest(&stage.scheduling_record, 8));
+        }
+    }
+
+    fn detect(&self, facts: &Facts<'_>, _: &mut Steps) -> Vec<Incident> {
+        let edited: Vec<&str> = facts
+            .stages
+            .iter()
+            .filter(|stage| needs_restart(facts, stage))
+            .map(|stage| stage.spec.name.as_str())
+            .collect();
+        if edited.is_empty() || facts.spec.is_suspended() {
+            return Vec::new();
+        }
+        vec![Incident::request(CauseKind::Edited, format!("the template of {} has changed", edited.join(" and ")))]
+    }
+
+    /// A stage whose template has changed runs again, even if it keeps its successes otherwise.
+    fn note_restart(&self, facts: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
+        for (counts, stage) in draft.status.replicated_jobs_status.iter_mut().zip(&facts.stages) {
+            if matches!(remedy, Remedy::JobSet(_)) && needs_restart(facts, stage) {
+                counts.succeeded = 0;
+                counts.succeeded_indexes = None;
+                counts.template_digest = Some(stage.resolved.status_digest.clone());
+            }
+        }
+    }
+
+    /// The digest is stored before a Job is made, or a later edit could not be told from the first template.
+    fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
+        let is_stored =
+            |stage: &Stage<'_>| stage.counts.template_digest.as_ref() == Some(&stage.resolved.status_digest);
+        if is_on(facts) && !facts.stages.iter().all(is_stored) {
+            steps.wait(Wait::silent(Blocks::Creations));
+        }
+    }
+
+    fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
+        draft.needs_stages |= is_on(facts);
+        for (counts, stage) in draft.status.replicated_jobs_status.iter_mut().zip(&facts.stages) {
+            if !needs_restart(facts, stage) && counts.template_digest.as_ref() != Some(&stage.resolved.status_digest) {
+                counts.template_digest = Some(stage.resolved.status_digest.clone());
+            }
+        }
+    }
+}
+
+fn is_on(facts: &Facts<'_>) -> bool {
+    facts.resolved.options.on_edit.is_some()
+}
+
+fn needs_restart(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
+    let wanted = &stage.resolved.status_digest;
+    let Some(stored) = stage.counts.template_digest.as_ref().filter(|stored| is_on(facts) && *stored != wanted) else {
+        return false;
+    };
+    let [version, fixed] = [':', '/'].map(|end| stored.split(end).next() == wanted.split(end).next());
+    let resume_will_do = fixed && (facts.is_stopping || facts.spec.is_suspended());
+    version && !resume_will_do && (facts.has_started() || stage.counts.succeeded > 0)
+}

@@ -1,0 +1,174 @@
+//! `jobset-rs/on-disruption: Restart`: the run leaves a node that a health agent has marked, and keeps off it.
+
+use std::collections::BTreeMap;
+
+use jobset_api::options::OnDisruption;
+use jobset_api::{CauseKind, Reason, queue};
+use jobset_syntax::json::{append, items, object_at};
+use serde_json::{Value, json};
+
+use crate::child::job::JobRenderer;
+use crate::child::object::not_on_node;
+use crate::facts::all::Facts;
+use crate::facts::stage::Slot;
+use crate::feature::{Feature, Source};
+use crate::model::incident::{Blame, Incident, IncidentKind, Place};
+use crate::model::nodes::Unhealthy;
+use crate::model::pod::ObservedPod;
+use crate::model::resolved::ResolvedSpec;
+use crate::recovery::detect::disruption::{self, Blow};
+use crate::recovery::remedy::MAX_JOB_COUNTERS;
+use crate::status::draft::Draft;
+use crate::steps::{Blocks, Prominence, Steps, Wait};
+
+/// Each takes a requirement in every pod.
+const MAX_EXCLUDED_NODES: usize = 64;
+
+pub(crate) struct UnhealthyNode;
+
+impl Feature for UnhealthyNode {
+    fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
+        resolved.has_pinned_pods = queue::has_pinned_pods(source.jobset);
+    }
+
+    fn detect(&self, facts: &Facts<'_>, _: &mut Steps) -> Vec<Incident> {
+        if !disruption::is_on(facts) || facts.resolved.has_pinned_pods || is_failing_for_another_reason(facts) {
+            return Vec::new();
+        }
+        let mut blows = BTreeMap::new();
+        for (place, pod, node) in pods_on_unhealthy_nodes(facts).into_iter().filter(|(.., node)| !node.is_doubted) {
+            let blow = Blow { at: None, cause: CauseKind::NodeUnhealthy, blame: Blame::on(pod, &node.signal) };
+            blows.entry(place).or_insert(blow);
+        }
+        if blows.is_empty() { stranded_jobs(facts) } else { disruption::incidents(facts, blows) }
+    }
+
+    fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
+        if !is_asked_for(facts) || !facts.may_have_pods() {
+            return;
+        }
+        let nodes = &facts.observed.nodes;
+        steps.watches_nodes = true;
+        steps.follows_pods |= !nodes.unhealthy.is_empty() || !stored(facts).is_empty();
+        // Jobs are made from the status, so the nodes to keep off are stored first.
+        if is_about_to_make_jobs(facts) && (nodes.are_unlisted || to_exclude(facts) != stored(facts)) {
+            steps.wait(Wait::silent(Blocks::Creations));
+        }
+        if let Some(note) = why_it_stays(facts) {
+            steps.wait(Wait::saying(Reason::NodeUnhealthy, note).shown_as(Prominence::Aside));
+        }
+    }
+
+    fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
+        // Otherwise each change of any node would cost every running JobSet a write.
+        if is_about_to_make_jobs(facts) && !facts.observed.nodes.are_unlisted || !is_asked_for(facts) {
+            draft.recovery().unhealthy_nodes = to_exclude(facts);
+        }
+    }
+
+    /// A preference would not do: the unhealthy node is often the only one with free accelerators.
+    fn add_to_job(&self, renderer: &JobRenderer<'_>, job: &mut Value) {
+        let recovery = renderer.jobset.status.as_ref().and_then(|status| status.recovery.as_ref());
+        let Some(nodes) = recovery.map(|recovery| &recovery.unhealthy_nodes).filter(|nodes| !nodes.is_empty()) else {
+            return;
+        };
+        let path =
+            ["spec", "template", "spec", "affinity", "nodeAffinity", "requiredDuringSchedulingIgnoredDuringExecution"];
+        let terms = object_at(job, &path).entry("nodeSelectorTerms").or_insert(Value::Null);
+        if items(terms).is_empty() {
+            *terms = json!([{}]);
+        }
+        // A node may match any one of the terms, so each must rule it out.
+        for term in terms.as_array_mut().into_iter().flatten() {
+            for node in nodes {
+                append(object_at(term, &[]), "matchFields", not_on_node(node));
+            }
+        }
+    }
+}
+
+fn is_asked_for(facts: &Facts<'_>) -> bool {
+    facts.resolved.options.on_disruption == Some(OnDisruption::Restart)
+}
+
+/// A failure is excused by an unhealthy node only if it began there.
+fn is_failing_for_another_reason(facts: &Facts<'_>) -> bool {
+    if facts.jobs.failed.is_empty() {
+        return false;
+    }
+    let on_such_nodes = pods_on_unhealthy_nodes(facts);
+    let failed_at = facts.jobs.failed.iter().filter_map(|failed| failed.failure.at).min();
+    let was_marked_first = |node: &Unhealthy| node.since.is_none_or(|since| Some(since) <= failed_at);
+    !on_such_nodes.iter().any(|(_, pod, node)| pod.failed || was_marked_first(node))
+}
+
+fn stored<'a>(facts: &Facts<'a>) -> &'a [String] {
+    facts.recovery().map_or(&[], |recovery| &recovery.unhealthy_nodes)
+}
+
+fn is_about_to_make_jobs(facts: &Facts<'_>) -> bool {
+    let released = facts.stages.iter().filter(|stage| stage.awaited.is_empty());
+    let lacks_a_job =
+        released.flat_map(|stage| &stage.slots).any(|slot| matches!(slot, Slot::Missing | Slot::Outdated));
+    lacks_a_job && !facts.spec.is_suspended()
+}
+
+/// If there are too many, those that the run has met come first.
+fn to_exclude(facts: &Facts<'_>) -> Vec<String> {
+    if !is_asked_for(facts) || facts.resolved.has_pinned_pods {
+        return Vec::new();
+    }
+    let causes = facts
+        .status
+        .attempts
+        .iter()
+        .flat_map(|attempt| attempt.changes.iter().map(|change| &change.cause).chain([&attempt.cause]));
+    let met: Vec<&str> = causes.filter_map(|cause| cause.node.as_deref()).collect();
+    let mut nodes: Vec<&str> = facts.observed.nodes.believed().map(|(name, _)| &**name).collect();
+    nodes.sort_by_key(|name| !met.contains(name));
+    nodes.into_iter().take(MAX_EXCLUDED_NODES).map(str::to_owned).collect()
+}
+
+fn pods_on_unhealthy_nodes<'a>(facts: &Facts<'a>) -> Vec<(Place, &'a ObservedPod, &'a Unhealthy)> {
+    let unhealthy = &facts.observed.nodes.unhealthy;
+    if unhealthy.is_empty() {
+        return Vec::new();
+    }
+    let mut found = Vec::new();
+    for (place, job) in facts.current_jobs().filter(|(_, job)| !job.has_succeeded()) {
+        let pods = facts.pods_of(job).iter().filter(|pod| !pod.has_ended() || (pod.failed && job.failure().is_some()));
+        found.extend(pods.filter_map(|pod| Some((place, *pod, unhealthy.get(pod.node.as_ref()?)?))));
+    }
+    found
+}
+
+/// A Job's affinity cannot change. So one whose pod has no node is made again once a node that it keeps off is healthy.
+fn stranded_jobs(facts: &Facts<'_>) -> Vec<Incident> {
+    let nodes = &facts.observed.nodes;
+    let has_recovered = |name: &&String| !nodes.are_unlisted && !nodes.unhealthy.contains_key(name.as_str());
+    let Some(recovered) = stored(facts).iter().find(has_recovered) else { return Vec::new() };
+    let stranded = facts.current_jobs().filter(|((_, index), job)| {
+        *index < MAX_JOB_COUNTERS
+            && facts.pods_of(job).iter().any(|pod| pod.complaint.is_some() && pod.deletion.is_none())
+    });
+    let incident = |(place, _)| Incident {
+        kind: IncidentKind::Replacement,
+        place: Some(place),
+        ..Incident::request(CauseKind::NodeUnhealthy, format!("it keeps off {recovered}, which is healthy again"))
+    };
+    stranded.map(incident).collect()
+}
+
+fn why_it_stays(facts: &Facts<'_>) -> Option<String> {
+    if let Some(trouble) = &facts.observed.nodes.trouble {
+        return Some(format!("an unhealthy node would go unnoticed, because the nodes cannot be watched: {trouble}"));
+    }
+    let mut pods = pods_on_unhealthy_nodes(facts).into_iter();
+    let (_, pod, node) = pods.find(|(.., node)| node.is_doubted || facts.resolved.has_pinned_pods)?;
+    let why = if node.is_doubted {
+        "over a fifth of the nodes were marked within ten minutes, so the health agent is suspected"
+    } else {
+        "Kueue's topology-aware scheduling would put it there again"
+    };
+    Some(format!("it stays on the unhealthy node {} ({}), because {why}", pod.node.as_deref()?, node.signal))
+}
