@@ -39,6 +39,10 @@ spec:
     - jsonPath: .status.totalJobs
       name: Total
       type: integer
+    - jsonPath: .status.progress.step
+      name: Step
+      priority: 1
+      type: integer
     - jsonPath: .status.message
       name: Message
       priority: 1
@@ -4785,8 +4789,8 @@ spec:
                             type: string
                           message:
                             description: >-
-                              The pod's termination message, or what the kubelet or the scheduler said. It is
-                              cut to its last 1 KiB.
+                              The pod's termination message, a supervised worker's last lines, or what the
+                              kubelet or the scheduler said. It is cut to its last 1 KiB.
                             type: string
                           node:
                             description: That pod's node.
@@ -4819,13 +4823,21 @@ spec:
                       description: The exit code of that pod's first container to fail.
                       format: int32
                       type: integer
+                    firstStep:
+                      description: The first step that a supervised run told of.
+                      format: int64
+                      type: integer
                     job:
                       description: The Job in which it began.
                       type: string
+                    lastStep:
+                      description: The latest step that it told of.
+                      format: int64
+                      type: integer
                     message:
                       description: >-
-                        The pod's termination message, or what the kubelet or the scheduler said. It is
-                        cut to its last 1 KiB.
+                        The pod's termination message, a supervised worker's last lines, or what the
+                        kubelet or the scheduler said. It is cut to its last 1 KiB.
                       type: string
                     node:
                       description: That pod's node.
@@ -4943,6 +4955,36 @@ spec:
                 format: int32
                 minimum: 0
                 type: integer
+              progress:
+                description: How far a supervised run has got.
+                properties:
+                  estimatedEndTime:
+                    description: When it will reach `total`, at the pace of this attempt.
+                    format: date-time
+                    type: string
+                  lastProgressTime:
+                    description: When the run last made progress.
+                    format: date-time
+                    type: string
+                  metrics:
+                    additionalProperties:
+                      type: string
+                    description: Up to eight of the run's own figures, as it wrote them.
+                    type: object
+                  step:
+                    description: The latest step, if the run tells its steps.
+                    format: int64
+                    type: integer
+                  total:
+                    description: The last step, if the run tells it.
+                    format: int64
+                    type: integer
+                  updateTime:
+                    description: When this was written.
+                    format: date-time
+                    type: string
+                type: object
+                x-kubernetes-map-type: atomic
               readyJobs:
                 description: The Jobs of this attempt that are ready and have not finished.
                 format: int32
@@ -4953,6 +4995,12 @@ spec:
               recovery:
                 description: The clocks and counts behind the recovery options.
                 properties:
+                  attemptOfJobs:
+                    description: >-
+                      The attempt that its Jobs were made for, if only their workers have restarted
+                      since.
+                    format: int32
+                    type: integer
                   backoffSince:
                     description: When the latest of them was decided, until its Jobs are made.
                     format: date-time
@@ -4961,12 +5009,21 @@ spec:
                     description: Until when new Jobs wait.
                     format: date-time
                     type: string
+                  bestStep:
+                    description: The highest step of any earlier attempt. Restarts are refunded only beyond it.
+                    format: int64
+                    type: integer
                   countedUntil:
                     description: >-
                       The time up to which `secondsSpent` is counted, where that is after
                       `phaseTransitionTime`.
                     format: date-time
                     type: string
+                  defaultOptions:
+                    additionalProperties:
+                      type: string
+                    description: The options in force that came from the controller's defaults.
+                    type: object
                   expectsNewPods:
                     description: >-
                       New pods are on their way after a restart or a resume, so the next in-place
@@ -5009,10 +5066,34 @@ spec:
                   interrupted:
                     description: It is `Running` but lacks a Job that it needs, so its time counts as recovering.
                     type: boolean
+                  keptPods:
+                    description: The pods that `jobset-rs/keep-failed-pods` keeps, oldest first.
+                    items:
+                      description: A pod that caused a restart, and is kept for its log.
+                      properties:
+                        attempt:
+                          description: The number of the attempt in which it failed.
+                          format: int32
+                          type: integer
+                        name:
+                          description: The pod's name.
+                          type: string
+                        uid:
+                          description: Its UID.
+                          type: string
+                      required:
+                      - name
+                      - uid
+                      - attempt
+                      type: object
+                    type: array
                   maxRestarts:
                     description: The restart budget in force. Unset when any failure ends the JobSet.
                     format: int32
                     type: integer
+                  podToReplace:
+                    description: A supervised pod that must be replaced, because it keeps failing.
+                    type: string
                   restartToken:
                     description: >-
                       The last value of `jobset-rs/restart` that was seen. A long one is kept as a
@@ -5030,6 +5111,18 @@ spec:
                   scaledInPlace:
                     description: "`replicas` has changed during this attempt, so its Jobs differ in the totals that they carry."
                     type: boolean
+                  suspectNodes:
+                    description: The nodes that other JobSets have failed on, which new Jobs avoid.
+                    items:
+                      type: string
+                    type: array
+                  unhealthyNodes:
+                    description: >-
+                      The nodes that were unhealthy when Jobs were last made, and that those Jobs
+                      keep off.
+                    items:
+                      type: string
+                    type: array
                 type: object
                 x-kubernetes-map-type: atomic
               replicatedJobsStatus:
@@ -5135,6 +5228,18 @@ spec:
                       description: Unfinished Jobs that are suspended.
                       format: int32
                       type: integer
+                    templateDigest:
+                      description: A digest of the template that its Jobs were made from.
+                      type: string
+                    workerRestarts:
+                      description: >-
+                        How many of those restarts were of its workers alone, and left the Job in
+                        place, by index.
+                      items:
+                        format: int32
+                        type: integer
+                      maxItems: 1024
+                      type: array
                   required:
                   - name
                   - ready

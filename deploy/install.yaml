@@ -68,11 +68,11 @@ rules:
   - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
   - {apiGroups: [""], resources: [services, persistentvolumeclaims], verbs: [list, watch, create]}
   - {apiGroups: [""], resources: [services], verbs: [patch]}
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete, deletecollection]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch, delete, deletecollection]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, delete]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
-  - {apiGroups: [""], resources: [nodes], verbs: [get]}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
   # For admission.
   - {apiGroups: [""], resources: [persistentvolumeclaims, pods], verbs: [get]}
   - apiGroups: [admissionregistration.k8s.io]
@@ -169,6 +169,9 @@ metadata:
 rules:
   # The administrator's configuration may name any Lease.
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create, get, update]}
+  # The record of failures by node.
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [jobset-node-failures], verbs: [get, update]}
 ---
 # Source: jobset/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -315,7 +318,14 @@ spec:
           image: "jobset-controller:rs-0.1.0"
           imagePullPolicy: IfNotPresent
           # With no args of its own, an apply keeps those that the administrator has added.
-          command: [/manager, --config=/controller_manager_config.yaml]
+          command:
+            - /manager
+            - --config=/controller_manager_config.yaml
+            - --agent-image=$(AGENT_IMAGE)
+            - --agent-url=https://jobset-webhook-service.jobset-system.svc
+          env:
+            - name: AGENT_IMAGE
+              value: jobset-agent:rs-0.1.0
           resources:
             limits:
               memory: 1Gi

@@ -16,8 +16,20 @@ image:
   pullPolicy: IfNotPresent
   pullSecrets: []
 
+agent:
+  # The image from which supervised pods get the agent. Empty means jobset-agent, from beside the controller's image.
+  image: ""
+
+nodeHealth:
+  # Whether the marks of the usual health agents make a node unhealthy.
+  defaultRules: true
+  # More marks, such as [condition:GpuBroken=True, taint:example.com/retiring].
+  rules: []
+
 controller:
   replicas: 2
+  # With a list, it runs only these namespaces' JobSets, and gets Roles in them and no ClusterRole.
+  namespaces: []
   leaderElection:
     enable: true
   clientConnection:
@@ -27,7 +39,7 @@ controller:
   featureGates: {}
   # Options for JobSets that do not set them, such as {jobset-rs/ready-timeout: 20m}.
   defaultAnnotations: {}
-  # Such as [--namespaces=team-a].
+  # Such as [--zap-log-level=debug].
   extraArgs: []
   resources:
     requests:

@@ -5,8 +5,10 @@ use std::process::Command;
 
 use anyhow::{Context, Result};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions, getpgid, getpid, kill_process, kill_process_group, wait};
+use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, getpgid, getpid, kill_process, kill_process_group, wait};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use crate::processes::descendants;
 
 /// What upstream's agent exits with when a signal has killed the worker.
 const KILLED: i32 = 255;
@@ -14,35 +16,44 @@ const KILLED: i32 = 255;
 /// Dropping it kills the command and all that it started.
 pub struct Worker {
     /// Also the id of the process group.
-    shell: Pid,
-    /// Each process that ends, with its exit code unless a signal killed it.
-    ends: UnboundedReceiver<(Pid, Option<i32>)>,
+    first: Pid,
+    /// Each process that ends.
+    ends: UnboundedReceiver<(Pid, WaitStatus)>,
 }
 
 impl Worker {
-    pub fn start(command: &str) -> Result<Self> {
-        // A signal kills the shell at once. What it leaves behind must then be ours to wait for.
+    pub fn start(command: &mut Command) -> std::io::Result<Self> {
+        // A signal kills a shell at once. What it leaves behind must then be ours to wait for.
         #[cfg(target_os = "linux")]
         rustix::process::set_child_subreaper(Some(getpid()))?;
-        let spawn = |shell: &str| Command::new(shell).args(["-c", command]).process_group(0).spawn();
-        let child = match std::env::var("SHELL") {
-            Ok(shell) if !shell.is_empty() => spawn(&shell),
-            _ => spawn("bash").or_else(|_| spawn("sh")),
-        };
-        let shell = Pid::from_child(&child.context("cannot start a shell for WORKER_COMMAND; set SHELL")?);
+        let first = Pid::from_child(&command.process_group(0).spawn()?);
         let (report, ends) = unbounded_channel();
         std::thread::spawn(move || reap(&report));
-        Ok(Self { shell, ends })
+        Ok(Self { first, ends })
+    }
+
+    pub fn in_a_shell(command: &str) -> Result<Self> {
+        let start = |shell: &str| Self::start(Command::new(shell).args(["-c", command]));
+        let started = match std::env::var("SHELL") {
+            Ok(shell) if !shell.is_empty() => start(&shell),
+            _ => start("bash").or_else(|_| start("sh")),
+        };
+        started.context("cannot start a shell for WORKER_COMMAND; set SHELL")
+    }
+
+    /// How the command itself ended. After that it is `None`, once no process is left.
+    pub async fn next_end(&mut self) -> Option<WaitStatus> {
+        loop {
+            let (process, status) = self.ends.recv().await?;
+            if process == self.first {
+                return Some(status);
+            }
+        }
     }
 
     /// The command's exit code.
     pub async fn finish(&mut self) -> i32 {
-        while let Some((process, code)) = self.ends.recv().await {
-            if process == self.shell {
-                return code.unwrap_or(KILLED);
-            }
-        }
-        KILLED
+        self.next_end().await.and_then(WaitStatus::exit_status).unwrap_or(KILLED)
     }
 
     /// Passes a signal on and waits for every process, so that the worker has the pod's grace period to save.
@@ -52,23 +63,27 @@ impl Worker {
         self.signal_all(signal);
         let mut of_shell = None;
         let mut of_others = None;
-        while let Some((process, code)) = self.ends.recv().await {
-            if process == self.shell {
-                of_shell = code;
+        while let Some((process, status)) = self.ends.recv().await {
+            if process == self.first {
+                of_shell = status.exit_status();
             } else {
-                of_others = of_others.max(code);
+                of_others = of_others.max(status.exit_status());
             }
         }
         of_shell.or(of_others)
     }
 
     /// Programs such as `timeout` and torchrun start process groups of their own.
-    fn signal_all(&self, signal: Signal) {
-        let outside = descendants().into_iter().filter(|process| getpgid(Some(*process)) != Ok(self.shell));
+    pub fn signal_all(&self, signal: Signal) {
+        // With no process left, the group's id may be another's by now.
+        if self.ends.is_closed() {
+            return;
+        }
+        let outside = descendants().into_iter().filter(|process| getpgid(Some(*process)) != Ok(self.first));
         for process in outside.collect::<Vec<_>>() {
             let _ = kill_process(process, signal);
         }
-        let _ = kill_process_group(self.shell, signal);
+        let _ = kill_process_group(self.first, signal);
     }
 }
 
@@ -78,33 +93,11 @@ impl Drop for Worker {
     }
 }
 
-/// Every process below this one. It finds none on a system without `/proc`.
-fn descendants() -> Vec<Pid> {
-    let parent_of = |entry: std::fs::DirEntry| {
-        let process = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        let stat = std::fs::read(entry.path().join("stat")).ok()?;
-        // The name, in brackets, may hold anything. After it come the state and the parent.
-        let parent = String::from_utf8_lossy(&stat).rsplit_once(')')?.1.split_whitespace().nth(1)?.parse().ok()?;
-        Some((process, Pid::from_raw(parent)?))
-    };
-    let mut others: Vec<(Pid, Pid)> =
-        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(parent_of).collect();
-    let mut found = Vec::new();
-    let mut parents = vec![getpid()];
-    while let Some(parent) = parents.pop() {
-        for (child, _) in others.extract_if(.., |(_, its_parent)| *its_parent == parent) {
-            parents.push(child);
-            found.push(child);
-        }
-    }
-    found
-}
-
 /// Returns once no descendant is left.
-fn reap(report: &UnboundedSender<(Pid, Option<i32>)>) {
+fn reap(report: &UnboundedSender<(Pid, WaitStatus)>) {
     loop {
         match wait(WaitOptions::empty()) {
-            Ok(Some((process, status))) => drop(report.send((process, status.exit_status()))),
+            Ok(Some(end)) => drop(report.send(end)),
             Ok(None) | Err(Errno::INTR) => {}
             Err(_) => return,
         }

@@ -54,6 +54,14 @@ pub struct Flags {
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub watch_nodes: bool,
 
+    /// The image from which supervised pods get the agent
+    #[arg(long, value_name = "IMAGE", requires = "agent_url")]
+    pub agent_image: Option<String>,
+
+    /// How those pods reach this controller's webhook port: its scheme, host and port
+    #[arg(long, value_name = "URL", requires = "agent_image")]
+    pub agent_url: Option<String>,
+
     /// Run the reconciler; with false, only serve the webhooks
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = boolean, default_value = "true")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]

@@ -22,6 +22,8 @@ pub struct Options {
     pub home_namespace: String,
     pub config: Config,
     pub reconciler: Option<ReconcilerOptions>,
+    /// The image of the agent, and the URL that it connects to.
+    pub agents: Option<(String, String)>,
     pub webhook: Option<(Address, CertificateSource)>,
     /// With the folder of its certificate, if it has one.
     pub metrics: Option<(Address, Option<PathBuf>)>,
@@ -113,6 +115,11 @@ impl Options {
             home_namespace,
             config: Config::from(gates).with_default_annotations(&flags.default_annotation)?,
             reconciler: flags.controllers.then_some(reconciler),
+            agents: flags
+                .agent_image
+                .clone()
+                .zip(flags.agent_url.clone())
+                .filter(|_| flags.controllers && flags.webhooks),
             webhook: flags.webhooks.then_some(((file.webhook.host, port), source)),
             metrics: metrics.map(|address| (address, metrics_folder)),
             probes,
@@ -150,6 +157,8 @@ fn budget(flags: &Flags, file: &Configuration) -> WriteBudget {
 
 fn ignored(flags: &Flags, file: &Configuration) -> Vec<String> {
     let settings = [
+        // The agents connect to the webhook port of the process that reconciles.
+        ("--agent-image", flags.agent_image.is_some() && !(flags.controllers && flags.webhooks)),
         ("--zap-devel", flags.zap_devel.is_some()),
         ("--zap-stacktrace-level", flags.zap_stacktrace_level.is_some()),
         ("--zap-time-encoding", flags.zap_time_encoding.is_some()),

@@ -8,11 +8,12 @@ use anyhow::{Context, Result, anyhow};
 use axum::Router;
 use axum::http::{StatusCode, Uri};
 use futures::future::{BoxFuture, FutureExt, Shared};
-use jobset_reconciler::{Readiness, Reconciler};
+use jobset_reconciler::{Agents, Readiness, Reconciler, ReconcilerBuilder};
 use jobset_runtime::{Certificate, LeaderElection, ManagedCertificates, RequestMetrics, serve};
 use jobset_syntax::kubeconfig::{self, Choice};
 use kube::{Client, Config};
 use prometheus::{IntGaugeVec, Opts, Registry};
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::net::TcpListener;
 use tokio::runtime::Builder;
 use tokio::sync::oneshot;
@@ -36,12 +37,14 @@ struct Process {
     /// Set while this replica reconciles. Each term as leader starts with fresh metrics.
     term: Mutex<Option<(Readiness, Registry)>>,
     heartbeat: Mutex<Instant>,
+    agents: Option<Agents>,
 }
 
 pub fn run(options: &Options) -> Result<()> {
     let main = Builder::new_current_thread().enable_all().on_thread_park(pace::on_idle()).build()?;
     let _in_main = main.enter();
     let signal = jobset_runtime::shutdown_signal();
+    raise_file_limit();
     let registry = Registry::new();
     #[cfg(target_os = "linux")]
     registry.register(Box::new(prometheus::process_collector::ProcessCollector::for_self()))?;
@@ -50,6 +53,7 @@ pub fn run(options: &Options) -> Result<()> {
         requests: RequestMetrics::new(&registry)?,
         registry,
         term: Mutex::default(),
+        agents: options.agents.as_ref().map(|(image, url)| Agents::new(image, url)),
         heartbeat: Mutex::new(Instant::now()),
     });
     tracing::info!(version = env!("CARGO_PKG_VERSION"), server = %process.config.cluster_url, "starting");
@@ -75,6 +79,12 @@ pub fn run(options: &Options) -> Result<()> {
     })?;
     tracing::info!("stopped");
     Ok(())
+}
+
+/// Each agent holds a connection, and container runtimes often start a process with a soft limit of 1,024 files.
+fn raise_file_limit() {
+    let limit = getrlimit(Resource::Nofile);
+    let _ = setrlimit(Resource::Nofile, Rlimit { current: limit.maximum, ..limit });
 }
 
 async fn beat(process: &Process) -> Result<()> {
@@ -107,7 +117,7 @@ async fn run_reconciler(options: &Options, process: &Process, stop: Stop) -> Res
     let client = process.client()?;
     // Built before each wait for the Lease, so that a wrong setting stops start-up.
     let prepare = || {
-        let (reconciler, registry) = build(&client, options, settings)?;
+        let (reconciler, registry) = build(&client, options, settings, process.agents.as_ref())?;
         let stop = stop.clone();
         anyhow::Ok(async move {
             *process.term() = Some((reconciler.readiness(), registry));
@@ -141,7 +151,12 @@ async fn run_reconciler(options: &Options, process: &Process, stop: Stop) -> Res
     Ok(())
 }
 
-fn build(client: &Client, options: &Options, settings: &ReconcilerOptions) -> Result<(Reconciler, Registry)> {
+fn build(
+    client: &Client,
+    options: &Options,
+    settings: &ReconcilerOptions,
+    agents: Option<&Agents>,
+) -> Result<(Reconciler, Registry)> {
     let registry = Registry::new();
     let mut builder = Reconciler::builder(client.clone())
         .config(options.config.clone())
@@ -151,6 +166,7 @@ fn build(client: &Client, options: &Options, settings: &ReconcilerOptions) -> Re
         Some(rules) => builder.health_rules(rules),
         None => builder.without_nodes(),
     };
+    builder = agents.into_iter().fold(builder, ReconcilerBuilder::agents);
     if !settings.namespaces.is_empty() {
         builder = builder.namespaces(&settings.namespaces);
     }
@@ -163,7 +179,11 @@ async fn run_servers(options: &Options, process: &Arc<Process>, stop: Stop) -> R
     let mut servers = Vec::new();
     let mut upkeep = vec![std::future::pending().boxed_local()];
     if let Some((address, source)) = &options.webhook {
-        let routes = jobset_webhook::routes(client.clone(), options.config.clone());
+        let mut routes = jobset_webhook::routes(client.clone(), options.config.clone());
+        if let Some(agents) = &process.agents {
+            routes = routes.merge(agents.routes(client.clone()));
+            upkeep.push(webhook_certificate.follow_authority(|pem| agents.set_authority(pem)).boxed_local());
+        }
         servers.push(serve(bind(address).await?, Some(options.tls(&webhook_certificate)), routes, stop.clone()));
         upkeep.push(keep_current(&webhook_certificate, source, client.clone(), &options.home_namespace).boxed_local());
     }

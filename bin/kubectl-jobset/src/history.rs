@@ -13,8 +13,21 @@ use crate::exit::Exit;
 use crate::output::{self, span};
 use crate::table::{Table, or_dash};
 
-const HEADINGS: [&str; 11] =
-    ["ATTEMPT", "AGE", "TO START", "RAN", "ENDED BY", "CAUSE", "JOB", "POD", "NODE", "EXIT CODE", "CHARGED"];
+const HEADINGS: [&str; 13] = [
+    "ATTEMPT",
+    "AGE",
+    "TO START",
+    "RAN",
+    "ENDED BY",
+    "CAUSE",
+    "JOB",
+    "POD",
+    "NODE",
+    "EXIT CODE",
+    "CHARGED",
+    "STEPS",
+    "LOST",
+];
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,6 +47,9 @@ struct Timed {
     #[serde(flatten)]
     attempt: Attempt,
     seconds_to_start: Option<i64>,
+    /// How many of its steps the next attempt had to repeat.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    steps_lost: Option<i64>,
 }
 
 pub(crate) fn run(jobset: &JobSet, form: &Form) -> Result<Exit> {
@@ -50,7 +66,8 @@ pub fn print(jobset: &JobSet) -> Result<()> {
     if history.attempts.is_empty() {
         eprintln!("No attempt is on record. Either it has not run yet, or its controller or CRD keeps no history.");
     }
-    let mut table = Table::new(&HEADINGS, true);
+    let has_steps = history.attempts.iter().any(|timed| timed.attempt.first_step.is_some());
+    let mut table = Table::new(&HEADINGS[..HEADINGS.len() - if has_steps { 0 } else { 2 }], true);
     for timed in &history.attempts {
         let Attempt { number, start_time, end_time, cause, changes, seconds_running, .. } = &timed.attempt;
         let times = [timed.seconds_to_start, *seconds_running].map(|seconds| or_dash(seconds.map(span)));
@@ -58,10 +75,13 @@ pub fn print(jobset: &JobSet) -> Result<()> {
         if end_time.is_some() && cause.reason.is_none() {
             row[4] = jobset.phase().to_string();
         }
+        let steps =
+            timed.attempt.first_step.zip(timed.attempt.last_step).map(|(first, last)| format!("{first}-{last}"));
+        row.extend([or_dash(steps), or_dash(timed.steps_lost)]);
         table.add(&row)?;
         for change in changes {
             let start = ["└─".to_owned(), output::age(change.time.as_ref()), "-".to_owned(), "-".to_owned()];
-            table.add(&[&start[..], &cells(&change.cause)].concat())?;
+            table.add(&[&start[..], &cells(&change.cause), &["-".to_owned(), "-".to_owned()]].concat())?;
         }
     }
     table.flush()?;
@@ -110,9 +130,14 @@ impl<'a> History<'a> {
                 Some(end) => attempt.seconds_running.or_else(|| between(&attempt.ready_time, Some(end.0))),
             };
             let seconds_to_start = between(&attempt.start_time, attempt.ready_time.as_ref().map(|time| time.0));
+            let mut later =
+                status.iter().flat_map(|status| &status.attempts).filter(|later| later.number > attempt.number);
+            let next = later.next().filter(|next| next.number - 1 == attempt.number);
+            let steps_lost =
+                next.and_then(|next| std::iter::once(next).chain(later).find_map(|later| attempt.steps_lost_to(later)));
             let mut attempt = attempt.clone();
             attempt.seconds_running = seconds_running;
-            Timed { attempt, seconds_to_start }
+            Timed { attempt, seconds_to_start, steps_lost }
         };
         let in_force = status.and_then(|status| status.recovery.as_ref()?.max_restarts);
         let of_policy = jobset.spec.failure_policy.as_ref().map(|policy| policy.max_restarts);

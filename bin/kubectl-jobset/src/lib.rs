@@ -39,12 +39,14 @@ mod table;
 mod targets;
 mod top;
 #[doc(hidden)]
+mod training;
 pub mod view;
 mod wait;
 
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
+use jobset_planner::{AgentSettings, Settings};
 
 use self::change::Verb;
 use self::cli::{Cli, Command};
@@ -93,8 +95,10 @@ async fn run(cli: &Cli) -> Result<Exit> {
         Command::Lint { input, controller } => {
             lint::run(&files::expand(&input.files, input.recursive)?, &controller.config()?, form)
         }
-        Command::Render { input, controller } => {
-            render::run(&files::expand(&input.files, input.recursive)?, controller.config()?, cli)
+        Command::Render { input, controller, agent_image, agent_url } => {
+            let mut settings = Settings::from(controller.config()?);
+            settings.agents = Some(AgentSettings::new(agent_image, agent_url).into());
+            render::run(&files::expand(&input.files, input.recursive)?, &settings, cli)
         }
         Command::Graph { name: None, files, recursive } => graph::of_files(&files::expand(files, *recursive)?, form),
         Command::Graph { name: Some(name), .. } => graph::of_live(&cluster()?.get(name).await?, form),

@@ -16,10 +16,11 @@ use crate::cli::{Form, ListOptions};
 use crate::cluster::{Cluster, is_refusal};
 use crate::exit::Exit;
 use crate::output::{self, ListWriter, safe};
-use crate::table::Table;
-use crate::targets;
+use crate::table::{Table, or_dash};
+use crate::{targets, training};
 
-const HEADINGS: [&str; 8] = ["NAMESPACE", "NAME", "PHASE", "READY", "SUCCEEDED", "RESTARTS", "AGE", "MESSAGE"];
+const HEADINGS: [&str; 11] =
+    ["NAMESPACE", "NAME", "PHASE", "READY", "SUCCEEDED", "RESTARTS", "AGE", "STEP", "LEFT", "METRICS", "MESSAGE"];
 
 struct Printer<'a> {
     form: &'a Form,
@@ -132,7 +133,7 @@ impl Printer<'_> {
     }
 }
 
-fn row(jobset: &JobSet) -> [String; 8] {
+fn row(jobset: &JobSet) -> [String; 11] {
     let progress = Progress::of(jobset);
     let share = |count: fn(&Step) -> i32| {
         format!("{}/{}", progress.steps.iter().map(count).map(i64::from).sum::<i64>(), jobset.spec.total_jobs())
@@ -145,6 +146,9 @@ fn row(jobset: &JobSet) -> [String; 8] {
         share(|step| step.succeeded),
         progress.restarts.to_string(),
         output::age(jobset.metadata.creation_timestamp.as_ref()),
+        or_dash(progress.training.as_deref().and_then(training::step)),
+        or_dash(training::time_left(&progress)),
+        or_dash(progress.training.as_deref().and_then(training::metrics)),
         progress.message.clone().unwrap_or_default(),
     ]
 }

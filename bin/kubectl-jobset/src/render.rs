@@ -3,7 +3,6 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
-use jobset_api::Config;
 use jobset_planner::Settings;
 
 use crate::cli::{Cli, Form};
@@ -11,8 +10,8 @@ use crate::exit::Exit;
 use crate::output::{self, ListWriter};
 use crate::{cluster, lint};
 
-pub(crate) fn run(files: &[PathBuf], config: Config, cli: &Cli) -> Result<Exit> {
-    let Some(mut jobsets) = lint::valid_jobsets(files, &config)? else { return Ok(Exit::Error) };
+pub(crate) fn run(files: &[PathBuf], settings: &Settings, cli: &Cli) -> Result<Exit> {
+    let Some(mut jobsets) = lint::valid_jobsets(files, &settings.config)? else { return Ok(Exit::Error) };
     // The namespace goes into a label, so it is the one that applying would use.
     let chosen = cli.connection.namespace.as_deref();
     for jobset in &mut jobsets {
@@ -23,8 +22,7 @@ pub(crate) fn run(files: &[PathBuf], config: Config, cli: &Cli) -> Result<Exit> 
         }
         metadata.name.get_or_insert(format!("{}xxxxx", metadata.generate_name.as_deref().unwrap_or_default()));
     }
-    let settings = Settings::from(config);
-    let mut children = jobsets.iter().flat_map(|jobset| jobset_planner::render::children(jobset, &settings));
+    let mut children = jobsets.iter().flat_map(|jobset| jobset_planner::render::children(jobset, settings));
     if matches!(cli.output, Form::Json | Form::JsonPath(_)) {
         let mut list = ListWriter::new(&cli.output);
         children.try_for_each(|child| list.add(&child))?;

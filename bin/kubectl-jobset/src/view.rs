@@ -18,6 +18,7 @@ const ROW_FRAME: usize = 18;
 pub(crate) fn tree(jobset: &JobSet, progress: &Progress, with_namespace: bool, room: Option<Size>) -> Vec<String> {
     let Size { columns, rows } = room.unwrap_or(Size { columns: usize::MAX, rows: usize::MAX });
     let mut notes = progress.message.as_deref().map_or_else(Vec::new, |message| wrap(&safe(message), columns));
+    notes.splice(0..0, crate::training::line(progress).iter().flat_map(|line| wrap(line, columns)));
     notes.extend(clocks::causes(jobset).iter().take(MAX_STAGES).map(|cause| Colour::DIM.paint(&cause.line())));
     let below_heading = rows.saturating_sub(1);
     notes.truncate((below_heading / 3).max(below_heading.saturating_sub(progress.steps.len())));

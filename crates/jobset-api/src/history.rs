@@ -27,12 +27,26 @@ pub struct Attempt {
     /// For how long the run could work, up to the time that `secondsSpent` is counted to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds_running: Option<i64>,
+    /// The first step that a supervised run told of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_step: Option<i64>,
+    /// The latest step that it told of.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_step: Option<i64>,
     /// What ended it.
     #[serde(flatten)]
     pub cause: Cause,
     /// The latest five changes that left the other Jobs running, oldest first.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub changes: Vec<Change>,
+}
+
+impl Attempt {
+    /// How many of its steps a later attempt had to repeat.
+    pub fn steps_lost_to(&self, later: &Self) -> Option<i64> {
+        let repeated_from = later.first_step?.max(self.first_step?);
+        Some(self.last_step?.saturating_sub(repeated_from).saturating_add(1).max(0))
+    }
 }
 
 /// A change within an attempt, such as the restart of one Job.
@@ -57,7 +71,7 @@ pub struct Cause {
     #[serde(rename = "cause", default, deserialize_with = "if_known", skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
     pub kind: Option<CauseKind>,
-    /// The pod's termination message, or what the kubelet or the scheduler said. It is cut to its last 1 KiB.
+    /// The pod's termination message, a supervised worker's last lines, or what the kubelet or the scheduler said. It is cut to its last 1 KiB.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub message: Option<String>,
     /// A Job's failure reason, `ReadyTimeout`, `Requested`, `Scaled`, or the reason of the JobSet's end.
@@ -133,6 +147,8 @@ pub enum CauseKind {
     Edited,
     /// A health agent marked a node under the run.
     NodeUnhealthy,
+    /// A supervised run made no progress in time.
+    Stalled,
 }
 
 impl CauseKind {
@@ -204,6 +220,15 @@ pub struct Recovery {
     /// The options in force that came from the controller's defaults.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub default_options: BTreeMap<String, String>,
+    /// The attempt that its Jobs were made for, if only their workers have restarted since.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub attempt_of_jobs: Option<i32>,
+    /// The highest step of any earlier attempt. Restarts are refunded only beyond it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub best_step: Option<i64>,
+    /// A supervised pod that must be replaced, because it keeps failing.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub pod_to_replace: Option<String>,
     /// The generation at which it was created or last suspended. Its PodGroups are named for this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gang_epoch: Option<i64>,

@@ -27,7 +27,7 @@ pub const JOB_GROUP_INDEX: &str = "jobset.sigs.k8s.io/job-group-index";
 pub const JOB_KEY: &str = "jobset.sigs.k8s.io/job-key";
 /// On Jobs and pods: the coordinator's DNS name.
 pub const COORDINATOR: &str = "jobset.sigs.k8s.io/coordinator";
-/// On Jobs and pods: `status.restarts` when the Job was made.
+/// On Jobs and pods: `status.restarts` after the last restart that made all Jobs again.
 pub const RESTART_ATTEMPT: &str = "jobset.sigs.k8s.io/restart-attempt";
 /// On Jobs and pods: how often this Job had restarted alone when it was made.
 pub const JOB_RESTART_ATTEMPT: &str = "jobset.sigs.k8s.io/job-restart-attempt";
@@ -87,6 +87,12 @@ pub const KEEP_FAILED_PODS: &str = "jobset-rs/keep-failed-pods";
 pub const PROFILE: &str = "jobset-rs/profile";
 /// An annotation on a JobSet: an [`OnEdit`](crate::options::OnEdit).
 pub const ON_EDIT: &str = "jobset-rs/on-edit";
+/// An annotation on a JobSet: the stages whose pods form one run, under the agent.
+pub const SUPERVISE: &str = "jobset-rs/supervise";
+/// An annotation on a JobSet: a regex for the lines of output that are progress.
+pub const PROGRESS_PATTERN: &str = "jobset-rs/progress-pattern";
+/// An annotation on a JobSet: how long a supervised run may make no progress.
+pub const STALL_TIMEOUT: &str = "jobset-rs/stall-timeout";
 
 /// The failure reason of a Job that [`READY_TIMEOUT`] gave up on. `onJobFailureReasons` may name it.
 pub const READY_TIMEOUT_REASON: &str = jobset_syntax::READY_TIMEOUT_REASON;
@@ -95,3 +101,8 @@ pub const READY_TIMEOUT_REASON: &str = jobset_syntax::READY_TIMEOUT_REASON;
 pub const KEPT_FOR: &str = "jobset-rs/kept-for";
 /// A label beside [`KEPT_FOR`]: the attempt that the pod's failure ended.
 pub const KEPT_FROM_ATTEMPT: &str = "jobset-rs/attempt";
+
+/// The failure reason of a run that [`STALL_TIMEOUT`] has stopped.
+pub const STALLED_REASON: &str = jobset_syntax::STALLED_REASON;
+/// An annotation on a supervised pod: the certificates by which its agent knows the controller.
+pub const AGENT_AUTHORITY: &str = "jobset-rs/agent-authority";

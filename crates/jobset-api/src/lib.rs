@@ -40,6 +40,8 @@ mod phases;
 mod policies;
 mod progress;
 #[doc(hidden)]
+pub mod protocol;
+#[doc(hidden)]
 pub mod queue;
 mod reason;
 mod rules;
@@ -47,7 +49,10 @@ pub mod scheduling;
 mod settled;
 mod spec;
 mod status;
+#[doc(hidden)]
+pub mod supervision;
 mod template;
+mod training;
 #[cfg(feature = "client")]
 pub mod wait;
 mod wire;
@@ -70,6 +75,7 @@ pub use reason::Reason;
 pub use spec::{Coordinator, DependsOn, DependsOnStatus, JobSetSpec, Network, ReplicatedJob};
 pub use status::{JobSetStatus, Phase, ReplicatedJobPhase, ReplicatedJobStatus, TerminalState, condition};
 pub use template::{ClaimTemplate, JobTemplate, Template};
+pub use training::TrainingProgress;
 pub use {schemars, serde_json};
 
 /// The most Jobs that one JobSet may have.

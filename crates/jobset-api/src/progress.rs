@@ -36,6 +36,9 @@ pub struct Progress {
     pub steps: Vec<Step>,
     /// The pods, after [`Progress::with_jobs`].
     pub pods: Option<PodHealth>,
+    /// How far the training has got, in a supervised run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub training: Option<Box<crate::TrainingProgress>>,
 }
 
 /// One ReplicatedJob's part in a [`Progress`].
@@ -98,6 +101,7 @@ impl Progress {
             percent_complete: if phase == Phase::Completed { 100 } else { u8::try_from(share).unwrap_or(100) },
             steps,
             pods: None,
+            training: status.progress.clone(),
         }
     }
 

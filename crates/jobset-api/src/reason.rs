@@ -26,6 +26,12 @@ pub enum Reason {
     JobFailing,
     /// Not every pod has reached the same in-place attempt.
     InPlaceBarrier,
+    /// A supervised run's workers are stopping or starting, or have yet to make progress.
+    StartingWorkers,
+    /// Some supervised pods run, and their agents are not connected.
+    AgentsMissing,
+    /// A supervised run has made no progress for a while.
+    NoProgress,
     /// A ResourceQuota refuses a child.
     QuotaExceeded,
     /// The API server refuses a request for another reason.

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::wire::{if_known, is_false, is_zero};
-use crate::{Attempt, Reason, Recovery, Replacement, SecondsSpent};
+use crate::{Attempt, Reason, Recovery, Replacement, SecondsSpent, TrainingProgress};
 
 /// The types of a JobSet's conditions.
 pub mod condition {
@@ -124,6 +124,11 @@ pub struct JobSetStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub attempts: Vec<Attempt>,
 
+    /// How far a supervised run has got.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
+    pub progress: Option<Box<TrainingProgress>>,
+
     /// The clocks and counts behind the recovery options.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
@@ -141,6 +146,11 @@ impl JobSetStatus {
         let alone = self.replicated_jobs_status.iter().flat_map(|stage| &stage.job_restarts_count_towards_max);
         let in_place = self.recovery.iter().map(|recovery| &recovery.in_place_restarts);
         alone.chain(in_place).chain([&self.restarts_count_towards_max]).copied().map(i64::from).sum()
+    }
+
+    /// The restart attempt that its current Jobs carry. It is behind `restarts` while only workers have restarted.
+    pub fn attempt_of_jobs(&self) -> i32 {
+        self.recovery.as_ref().and_then(|recovery| recovery.attempt_of_jobs).unwrap_or(self.restarts)
     }
 
     /// Whether it is `Running` with every Job that it needs, so that its time counts towards the goodput.
@@ -214,6 +224,11 @@ pub struct ReplicatedJobStatus {
     #[schemars(length(max = 1024))]
     pub job_restarts_count_towards_max: Vec<i32>,
 
+    /// How many of those restarts were of its workers alone, and left the Job in place, by index.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    #[schemars(length(max = 1024))]
+    pub worker_restarts: Vec<i32>,
+
     /// `Waiting`, `Pending`, `Running`, `Suspended`, `Completed`, `Failed` or `Stopped`.
     #[serde(default, deserialize_with = "if_known", skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<String>")]
@@ -253,6 +268,14 @@ pub struct ReplicatedJobStatus {
     /// While it is suspended: how many pods of each unfinished Job had succeeded by then, by index.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub succeeded_pods: Vec<i32>,
+}
+
+impl ReplicatedJobStatus {
+    /// How often the Job at `index` has been made again on its own.
+    pub fn attempt_of_job(&self, index: usize) -> i32 {
+        let count = |counters: &[i32]| counters.get(index).copied().unwrap_or(0);
+        count(&self.job_restarts).saturating_sub(count(&self.worker_restarts)).max(0)
+    }
 }
 
 /// How a JobSet ended.

@@ -30,4 +30,4 @@ pub use self::model::observed::Observed;
 pub use self::model::plan::{Action, Answer, Child, Event, Plan};
 pub use self::model::pod::ObservedPod;
 pub use self::plan::plan;
-pub use self::settings::Settings;
+pub use self::settings::{AgentSettings, Settings};

@@ -41,6 +41,9 @@ pub fn plan(jobset: &JobSet, observed: &Observed, now: Timestamp) -> Plan {
     };
 
     let mut plan = Plan { void_tombstones, warnings: status::message::warnings(&steps), ..requests_of(steps) };
+    if draft.has_decision {
+        plan.orders = None;
+    }
     if jobset.status.is_none() || draft.status != *stored {
         plan.is_urgent =
             status::counters::without_counters(&draft.status) != status::counters::without_counters(stored);
@@ -99,7 +102,16 @@ fn plan_only(feature: &dyn Feature, facts: &Facts<'_>) -> Plan {
 }
 
 fn requests_of(steps: Steps) -> Plan {
-    let Steps { actions, wake_at, watches, follows_pods, watches_nodes, awaits_cause, .. } = steps;
+    let Steps { actions, wake_at, watches, follows_pods, watches_nodes, awaits_cause, orders, .. } = steps;
     let watches = watches.into_iter().collect();
-    Plan { actions, look_again_at: wake_at, watches, follows_pods, watches_nodes, awaits_cause, ..Plan::default() }
+    Plan {
+        actions,
+        look_again_at: wake_at,
+        watches,
+        follows_pods,
+        watches_nodes,
+        awaits_cause,
+        orders: Some(orders),
+        ..Plan::default()
+    }
 }

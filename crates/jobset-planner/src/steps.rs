@@ -8,6 +8,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::stage::Stage;
+use crate::model::agent::Orders;
 use crate::model::companion::{Kind, Wanted};
 use crate::model::plan::Action;
 
@@ -19,11 +20,12 @@ pub(crate) struct Steps {
     pub(crate) actions: Vec<Action>,
     /// When to plan again, even if nothing changes.
     pub(crate) wake_at: Option<Timestamp>,
-    /// These four become the fields of the same name in the [`Plan`](crate::Plan).
+    /// These five become the fields of the same name in the [`Plan`](crate::Plan).
     pub(crate) watches: BTreeSet<Kind>,
     pub(crate) follows_pods: bool,
     pub(crate) watches_nodes: bool,
     pub(crate) awaits_cause: bool,
+    pub(crate) orders: Orders,
     /// The UIDs of old Jobs that must not be deleted yet.
     pub(crate) spared_jobs: Vec<Arc<str>>,
     /// A pod of an earlier run can still be running.

@@ -15,6 +15,7 @@ use jobset_planner::decode::node;
 use kube::Client;
 use tokio::time::{Instant, sleep_until, timeout};
 
+use crate::agents::switchboard::{News, Switchboard};
 use crate::execute::engine::Engine;
 use crate::execute::shared::Now;
 use crate::observe::watch::{Collection, Format, watch, watch_with};
@@ -54,13 +55,14 @@ pub(crate) struct Driver {
     pub(crate) label_selector: Option<String>,
     /// `None` if the nodes are not to be read.
     pub(crate) health_rules: Option<HealthRules>,
+    pub(crate) switchboard: Arc<Switchboard>,
     pub(crate) engine: Engine,
     pub(crate) readiness: Readiness,
 }
 
 impl Driver {
     pub(crate) async fn run(self, shutdown: impl Future) {
-        let Self { client, label_selector, health_rules, mut engine, readiness } = self;
+        let Self { client, label_selector, health_rules, switchboard, mut engine, readiness } = self;
         let started = Instant::now();
         let clock = ServerClock::default();
         let now = || Now { wall: clock.now(), monotonic: started.elapsed() };
@@ -74,6 +76,7 @@ impl Driver {
             engine.forbid_nodes();
         }
         let selectors = Selectors { label_selector, health_rules: health_rules.unwrap_or_default() };
+        let agents = switchboard.open();
         let mut shutdown = pin!(shutdown);
         let mut timer = pin!(sleep_until(started));
         loop {
@@ -90,6 +93,9 @@ impl Driver {
             }
             for failure in engine.take_node_failures() {
                 let _ = failures.unbounded_send(failure);
+            }
+            for (key, orders) in engine.take_orders() {
+                agents.give(&key, orders);
             }
             let changes = engine.take_watch_changes();
             if changes.stop_all {
@@ -113,8 +119,12 @@ impl Driver {
                     engine.on_reply(id, &reply, now());
                 }
                 Some(update) = updates.next() => engine.on_update(update, now()),
+                news = agents.news() => tell(&mut engine, news, now()),
                 Some(names) = suspects.next() => engine.on_suspects(Some(names), now()),
                 () = &mut timer, if next_poll.is_some() => {}
+            }
+            if let Some(news) = agents.news().now_or_never() {
+                tell(&mut engine, news, now());
             }
             for (id, reply) in std::iter::from_fn(|| replies.next().now_or_never()?) {
                 handles.remove(&id);
@@ -125,8 +135,18 @@ impl Driver {
             }
         }
         readiness.set(false);
+        drop(agents);
         // So that a successor's first list shows whatever these wrote.
         let _ = timeout(SHUTDOWN_GRACE, replies.count()).await;
+    }
+}
+
+fn tell(engine: &mut Engine, news: News, now: Now) {
+    if let Some(authority) = news.authority {
+        engine.on_authority(&authority, now);
+    }
+    for (key, pod, heard) in news.agents {
+        engine.on_agent(&key, &pod, heard, now);
     }
 }
 

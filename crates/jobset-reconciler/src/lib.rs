@@ -1,7 +1,8 @@
 //! The JobSet reconciler, to run inside your own operator.
 //!
 //! You own the runtime, the client, the signals, the logging (`tracing`) and the metrics registry.
-//! The crate keeps no global state and spawns no task. It re-exports the crates whose types it takes.
+//! The crate keeps no global state and spawns no task, apart from one for each connected agent. It
+//! re-exports the crates whose types it takes.
 //!
 //! ```no_run
 //! # async fn example(shutdown: impl Future<Output = ()>) -> Result<(), Box<dyn std::error::Error>> {
@@ -23,6 +24,7 @@
 //!                 +------ expectations, and each reply ------+
 //! ```
 
+mod agents;
 mod driver;
 mod execute;
 mod metrics;
@@ -37,11 +39,12 @@ mod transport;
 mod watched;
 
 pub use jobset_planner::{
-    Action, Answer, Child, Companion, Event, NamedCompanion, Observed, ObservedJob, ObservedPod, Plan, Settings,
-    Wanted, dependency_reached_status, plan, render,
+    Action, AgentSettings, Answer, Child, Companion, Event, NamedCompanion, Observed, ObservedJob, ObservedPod, Plan,
+    Settings, Wanted, dependency_reached_status, plan, render,
 };
-pub use {jobset_api, k8s_openapi, kube, prometheus, serde_json};
+pub use {axum, jobset_api, k8s_openapi, kube, prometheus, serde_json};
 
+pub use self::agents::Agents;
 pub use self::driver::Readiness;
 pub use self::rbac::{cluster_rules, gang_rules, home_rules, namespaced_rules};
 pub use self::reconciler::{BuildError, Reconciler, ReconcilerBuilder};
@@ -58,7 +61,7 @@ mod tests {
             &["settings", "rbac", "metrics"],
             &["watched"],
             &["transport"],
-            &["observe", "suspects"],
+            &["observe", "suspects", "agents"],
             &["execute"],
             &["driver"],
             &["reconciler"],

@@ -1,6 +1,7 @@
 //! The embedding API.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use jobset_api::nodes::HealthRules;
 use jobset_api::{Config, FeatureGates};
@@ -8,6 +9,8 @@ use jobset_syntax::names;
 use kube::Client;
 use prometheus::Registry;
 
+use crate::agents::Agents;
+use crate::agents::switchboard::Switchboard;
 use crate::driver::{Driver, Readiness};
 use crate::execute::engine::Engine;
 use crate::metrics::all::Metrics;
@@ -27,6 +30,7 @@ pub struct ReconcilerBuilder {
     settings: Settings,
     default_annotations: Vec<(String, String)>,
     health_rules: Option<HealthRules>,
+    switchboard: Arc<Switchboard>,
     budget: WriteBudget,
     registry: Option<Registry>,
 }
@@ -59,6 +63,7 @@ impl Reconciler {
             settings: Settings::default(),
             default_annotations: Vec::new(),
             health_rules: Some(HealthRules::default()),
+            switchboard: Arc::default(),
             budget: WriteBudget::default(),
             registry: None,
         }
@@ -126,6 +131,13 @@ impl ReconcilerBuilder {
         self
     }
 
+    /// Lets it run supervised JobSets. Only one reconciler at a time may run with the same `agents`.
+    pub fn agents(mut self, agents: &Agents) -> Self {
+        self.settings.agents = Some(Arc::clone(&agents.settings));
+        self.switchboard = Arc::clone(&agents.switchboard);
+        self
+    }
+
     /// Limits the requests to the API server, apart from watches.
     pub fn write_budget(mut self, budget: WriteBudget) -> Self {
         self.budget = budget;
@@ -153,6 +165,7 @@ impl ReconcilerBuilder {
             client: self.client,
             label_selector: self.label_selector,
             health_rules: self.health_rules,
+            switchboard: self.switchboard,
             engine: Engine::new(self.settings, self.budget, metrics, scopes),
             readiness: Readiness::default(),
         }))
@@ -167,10 +180,22 @@ impl ReconcilerBuilder {
             Err(("namespaces", format!("has {name:?}, which cannot be a namespace's name")))
         } else if !self.settings.controller_name().contains('/') || self.settings.controller_name().len() > 63 {
             Err(("managed_by", "must be a path such as example.com/trainer, of at most 63 characters".to_owned()))
+        } else if self
+            .settings
+            .agents
+            .as_ref()
+            .is_some_and(|agents| agents.image.is_empty() || !is_https_address(&agents.url))
+        {
+            Err(("agents", "needs an image, and a URL such as https://my-service.my-namespace.svc".to_owned()))
         } else if per_second.is_nan() || per_second <= 0.0 || burst == 0 || in_flight == 0 {
             Err(("write_budget", "needs a positive per_second, burst and in_flight".to_owned()))
         } else {
             Ok(())
         }
     }
+}
+
+fn is_https_address(url: &str) -> bool {
+    url.parse::<http::Uri>()
+        .is_ok_and(|url| url.scheme_str() == Some("https") && url.path() == "/" && url.query().is_none())
 }

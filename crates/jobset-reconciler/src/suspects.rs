@@ -160,7 +160,7 @@ impl Keeper {
         }
         // The kubelet too gives a node's name as its UID, and `kubectl describe` looks for that.
         let name = Some(suspect.node.to_owned());
-        let node = ObjectReference {
+        let subject = ObjectReference {
             api_version: Some("v1".to_owned()),
             kind: Some("Node".to_owned()),
             uid: name.clone(),
@@ -175,7 +175,7 @@ impl Keeper {
             secondary: None,
         };
         let recorder = Recorder::new(self.client.clone(), "jobset".into());
-        if let Ok(Err(error)) = timeout(REQUEST_TIMEOUT, recorder.publish(&event, &node)).await {
+        if let Ok(Err(error)) = timeout(REQUEST_TIMEOUT, recorder.publish(&event, &subject)).await {
             tracing::warn!(node = suspect.node, error = describe(&error), "cannot record an event");
         }
     }

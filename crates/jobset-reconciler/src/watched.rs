@@ -74,3 +74,11 @@ impl Update {
         )
     }
 }
+
+/// What has been heard from one agent since the engine last looked.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Heard {
+    /// Its latest report, and how long ago that arrived.
+    pub(crate) report: Option<(jobset_api::protocol::Report, std::time::Duration)>,
+    pub(crate) is_connected: bool,
+}

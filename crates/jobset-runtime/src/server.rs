@@ -8,10 +8,10 @@ use std::time::Duration;
 use axum::Router;
 use hyper::server::conn::http1;
 use hyper_util::rt::{TokioIo, TokioTimer};
-use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
+use tokio::sync::watch;
 use tokio::task::{AbortHandle, JoinSet};
 use tokio::time::timeout;
 use tokio_rustls::TlsAcceptor;
@@ -33,7 +33,7 @@ pub async fn serve(
     shutdown: impl Future,
 ) -> Result<(), TlsError> {
     let acceptor = tls.map(|tls| tls.server_config()).transpose()?.map(|config| TlsAcceptor::from(Arc::new(config)));
-    let graceful = GracefulShutdown::new();
+    let closing = watch::Sender::new(());
     let mut tasks = JoinSet::new();
     let mut by_age = VecDeque::<AbortHandle>::new();
     let mut shutdown = pin!(shutdown);
@@ -53,7 +53,7 @@ pub async fn serve(
         let _ = stream.set_nodelay(true);
         let acceptor = acceptor.clone();
         let routes = routes.clone();
-        let watcher = graceful.watcher();
+        let watcher = closing.subscribe();
         by_age.push_back(tasks.spawn(async move {
             let Some(acceptor) = acceptor else { return answer(stream, routes, watcher).await };
             if let Ok(Ok(stream)) = timeout(HANDSHAKE_TIMEOUT, acceptor.accept(stream)).await {
@@ -62,16 +62,29 @@ pub async fn serve(
         }));
     }
     drop(listener);
-    let _ = timeout(SHUTDOWN_GRACE, graceful.shutdown()).await;
+    closing.send_replace(());
+    let _ = timeout(SHUTDOWN_GRACE, closing.closed()).await;
     Ok(())
 }
 
-async fn answer(stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static, routes: Router, watcher: Watcher) {
+async fn answer(
+    stream: impl AsyncRead + AsyncWrite + Unpin + Send + 'static,
+    routes: Router,
+    mut closing: watch::Receiver<()>,
+) {
     let mut http = http1::Builder::new();
     http.timer(TokioTimer::new()).header_read_timeout(IDLE_TIMEOUT).max_buf_size(64 << 10);
-    if let Err(error) =
-        watcher.watch(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes))).await
-    {
+    // An upgraded connection leaves this task, so agents neither count towards the limit nor make way for others.
+    let mut connection =
+        pin!(http.serve_connection(TokioIo::new(stream), TowerToHyperService::new(routes)).with_upgrades());
+    let outcome = tokio::select! {
+        outcome = &mut connection => outcome,
+        _ = closing.changed() => {
+            connection.as_mut().graceful_shutdown();
+            connection.await
+        }
+    };
+    if let Err(error) = outcome {
         tracing::debug!(%error, "a connection ended badly");
     }
 }

@@ -4,12 +4,15 @@ use std::path::Path;
 use std::sync::{Arc, PoisonError, RwLock};
 use std::time::Duration;
 
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
 use rustls::crypto::ring;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivateKeyDer};
 use rustls::server::{ClientHello, ResolvesServerCert};
 use rustls::sign::CertifiedKey;
 use rustls::{ServerConfig, version};
+use tokio::sync::watch;
 
 const RELOAD_INTERVAL: Duration = Duration::from_secs(1);
 
@@ -26,7 +29,10 @@ impl TlsError {
 
 /// The certificate that a server presents. Clones share it.
 #[derive(Clone, Default)]
-pub struct Certificate(Arc<RwLock<Option<Arc<CertifiedKey>>>>);
+pub struct Certificate {
+    pair: Arc<RwLock<Option<Arc<CertifiedKey>>>>,
+    authority: watch::Sender<String>,
+}
 
 impl std::fmt::Debug for Certificate {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
@@ -52,8 +58,30 @@ impl Certificate {
     /// Presents this PEM chain and key from the next connection on.
     pub fn set(&self, chain: &[u8], key: &[u8]) -> Result<(), TlsError> {
         let pair = Arc::new(parse_pair(chain, key)?);
-        *self.0.write().unwrap_or_else(PoisonError::into_inner) = Some(pair);
+        *self.pair.write().unwrap_or_else(PoisonError::into_inner) = Some(pair);
         Ok(())
+    }
+
+    /// Calls `tell` with the PEM certificates that vouch for this one, at once and whenever they change. It never completes.
+    ///
+    /// They are `ca.crt` from the same folder or Secret. In a folder without that, they are the chain itself.
+    pub async fn follow_authority(&self, tell: impl Fn(&str)) {
+        let mut authority = self.authority.subscribe();
+        loop {
+            tell(&authority.borrow_and_update());
+            let _ = authority.changed().await;
+        }
+    }
+
+    /// Only certificates are taken, because what is passed on can be read by tenants, and a file can also hold a key.
+    pub(crate) fn set_authority(&self, pem: &[u8]) {
+        let block = |der: CertificateDer<'_>| {
+            format!("-----BEGIN CERTIFICATE-----\n{}\n-----END CERTIFICATE-----\n", STANDARD.encode(der))
+        };
+        let certificates: String = CertificateDer::pem_slice_iter(pem).flatten().map(block).collect();
+        if !certificates.is_empty() && *self.authority.borrow() != certificates {
+            self.authority.send_replace(certificates);
+        }
     }
 
     /// Loads `tls.crt` and `tls.key` from a folder whenever they change. It never completes.
@@ -73,12 +101,14 @@ impl Certificate {
                 }
                 last = Some(files);
             }
+            let authority = read("ca.crt").ok().filter(|pem| !pem.is_empty()).or_else(|| read("tls.crt").ok());
+            self.set_authority(&authority.unwrap_or_default());
             tokio::time::sleep(RELOAD_INTERVAL).await;
         }
     }
 
     fn current(&self) -> Option<Arc<CertifiedKey>> {
-        self.0.read().unwrap_or_else(PoisonError::into_inner).clone()
+        self.pair.read().unwrap_or_else(PoisonError::into_inner).clone()
     }
 }
 

@@ -58,6 +58,13 @@ pub fn compile(pattern: &str) -> Result<Regex, String> {
     Pattern::parse(pattern)?.compile()
 }
 
+/// If `text` matches, the name and the text of each named group that took part.
+pub fn named_groups<'a>(regex: &'a Regex, text: &'a str) -> Option<Vec<(&'a str, &'a str)>> {
+    let found = regex.captures(text)?;
+    let group = |name: &'a str| Some((name.split_once('_')?.1, found.name(name)?.as_str()));
+    Some(regex.capture_names().flatten().filter_map(group).collect())
+}
+
 enum Escape {
     Literal(u32),
     Class(String),
@@ -147,13 +154,17 @@ impl Translator<'_> {
         Ok(Some(format!("{{{inside}}}")))
     }
 
-    /// After a `(`. Nothing is captured, so names need only be well formed.
+    /// After a `(`. Only named groups are captured.
     fn group(&mut self) -> Result<(), String> {
         if self.skip("?P<") || self.skip("?<") {
             let name = self.take_until('>')?;
             if name.is_empty() || !name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_') {
                 return Err("a group's name is not a word".to_owned());
             }
+            // Go allows a name twice, and one that begins with a digit. The prefix makes both valid here.
+            let position = self.out.len();
+            let _ = write!(self.out, "(?P<g{position}_{name}>");
+            return Ok(());
         } else if self.skip("?") {
             let end = self.rest.find(|c| !"imsU-".contains(c)).unwrap_or(self.rest.len());
             if !self.rest[end..].starts_with([':', ')']) {

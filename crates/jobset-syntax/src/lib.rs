@@ -19,16 +19,19 @@ pub mod queue;
 #[cfg(feature = "yaml")]
 pub mod yaml;
 
-/// The reasons with which a Job fails: Kubernetes' own, and last the one that `jobset-rs/ready-timeout` gives.
-pub const JOB_FAILURE_REASONS: [&str; 6] = [
+/// The reasons with which a Job fails: Kubernetes' own, and last those that our two timeouts give.
+pub const JOB_FAILURE_REASONS: [&str; 7] = [
     "BackoffLimitExceeded",
     "DeadlineExceeded",
     "FailedIndexes",
     "MaxFailedIndexesExceeded",
     "PodFailurePolicy",
     READY_TIMEOUT_REASON,
+    STALLED_REASON,
 ];
-/// The last of [`JOB_FAILURE_REASONS`].
+/// What `jobset-rs/stall-timeout` gives.
+pub const STALLED_REASON: &str = "Stalled";
+/// What `jobset-rs/ready-timeout` gives.
 pub const READY_TIMEOUT_REASON: &str = "ReadyTimeout";
 
 /// The end of `text`, at most `limit` bytes of it. A traceback ends with what matters.

@@ -56,6 +56,16 @@ metadata:
   namespace: {{ (first .).Release.Namespace }}
 {{- end }}
 
+{{- /* With only Roles, the controller cannot put a certificate of its own into the webhook configurations. */}}
+{{- define "jobset.hasMountedCertificate" -}}
+{{- if or .Values.certManager.enable .Values.controller.namespaces }}true{{ end }}
+{{- end }}
+
+{{- define "jobset.agentImage" -}}
+{{- $repository := regexReplaceAll "[^/]*$" .Values.image.repository "" }}
+{{- .Values.agent.image | default (printf "%sjobset-agent:%v" $repository (.Values.image.tag | default .Chart.AppVersion)) }}
+{{- end }}
+
 {{- define "jobset.configuration" -}}
 {{- $names := include "jobset.names" . | fromYaml -}}
 apiVersion: config.jobset.x-k8s.io/v1alpha1
@@ -66,8 +76,8 @@ clientConnection:
   qps: {{ .Values.controller.clientConnection.qps }}
   burst: {{ int .Values.controller.clientConnection.burst }}
 internalCertManagement:
-  enable: {{ not .Values.certManager.enable }}
-  {{- if not .Values.certManager.enable }}
+  enable: {{ not (include "jobset.hasMountedCertificate" .) }}
+  {{- if not (include "jobset.hasMountedCertificate" .) }}
   webhookServiceName: {{ $names.webhookService }}
   webhookSecretName: {{ $names.webhookSecret }}
   {{- end }}
@@ -89,6 +99,15 @@ featureGates: {{- toYaml . | nindent 2 }}
 {{- range $key, $value := include "jobset.defaultAnnotations" . | fromYaml }}
 {{- $text := ternary $value (toJson $value) (kindIs "string" $value) }}
 {{- $arguments = append $arguments (printf "--default-annotation=%s=%s" $key $text) }}
+{{- end }}
+{{- with .Values.controller.namespaces }}
+{{- $arguments = concat $arguments (list (printf "--namespaces=%s" (join "," .)) "--watch-nodes=false") }}
+{{- end }}
+{{- range .Values.nodeHealth.rules }}
+{{- $arguments = append $arguments (printf "--unhealthy-node=%s" .) }}
+{{- end }}
+{{- if not .Values.nodeHealth.defaultRules }}
+{{- $arguments = append $arguments "--default-health-rules=false" }}
 {{- end }}
 {{- concat $arguments (.Values.controller.extraArgs | default list) | toYaml }}
 {{- end }}

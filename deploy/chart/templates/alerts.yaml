@@ -10,38 +10,54 @@ spec:
       rules:
         - alert: JobSetControllerNotReconciling
           # Only a replica that reconciles has this series.
-          expr: 'absent(controller_runtime_reconcile_errors_total{ {{- $names := include "jobset.names" . | fromYaml }}
-{{- $here -}} })'
+          expr: 'absent(controller_runtime_reconcile_errors_total{ {{- $here -}} })'
           for: 5m
-          labels: {severity: critical}
+          labels: {severity: critical, namespace: {{ quote .Release.Namespace }}}
           annotations: {summary: "No replica is reconciling, so no JobSet starts, restarts or ends."}
         - alert: JobSetRequestsFailing
-          expr: 'sum(rate(controller_runtime_reconcile_errors_total{ {{- $names := include "jobset.names" . | fromYaml }}
-{{- $here -}} }[5m])) > 0'
+          # A team at its quota is working as intended.
+          expr: 'sum by (namespace) (rate(jobset_namespace_failed_requests_total{ {{- $here -}} , reason!="QuotaExceeded"}[5m])) > 0'
           for: 15m
           labels: {severity: warning}
-          annotations: {summary: "The API server keeps refusing a write. `kubectl get jobsets -A -o wide` says which."}
+          annotations: {summary: "The API server keeps refusing a write. `kubectl get jobsets -o wide` says which."}
         - alert: JobSetRestartsSlow
-          expr: 'histogram_quantile(0.9, sum by (le) (rate(jobset_restart_duration_seconds_bucket{ {{- $names := include "jobset.names" . | fromYaml }}
-{{- $here -}} }[1h]))) > 600'
+          expr: 'sum by (namespace) (rate(jobset_namespace_recoveries_total{ {{- $here -}} , speed="slow"}[1h])) / sum by (namespace) (rate(jobset_namespace_recoveries_total{ {{- $here -}} }[1h])) > 0.1'
           for: 15m
           labels: {severity: warning}
-          annotations: {summary: "One restart in ten takes more than ten minutes."}
+          annotations: {summary: "More than one restart in ten takes over ten minutes."}
         - alert: JobSetStuck
           # Waiting in a queue, or behind a stage that runs, is not being stuck.
-          expr: 'sum by (reason) (jobset_jobsets_by_reason{ {{- $here -}} , reason!~"JobsReady|WaitingForDependency|Suspended|Completed|Failed"}) > 0'
-          for: 30m
+          expr: 'max by (namespace) (jobset_namespace_longest_downtime_seconds{ {{- $here -}} }) > 1800'
           labels: {severity: warning}
-          annotations: {summary: "For half an hour, some JobSet has been held up for this reason. `kubectl jobset top -A` says which."}
+          annotations: {summary: "One JobSet has been starting or recovering for half an hour. `kubectl jobset top` says which."}
         - alert: JobSetRestartLoop
           # Each attempt may be Running for a moment before it fails.
-          expr: 'max(max_over_time(jobset_jobsets_restart_looping{ {{- $here -}} }[10m])) > 0'
+          expr: 'max by (namespace) (max_over_time(jobset_namespace_jobsets_at_risk{ {{- $here -}} , risk="restart_loop"}[10m])) > 0'
           for: 15m
           labels: {severity: warning}
           annotations: {summary: "A JobSet keeps restarting. `kubectl jobset history` says why."}
         - alert: JobSetRestartBudgetLow
-          expr: 'sum(jobset_jobsets_low_on_restarts{ {{- $here -}} }) > 0'
+          expr: 'max by (namespace) (jobset_namespace_jobsets_at_risk{ {{- $here -}} , risk="low_on_restarts"}) > 0'
           for: 5m
           labels: {severity: warning}
           annotations: {summary: "A JobSet has nearly spent its restarts. The annotation jobset-rs/max-restarts raises them."}
+        - alert: JobSetStalled
+          # The second half is for a run that has no stall-timeout to restart it.
+          expr: 'sum by (namespace) (increase(jobset_namespace_restarts_total{ {{- $here -}} , cause="Stalled"}[30m])) > 0 or max by (namespace) (min_over_time(jobset_namespace_jobsets_at_risk{ {{- $here -}} , risk="no_progress"}[15m])) > 0'
+          labels: {severity: warning}
+          annotations: {summary: "A supervised run has stopped making progress. `kubectl jobset history` says when, and the logs have its stacks."}
+        - alert: JobSetAgentsMissing
+          expr: 'max by (namespace) (jobset_namespace_jobsets_at_risk{ {{- $here -}} , risk="agents_missing"}) > 0'
+          for: 5m
+          labels: {severity: warning}
+          annotations: {summary: "A supervised run's agents cannot reach the controller. `kubectl get jobsets -o wide` names their pods."}
+        - alert: JobSetStepsResumeSlowly
+          expr: 'sum(rate(jobset_incident_to_step_seconds_sum{ {{- $here -}} }[1h])) / sum(rate(jobset_incident_to_step_seconds_count{ {{- $here -}} }[1h])) > 1800'
+          for: 15m
+          labels: {severity: warning, namespace: {{ quote .Release.Namespace }}}
+          annotations: {summary: "On average, a supervised run takes over half an hour from an incident to its next step."}
+        - alert: JobSetSuspectNode
+          expr: 'max by (node) (jobset_suspect_node{ {{- $here -}} }) > 0'
+          labels: {severity: warning, namespace: {{ quote .Release.Namespace }}}
+          annotations: {summary: "Several JobSets have failed on this node. `kubectl jobset nodes` has the evidence."}
 {{- end }}

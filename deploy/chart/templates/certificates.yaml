@@ -1,11 +1,11 @@
 {{- $names := include "jobset.names" . | fromYaml }}
 {{- $name := include "jobset.name" . }}
-{{- if not .Values.certManager.enable }}
+{{- if not (include "jobset.hasMountedCertificate" .) }}
 # It has no data, so that the controller owns all of it and an upgrade conflicts with nothing.
 apiVersion: v1
 kind: Secret
 {{ include "jobset.metadata" (list . $names.webhookSecret) }}
-{{- else }}
+{{- else if .Values.certManager.enable }}
 {{- $own := dict "kind" "Issuer" "name" (printf "%s-self-signed-issuer" $name) }}
 {{- if not .Values.certManager.issuerRef }}
 apiVersion: cert-manager.io/v1

@@ -65,11 +65,16 @@ spec:
           image: {{ printf "%s:%v" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           # With no args of its own, an apply keeps those that the administrator has added.
-          command: [/manager, --config=/controller_manager_config.yaml]
+          command:
+            - /manager
+            - --config=/controller_manager_config.yaml
+            - --agent-image=$(AGENT_IMAGE)
+            - --agent-url=https://{{ $names.webhookService }}.{{ .Release.Namespace }}.svc
+          env: {{- prepend $controller.env (dict "name" "AGENT_IMAGE" "value" (include "jobset.agentImage" .)) | toYaml | nindent 12 }}
           {{- with include "jobset.arguments" . | fromYamlArray }}
           args: {{- toYaml . | nindent 12 }}
           {{- end }}
-          {{- range $field := list "env" "envFrom" "resources" "securityContext" }}
+          {{- range $field := list "envFrom" "resources" "securityContext" }}
           {{- with get $controller $field }}
           {{- dict $field . | toYaml | nindent 10 }}
           {{- end }}
@@ -89,7 +94,7 @@ spec:
               sleep: {seconds: 3}
           volumeMounts:
             - {name: manager-config, mountPath: /controller_manager_config.yaml, subPath: controller_manager_config.yaml}
-            {{- if or .Values.certManager.enable .Values.externalConfiguration }}
+            {{- if or (include "jobset.hasMountedCertificate" .) .Values.externalConfiguration }}
             - {name: {{ $certificate }}, mountPath: /tmp/k8s-webhook-server/serving-certs, readOnly: true}
             {{- end }}
             {{- if .Values.certManager.enable }}
@@ -101,7 +106,7 @@ spec:
       volumes:
         - name: manager-config
           configMap: {name: {{ $names.config }}, optional: {{ .Values.externalConfiguration }}}
-        {{- if or .Values.certManager.enable .Values.externalConfiguration }}
+        {{- if or (include "jobset.hasMountedCertificate" .) .Values.externalConfiguration }}
         - name: {{ $certificate }}
           secret: {secretName: {{ $names.webhookSecret }}}
         {{- end }}

@@ -19,6 +19,9 @@ spec:
     - port: https
       scheme: https
       bearerTokenFile: /var/run/secrets/kubernetes.io/serviceaccount/token
+      # Prometheus would otherwise label every series with the controller's own namespace.
+      metricRelabelings:
+        - {sourceLabels: [__name__, exported_namespace], regex: "jobset_namespace_.*;(.+)", targetLabel: namespace}
       tlsConfig:
         {{- if .Values.certManager.enable }}
         serverName: {{ $names.metricsService }}.{{ .Release.Namespace }}.svc
@@ -34,7 +37,11 @@ kind: Role
 rules:
   - {apiGroups: [""], resources: [services, endpoints, pods], verbs: [get, list, watch]}
   - {apiGroups: [discovery.k8s.io], resources: [endpointslices], verbs: [get, list, watch]}
-{{- range $kind, $role := dict "Role" $access "ClusterRole" "jobset-metrics-reader" }}
+{{- $roles := dict "Role" $access }}
+{{- if not .Values.controller.namespaces }}
+{{- $_ := set $roles "ClusterRole" "jobset-metrics-reader" }}
+{{- end }}
+{{- range $kind, $role := $roles }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: {{ $kind }}Binding

@@ -2,10 +2,26 @@
 apiVersion: v1
 kind: ServiceAccount
 {{ include "jobset.metadata" (list . $names.controller) }}
+{{- $namespaces := .Values.controller.namespaces }}
+{{- $managesCertificate := not (include "jobset.hasMountedCertificate" .) }}
+{{- range $namespace := $namespaces | default (list "") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
-kind: ClusterRole
-{{ include "jobset.clusterMetadata" (list . $names.role) }}
+kind: {{ if not $namespace }}Cluster{{ end }}RoleBinding
+{{ include "jobset.clusterMetadata" (list $ $names.binding) }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ if not $namespace }}Cluster{{ end }}Role, name: {{ $names.role }}}
+subjects:
+  - {kind: ServiceAccount, name: {{ $names.controller }}, namespace: {{ $.Release.Namespace }}}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: {{ if not $namespace }}Cluster{{ end }}Role
+{{ include "jobset.clusterMetadata" (list $ $names.role) }}
+  {{- with $namespace }}
+  namespace: {{ quote . }}
+  {{- end }}
 rules:
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch, delete]}
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets/status], verbs: [patch]}
@@ -14,25 +30,32 @@ rules:
   - {apiGroups: [batch], resources: [jobs/status], verbs: [patch]}
   - {apiGroups: [""], resources: [services, persistentvolumeclaims], verbs: [list, watch, create]}
   - {apiGroups: [""], resources: [services], verbs: [patch]}
-  - {apiGroups: [""], resources: [pods], verbs: [list, watch, delete, deletecollection]}
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch, delete, deletecollection]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, delete]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
-  - {apiGroups: [""], resources: [nodes], verbs: [get]}
+  {{- if not $namespace }}
+  - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
+  {{- end }}
   {{- $groups := dict "Volcano" "scheduling.volcano.sh" "Coscheduling" "scheduling.x-k8s.io" "KAI" "scheduling.run.ai" "Native" "scheduling.k8s.io" }}
-  {{- range include "jobset.gangSchedulers" . | fromYamlArray }}
+  {{- range include "jobset.gangSchedulers" $ | fromYamlArray }}
   - apiGroups: [{{ get $groups . | required (printf "%s is not a gang scheduler" .) }}]
     resources: [podgroups{{ if eq . "Native" }}, workloads{{ end }}]
     verbs: [list, watch, create, patch, delete]
   {{- end }}
   # For admission.
   - {apiGroups: [""], resources: [persistentvolumeclaims, pods], verbs: [get]}
-  {{- if not .Values.certManager.enable }}
+  {{- if $managesCertificate }}
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [jobset-mutating-webhook-configuration, jobset-validating-webhook-configuration]
     verbs: [get, update]
   {{- end }}
+{{- end }}
+{{- $bindings := list (list "Role" "jobset-leader-election-role" "jobset-leader-election-rolebinding") }}
+{{- if not $namespaces }}
+{{- $bindings = append $bindings (list "ClusterRole" "jobset-proxy-role" "jobset-proxy-rolebinding") }}
+{{- $bindings = append $bindings (list "ClusterRole" "jobset-metrics-reader" "jobset-metrics-reader-rolebinding") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
@@ -46,6 +69,7 @@ kind: ClusterRole
 {{ include "jobset.clusterMetadata" (list . "jobset-metrics-reader") }}
 rules:
   - {nonResourceURLs: [/metrics], verbs: [get]}
+{{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -58,13 +82,10 @@ rules:
   - {apiGroups: [coordination.k8s.io], resources: [leases], verbs: [create]}
   - {apiGroups: [coordination.k8s.io], resources: [leases], resourceNames: [6d4f6a47.jobset.x-k8s.io], verbs: [get, update]}
   {{- end }}
-{{- $bindings := list
-  (list "ClusterRole" $names.role $names.binding)
-  (list "ClusterRole" "jobset-proxy-role" "jobset-proxy-rolebinding")
-  (list "ClusterRole" "jobset-metrics-reader" "jobset-metrics-reader-rolebinding")
-  (list "Role" "jobset-leader-election-role" "jobset-leader-election-rolebinding")
-}}
-{{- if not .Values.certManager.enable }}
+  # The record of failures by node.
+  - {apiGroups: [""], resources: [configmaps], verbs: [create]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [jobset-node-failures], verbs: [get, update]}
+{{- if $managesCertificate }}
 {{- $bindings = append $bindings (list "Role" "jobset-manager-secrets-role" "jobset-manager-secrets-rolebinding") }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -82,7 +103,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ first . }}, name: {{ ind
 subjects:
   - {kind: ServiceAccount, name: {{ $names.controller }}, namespace: {{ $.Release.Namespace }}}
 {{- end }}
-{{- if not .Values.kustomizeLayout }}
+{{- if not (or .Values.kustomizeLayout $namespaces) }}
 {{- /* For administrators to bind. */}}
 {{- range $role, $verbs := dict "viewer" "get, list, watch" "editor" "get, list, watch, create, update, patch, delete" }}
 ---

@@ -11,6 +11,23 @@ spec:
       {{- if not .Values.kustomizeLayout }}
       name: webhook
       {{- end }}
+{{- $authority := "" }}
+{{- if and .Values.controller.namespaces (not .Values.certManager.enable) }}
+{{- /* The certificate is made here, beside its only other use, and an upgrade keeps it. */}}
+{{- $data := dig "data" dict (lookup "v1" "Secret" .Release.Namespace $names.webhookSecret) }}
+{{- if not (get $data "ca.crt") }}
+{{- $host := printf "%s.%s.svc" $names.webhookService .Release.Namespace }}
+{{- $signer := genCA "jobset-ca" 3650 }}
+{{- $pair := genSignedCert $host nil (list $host) 3650 $signer }}
+{{- $data = dict "ca.crt" (b64enc $signer.Cert) "tls.crt" (b64enc $pair.Cert) "tls.key" (b64enc $pair.Key) }}
+{{- end }}
+{{- $authority = get $data "ca.crt" }}
+---
+apiVersion: v1
+kind: Secret
+{{ include "jobset.metadata" (list . $names.webhookSecret) }}
+data: {{- toYaml $data | nindent 2 }}
+{{- end }}
 {{- $exclusive := "has(object.metadata.annotations) && 'alpha.jobset.sigs.k8s.io/exclusive-topology' in object.metadata.annotations && !('alpha.jobset.sigs.k8s.io/node-selector' in object.metadata.annotations)" }}
 {{- range $kind, $verb := dict "Mutating" "mutate" "Validating" "validate" }}
 ---
@@ -36,6 +53,14 @@ webhooks:
     timeoutSeconds: {{ ternary 2 10 (eq $hook "otherpod") }}
     clientConfig:
       service: {name: {{ $names.webhookService }}, namespace: {{ $.Release.Namespace }}, path: /{{ $verb }}-{{ $path }}}
+      {{- with $authority }}
+      caBundle: {{ . }}
+      {{- end }}
+    {{- with $.Values.controller.namespaces }}
+    namespaceSelector:
+      matchExpressions:
+        - {key: kubernetes.io/metadata.name, operator: In, values: {{ toJson . }}}
+    {{- end }}
     {{- if eq $hook "jobset" }}
     rules:
       - {apiGroups: [jobset.x-k8s.io], apiVersions: [v1alpha2], resources: [jobsets], operations: [CREATE, UPDATE]}

@@ -27,6 +27,12 @@ pub enum Command {
         input: Input,
         #[command(flatten)]
         controller: ControllerFlags,
+        /// The image from which supervised pods get the agent, as the controller has it
+        #[arg(long, value_name = "IMAGE", default_value = concat!("jobset-agent:rs-", env!("CARGO_PKG_VERSION")))]
+        agent_image: String,
+        /// How those pods reach the controller
+        #[arg(long, value_name = "URL", default_value = "https://jobset-webhook-service.jobset-system.svc")]
+        agent_url: String,
     },
     /// Draw the dependencies and gangs of a manifest, or of a live JobSet with each stage's phase
     Graph {

@@ -80,7 +80,9 @@ fn idle(jobset: &JobSet, progress: &Progress, held: &Holdings) -> i64 {
             return held.total();
         }
     }
-    let is_working = progress.phase == Phase::Running && (has_quorum || !held.has_unready_pod);
+    let is_working = progress.phase == Phase::Running
+        && !crate::training::is_stalled(progress)
+        && (has_quorum || !held.has_unready_pod);
     if is_working { held.unready } else { held.total() }
 }
 

@@ -27,6 +27,7 @@ pub fn crd() -> Value {
     ];
     let mut columns =
         columns.map(|(name, type_, path)| json!({"name": name, "type": type_, "jsonPath": path})).to_vec();
+    columns.push(json!({"name": "Step", "type": "integer", "jsonPath": ".status.progress.step", "priority": 1}));
     columns.push(json!({"name": "Message", "type": "string", "jsonPath": ".status.message", "priority": 1}));
     columns.push(json!({"name": "StartTime", "type": "date", "jsonPath": ".status.startTime", "priority": 1}));
     let mut crd = json!({

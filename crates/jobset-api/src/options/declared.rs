@@ -1,7 +1,9 @@
 //! Every option, once: its key, its parser and its line in the manual.
 
 use super::types::{Declaration, Parser};
-use super::values::{Backoff, at_least, between, duration, positive_duration, reason_to_end, word};
+use super::values::{
+    Backoff, at_least, between, duration, pattern, positive_duration, reason_to_end, stage_names, word,
+};
 use crate::keys;
 
 /// Every `jobset-rs/` option.
@@ -102,6 +104,29 @@ pub const DECLARED: &[Declaration] = &[
         can_be_default: true,
         parser: Parser::JobSet(|options, text| {
             set_unless_none(&mut options.keep_failed_pods, text, between(0, 10, text))
+        }),
+    },
+    Declaration {
+        key: keys::SUPERVISE,
+        values: "stage names, separated by commas",
+        meaning: "Their pods form one run, whose workers the agent watches and restarts in place. It can change only while the JobSet is suspended.",
+        can_be_default: false,
+        parser: Parser::JobSet(|options, text| set_unless_none(&mut options.supervise, text, stage_names(text))),
+    },
+    Declaration {
+        key: keys::PROGRESS_PATTERN,
+        values: "a regex, in Go's syntax",
+        meaning: "A line of a supervised worker's output that matches it is progress. The group `step` is the step, `total` is the last step, and any other named group is a metric.",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set_unless_none(&mut options.progress_pattern, text, pattern(text))),
+    },
+    Declaration {
+        key: keys::STALL_TIMEOUT,
+        values: "a duration",
+        meaning: "A supervised run that makes no progress for this long has failed, with the cause `Stalled`",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.stall_timeout, text, positive_duration(text))
         }),
     },
     Declaration {

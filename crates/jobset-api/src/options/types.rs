@@ -26,6 +26,9 @@ pub struct Options {
     pub keep_failed_pods: Option<i32>,
     pub on_edit: Option<OnEdit>,
     pub profile: Option<Profile>,
+    pub supervise: Option<Vec<String>>,
+    pub progress_pattern: Option<String>,
+    pub stall_timeout: Option<Duration>,
 }
 
 /// The options of one ReplicatedJob. Each is `None` unless it is set.

@@ -145,6 +145,25 @@ pub(super) fn at_least(least: i32, text: &str) -> Result<i32, String> {
     between(least, i32::MAX, text)
 }
 
+pub(super) fn stage_names(text: &str) -> Result<Vec<String>, String> {
+    let names: Vec<String> = text.split(',').map(|name| name.trim().to_owned()).collect();
+    if names.iter().any(String::is_empty) {
+        return Err(format!("{text:?} is not a list of stage names, such as leader,workers"));
+    }
+    Ok(names)
+}
+
+/// Only the agents compile it, so one that could be costly is refused here.
+pub(super) fn pattern(text: &str) -> Result<String, String> {
+    match jobset_syntax::go_regex::Pattern::parse(text) {
+        Err(problem) => Err(format!("it is not a regex in Go's syntax: {problem}")),
+        Ok(pattern) if pattern.is_costly() => {
+            Err("it is too costly to try on every line; use + or * in place of large counts".to_owned())
+        }
+        Ok(_) => Ok(text.to_owned()),
+    }
+}
+
 pub(super) fn between(least: i32, most: i32, text: &str) -> Result<i32, String> {
     match text.parse() {
         Ok(number) if (least..=most).contains(&number) => Ok(number),

@@ -21,8 +21,8 @@ pub(crate) struct Identity {
 pub fn attempt_of(jobset: &JobSet, stage: &ReplicatedJob, index: i32) -> Attempt {
     let Some(status) = &jobset.status else { return Attempt::default() };
     let counts = status.replicated_jobs_status.iter().find(|each| each.name == stage.name);
-    let of_job = counts.zip(usize::try_from(index).ok()).and_then(|(counts, index)| counts.job_restarts.get(index));
-    Attempt { of_jobset: status.restarts, of_job: of_job.copied().unwrap_or(0) }
+    let of_job = counts.zip(usize::try_from(index).ok()).map(|(counts, index)| counts.attempt_of_job(index));
+    Attempt { of_jobset: status.attempt_of_jobs(), of_job: of_job.unwrap_or(0) }
 }
 
 /// The execution attempt that a Job made or resumed now carries. Before the first run there is none.

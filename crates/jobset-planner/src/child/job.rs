@@ -79,7 +79,7 @@ impl<'a> JobRenderer<'a> {
         annotations.insert(scheduling_fields::ANNOTATION.to_owned(), json!(self.resolved.scheduling_record));
         annotations.insert(template_digest::ANNOTATION.to_owned(), json!(self.resolved.digest_record));
         if let Some(status) = &self.jobset.status
-            && status.restarts_count_towards_max != status.restarts
+            && status.restarts_count_towards_max != status.attempt_of_jobs()
         {
             annotations.insert(CHARGED_RESTARTS.to_owned(), status.restarts_count_towards_max.to_string().into());
         }

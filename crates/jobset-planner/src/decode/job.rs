@@ -29,6 +29,8 @@ struct Wire<'a> {
 #[derive(Default, Deserialize)]
 #[serde(default)]
 struct Marks<'a> {
+    #[serde(borrow, rename = "jobset-rs/supervised")]
+    supervised: Cow<'a, str>,
     #[serde(borrow, rename = "jobset.sigs.k8s.io/jobset-name")]
     jobset: Cow<'a, str>,
     #[serde(borrow, rename = "jobset.sigs.k8s.io/restart-attempt")]
@@ -81,6 +83,7 @@ struct Status<'a> {
     ready: i32,
     active: i32,
     succeeded: i32,
+    failed: i32,
     terminating: i32,
     #[serde(borrow)]
     failed_indexes: Cow<'a, str>,
@@ -125,6 +128,7 @@ impl<'a> Status<'a> {
             ready: message.ready,
             active: message.active,
             succeeded: message.succeeded,
+            failed: message.failed,
             terminating: message.terminating,
             failed_indexes: Cow::from(&message.failed_indexes),
             uncounted_terminated_pods: Uncounted {
@@ -200,6 +204,8 @@ impl Wire<'_> {
             parallelism: spec.parallelism,
             completions: spec.completions,
             succeeded_pods: status.succeeded,
+            failed_pods: status.failed,
+            is_supervised: !metadata.annotations.supervised.is_empty(),
             state: self.state(),
             succeeded_at: met_criteria.and_then(|condition| Some(condition.last_transition_time.as_ref()?.0)),
             has_ttl: spec.ttl_seconds_after_finished.is_some(),

@@ -87,6 +87,8 @@ pub(super) struct JobStatus {
     pub(super) active: i32,
     #[prost(int32, tag = "5")]
     pub(super) succeeded: i32,
+    #[prost(int32, tag = "6")]
+    pub(super) failed: i32,
     #[prost(message, required, tag = "8")]
     pub(super) uncounted_terminated_pods: UncountedPods,
     #[prost(int32, tag = "9")]

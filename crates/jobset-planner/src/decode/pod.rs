@@ -52,6 +52,8 @@ struct Marks<'a> {
     node_selector_strategy: Cow<'a, str>,
     #[serde(borrow, rename = "batch.kubernetes.io/job-completion-index")]
     completion_index: Cow<'a, str>,
+    #[serde(borrow, rename = "jobset-rs/agent-authority")]
+    authority: Cow<'a, str>,
 }
 
 #[derive(Deserialize, Message)]
@@ -99,6 +101,7 @@ impl Wire<'_> {
             troubles: status.troubles(deletion.map(|deletion| deletion.at.second)),
             restart_counts: status.restart_counts(),
             in_place_attempt: attempt.map(|text| text.parse().unwrap_or(-1)),
+            authority: fingerprint(&*annotations.authority),
             placement: self.placement().map(Box::new),
         }
     }

@@ -9,6 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::fit::FitOf;
 use crate::facts::results;
+use crate::facts::roll::Roll;
 use crate::facts::sort::{Sorted, sort};
 use crate::facts::stage::{Slot, Stage};
 use crate::model::incident::Place;
@@ -30,6 +31,7 @@ pub(crate) struct Facts<'a> {
     /// In the spec's order.
     pub(crate) stages: Vec<Stage<'a>>,
     pub(crate) jobs: Sorted<'a>,
+    pub(crate) roll: Roll<'a>,
     pub(crate) has_ended: bool,
     /// A suspension is stored, and its resume is not. Every Job must stop, whatever the spec says by now.
     pub(crate) is_stopping: bool,
@@ -52,12 +54,19 @@ impl<'a> Facts<'a> {
         let awaited = spec.awaited(|name, status| {
             by_name.get(name).is_some_and(|stage| stage.has_reached(status, spec.is_suspended()))
         });
-        for (stage, awaited) in stages.iter_mut().zip(awaited) {
-            stage.awaited = awaited;
-            stage.phase = stage.phase_under(spec, status);
-        }
         let has_ended = status.end().is_some();
         let is_stopping = results::suspended_at(status).is_some();
+        let roll = Roll::new(&stages, &jobs, status, observed, is_stopping, resolved.has_progress_pattern);
+        for (stage, awaited) in stages.iter_mut().zip(awaited) {
+            stage.awaited = awaited;
+            stage.phase = stage.phase_under(spec, status, roll.last_progress.is_some());
+        }
+        if roll.is_silent(now) {
+            for crew in &roll.crews {
+                let mut missed = crew.members.iter().filter_map(|member| member.missed_from(observed));
+                stages[crew.place.0].lacks_agents |= missed.any(|from| from <= now);
+            }
+        }
         Self {
             jobset,
             spec,
@@ -67,6 +76,7 @@ impl<'a> Facts<'a> {
             now,
             stages,
             jobs,
+            roll,
             has_ended,
             is_stopping,
             pods: OnceCell::new(),
@@ -135,8 +145,8 @@ impl<'a> Facts<'a> {
     /// Whether this attempt has, or has had, a Job.
     pub(crate) fn has_started(&self) -> bool {
         let ran_before = |stage: &Stage<'_>| stage.counts.succeeded > 0 && !stage.resolved.keeps_successes;
-        self.observed.expectations.creations().any(|(_, attempt)| attempt.of_jobset >= self.status.restarts)
-            || self.own_jobs().any(|job| job.attempt.of_jobset >= self.status.restarts && !job.deleting)
+        self.observed.expectations.creations().any(|(_, attempt)| attempt.of_jobset >= self.status.attempt_of_jobs())
+            || self.own_jobs().any(|job| job.attempt.of_jobset >= self.status.attempt_of_jobs() && !job.deleting)
             || self.stages.iter().any(ran_before)
     }
 

@@ -15,6 +15,7 @@ pub(crate) mod clocks;
 pub(crate) mod fit;
 pub(crate) mod indexes;
 pub(crate) mod results;
+pub(crate) mod roll;
 pub(crate) mod sort;
 pub(crate) mod stage;
 mod successes;

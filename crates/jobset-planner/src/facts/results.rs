@@ -99,7 +99,7 @@ impl<'a> Results<'a> {
         match ended_at.map(Timestamp::as_second) {
             Some(ended_at) if ended_at != suspended_at => ended_at > suspended_at,
             // Jobs are told to stop only after the suspension is stored, which settles a tie.
-            _ => ended_while_suspended || job.deleting,
+            _ => (job.suspended || job.deleting) && !job.ended_by_itself,
         }
     }
 

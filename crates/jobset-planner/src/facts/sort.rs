@@ -73,7 +73,7 @@ pub(super) fn sort<'a>(
         jobset,
         resolved,
         fit_of,
-        restarts: status.restarts,
+        restarts: status.attempt_of_jobs(),
         total_jobs: jobset.spec.total_jobs(),
         has_ended: status.end().is_some(),
         resizes_jobs: observed.settings.config.gates.enabled(Feature::ElasticJobSet),
@@ -126,6 +126,7 @@ fn empty_stages<'a>(jobset: &'a JobSet, status: &JobSetStatus, resolved: &'a Res
             first_index,
             counts,
             up: 0,
+            lacks_agents: false,
             awaited: Vec::new(),
             phase: ReplicatedJobPhase::Pending,
         });
@@ -143,7 +144,7 @@ impl<'a> Sorter<'a, '_> {
 
     /// What a Job made now at this place would carry.
     fn current_attempt(&self, (stage, index): Place) -> Attempt {
-        let of_job = self.stages[stage].counts.job_restarts.get(index).copied().unwrap_or(0);
+        let of_job = self.stages[stage].counts.attempt_of_job(index);
         Attempt { of_jobset: self.restarts, of_job }
     }
 
@@ -157,7 +158,13 @@ impl<'a> Sorter<'a, '_> {
         let is_edited = self.resolved.deletes_jobs_on_suspend
             && !self.has_ended
             && fit::is_of_another_template(job, self.stages[place.0].resolved, self.resizes_jobs);
-        !job.has_succeeded() && !self.jobset.spec.is_suspended() && (is_edited || fit == Fit::NeedsNewJob)
+        // A resume cannot add the agent to a Job's pods, nor take it out.
+        let has_wrong_pods = !self.has_ended
+            && job.state == JobState::Unfinished
+            && job.is_supervised != self.stages[place.0].resolved.supervised.is_some();
+        !job.has_succeeded()
+            && !self.jobset.spec.is_suspended()
+            && (is_edited || has_wrong_pods || fit == Fit::NeedsNewJob)
     }
 
     fn add_outdated(&mut self, job: &'a ObservedJob, place: Place) {

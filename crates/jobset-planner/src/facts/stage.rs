@@ -96,6 +96,8 @@ pub(crate) struct Stage<'a> {
     pub(crate) counts: ReplicatedJobStatus,
     /// How many of its Jobs are [`up`](CurrentJob::up).
     pub(crate) up: i32,
+    /// Some of its agents are missing, and nothing shows that the run is working.
+    pub(crate) lacks_agents: bool,
     pub(crate) awaited: Vec<DependsOn>,
     pub(crate) phase: ReplicatedJobPhase,
 }
@@ -166,7 +168,13 @@ impl<'a> Stage<'a> {
         counts.succeeded_indexes = indexes::format(self.slots.iter().map(|slot| *slot == Slot::Succeeded));
     }
 
-    pub(super) fn phase_under(&self, spec: &JobSetSpec, status: &JobSetStatus) -> ReplicatedJobPhase {
+    /// A supervised stage runs only from the first progress, so imports and rendezvous count as starting.
+    pub(super) fn phase_under(
+        &self,
+        spec: &JobSetSpec,
+        status: &JobSetStatus,
+        has_progress: bool,
+    ) -> ReplicatedJobPhase {
         let Self { counts, .. } = self;
         let replicas = self.spec.replicas;
         let is_held = !self.awaited.is_empty();
@@ -178,6 +186,7 @@ impl<'a> Stage<'a> {
                 && self.slots.iter().all(|slot| is_made(slot) || *slot == Slot::Succeeded)
         };
         let was_running = counts.phase == Some(ReplicatedJobPhase::Running);
+        let is_up = self.has_enough_jobs() || (replicas > 0 && self.standing() >= replicas);
         if counts.failed > 0 {
             ReplicatedJobPhase::Failed
         } else if counts.succeeded >= replicas && (replicas > 0 || !is_held) {
@@ -187,7 +196,7 @@ impl<'a> Stage<'a> {
         } else if spec.is_suspended() {
             let is_waiting = is_held && !self.slots.iter().any(is_made);
             if is_waiting { ReplicatedJobPhase::Waiting } else { ReplicatedJobPhase::Suspended }
-        } else if was_running || self.has_enough_jobs() || (replicas > 0 && self.standing() >= replicas) {
+        } else if was_running || (is_up && (has_progress || self.resolved.supervised.is_none())) {
             ReplicatedJobPhase::Running
         } else if is_held && !all_started() {
             ReplicatedJobPhase::Waiting

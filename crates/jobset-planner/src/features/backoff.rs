@@ -34,8 +34,8 @@ impl Feature for Backoff {
         let recovery = draft.recovery();
         reset_if_healthy(recovery, facts);
         recovery.restarts_in_a_row = recovery.restarts_in_a_row.saturating_add(1);
-        // Workers that restart in place have no new Job to wait for.
-        if matches!(remedy, Remedy::JobSet(_)) {
+        // Under upstream's `InPlaceRestart`, the agents do not wait for us.
+        if !matches!(remedy, Remedy::Processes(_)) {
             recovery.backoff_since = Some(clocks::to_microsecond(facts.now));
         }
     }

@@ -43,7 +43,7 @@ impl Feature for InPlace {
             reason: "InPlaceRestart".to_owned(),
             message,
             cause: CauseKind::Error,
-            blame: None,
+            ..Incident::default()
         }]
     }
 

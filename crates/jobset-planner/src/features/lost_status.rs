@@ -36,13 +36,17 @@ fn recount(draft: &mut Draft, facts: &Facts<'_>) {
     let charges_single_jobs = alone.all(FailurePolicyAction::is_charged);
     let status = &mut draft.status;
     for (job, (stage, index)) in &facts.jobs.ahead {
-        if job.attempt.of_jobset > status.restarts {
+        if job.attempt.of_jobset > status.attempt_of_jobs() {
+            if let Some(recovery) = &mut status.recovery {
+                recovery.attempt_of_jobs = None;
+            }
             status.restarts = job.attempt.of_jobset;
             status.restarts_count_towards_max = job.charged_restarts.max(status.restarts_count_towards_max);
         }
         let size = facts.stages[*stage].slots.len();
         let counts = &mut status.replicated_jobs_status[*stage];
-        if job.attempt.of_job > counts.job_restarts.get(*index).copied().unwrap_or(0) {
+        if job.attempt.of_job > counts.attempt_of_job(*index) {
+            counts.worker_restarts.get_mut(*index).into_iter().for_each(|count| *count = 0);
             *remedy::counter(&mut counts.job_restarts, *index, size) = job.attempt.of_job;
             if charges_single_jobs {
                 *remedy::counter(&mut counts.job_restarts_count_towards_max, *index, size) = job.attempt.of_job;

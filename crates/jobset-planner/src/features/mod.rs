@@ -25,6 +25,7 @@ mod refund;
 mod start;
 pub(crate) mod stuck_pods;
 mod success;
+mod supervision;
 mod suspend;
 pub(crate) mod ttl;
 mod unready;
@@ -43,6 +44,7 @@ pub(crate) const FEATURES: &[&dyn Feature] = &[
     &deadline::Deadline,
     &refund::Refund,
     &success::Success,
+    &supervision::Failures,
     &detect::disruption::Disruption,
     &detect::unhealthy_node::UnhealthyNode,
     &detect::job_failed::JobFailed,
@@ -66,6 +68,7 @@ pub(crate) const FEATURES: &[&dyn Feature] = &[
     &suspend::Suspend,
     &executions::Executions,
     &gangs::Gangs,
+    &supervision::Supervision,
     &unready::Unready,
     &companions::Companions,
     &dependencies::Dependencies,

@@ -68,7 +68,7 @@ fn has_something_to_start(facts: &Facts<'_>) -> bool {
 
 /// Whether an old Job can still make pods, or has some that the pod watch has yet to list.
 fn may_have_unseen_pods(facts: &Facts<'_>) -> bool {
-    let is_earlier = |job: &ObservedJob| job.attempt.of_jobset < facts.status.restarts;
+    let is_earlier = |job: &ObservedJob| job.attempt.of_jobset < facts.status.attempt_of_jobs();
     let makes_pods = facts.jobs.outdated.iter().any(|job| is_earlier(job) && job.may_make_pods());
     let has_pods = |job: &ObservedJob| {
         (is_earlier(job) || job.suspended)
@@ -78,18 +78,18 @@ fn may_have_unseen_pods(facts: &Facts<'_>) -> bool {
     makes_pods || facts.jobs.earlier_run_coming || (facts.observed.pods_are_unlisted && facts.own_jobs().any(has_pods))
 }
 
-fn killed_by(pod: &ObservedPod) -> Option<Timestamp> {
+pub(super) fn killed_by(pod: &ObservedPod) -> Option<Timestamp> {
     Some(clocks::after(pod.deletion?.due?, KILLED_WITHIN))
 }
 
-fn can_be_running(pod: &ObservedPod, now: Timestamp) -> bool {
+pub(super) fn can_be_running(pod: &ObservedPod, now: Timestamp) -> bool {
     let never_starts = pod.node.is_none() && pod.deletion.is_some();
     !pod.has_ended() && !never_starts && killed_by(pod).is_none_or(|killed| now < killed)
 }
 
 fn is_of_an_earlier_run(facts: &Facts<'_>, job: &ObservedJob, pod: &ObservedPod) -> bool {
     let is_suspended = (job.suspended || facts.is_stopping) && pod.node.is_some() && !job.has_succeeded();
-    *job.owner_uid == *facts.uid() && (job.attempt.of_jobset < facts.status.restarts || is_suspended)
+    *job.owner_uid == *facts.uid() && (job.attempt.of_jobset < facts.status.attempt_of_jobs() || is_suspended)
 }
 
 fn wait_for_orphans(facts: &Facts<'_>, jobs: &HashSet<&str>, steps: &mut Steps) {

@@ -3,13 +3,13 @@
 use std::collections::BTreeSet;
 use std::time::Duration;
 
-use jobset_api::FailurePolicyAction;
+use jobset_api::{CauseKind, FailurePolicyAction};
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
 use crate::facts::stage::Stage;
 use crate::feature::{Feature, Source};
-use crate::model::incident::{FailureDecision, IncidentKind, Place};
+use crate::model::incident::{FailureDecision, Place};
 use crate::model::resolved::ResolvedSpec;
 
 /// Failures that bring a quorum down within this time are one restart, and are charged once.
@@ -30,16 +30,14 @@ impl Feature for Quorum {
     fn adjust(&self, facts: &Facts<'_>, decision: &mut FailureDecision) {
         let Some(stage) = decision.incident.place.map(|(stage, _)| &facts.stages[stage]) else { return };
         let alone = match decision.action {
-            _ if stage.resolved.jobs_needed.is_none() => return,
+            _ if stage.resolved.jobs_needed.is_none() || decision.incident.cause == CauseKind::Stalled => return,
             FailurePolicyAction::RestartJobSet => FailurePolicyAction::RestartJob,
             FailurePolicyAction::RestartJobSetAndIgnoreMaxRestarts => {
                 FailurePolicyAction::RestartJobAndIgnoreMaxRestarts
             }
             _ => return,
         };
-        let going =
-            if let IncidentKind::Disruption { up_jobs_lost } = decision.incident.kind { up_jobs_lost } else { 0 };
-        if Some(stage.standing() - going) >= stage.resolved.jobs_needed {
+        if Some(stage.standing() - decision.incident.up_jobs_lost) >= stage.resolved.jobs_needed {
             // While at least `min-replicas` Jobs are ready, a failure replaces only the Job that failed.
             decision.action = alone;
             decision.explanation += ", and with a quorum left that is only this Job";

@@ -73,7 +73,7 @@ fn has_stopped(facts: &Facts<'_>, steps: &Steps) -> bool {
         job.has_succeeded() || job.deleting || (job.suspended && !job.has_uncounted_pods && !may_be_resumed)
     };
     let is_settled_or_old =
-        |job: &&ObservedJob| job.attempt.of_jobset < facts.status.restarts || (job.deleting && job.suspended);
+        |job: &&ObservedJob| job.attempt.of_jobset < facts.status.attempt_of_jobs() || (job.deleting && job.suspended);
     !steps.has_old_pods
         && expectations.creations().next().is_none()
         && facts.jobs.unfinished.iter().all(is_settled)

@@ -10,7 +10,7 @@ use crate::model::pod::ObservedPod;
 pub(crate) type Place = (usize, usize);
 
 /// Something that calls for a restart or an end.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Incident {
     pub(crate) at: Option<Timestamp>,
     pub(crate) kind: IncidentKind,
@@ -23,6 +23,12 @@ pub(crate) struct Incident {
     pub(crate) cause: CauseKind,
     /// The pod with which it began, if whoever noticed it knows. The pods are then not searched.
     pub(crate) blame: Option<Box<Blame>>,
+    /// More that the rules' patterns are tried on, such as a worker's last lines.
+    pub(crate) other_messages: Vec<String>,
+    /// How many Jobs of its stage still count as up, although they have stopped working or are about to.
+    pub(crate) up_jobs_lost: i32,
+    /// Restarting the workers in their pods will do.
+    pub(crate) keeps_pods: bool,
 }
 
 /// The pod with which an incident began.
@@ -42,18 +48,18 @@ impl Blame {
 }
 
 /// How an incident is answered.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) enum IncidentKind {
     /// By the failure policy and the budgets. The JobSet does not end until the Job's pods have stopped.
     Failure { pods_have_stopped: bool },
     /// In the same way, but the pod to blame is one that is not ready.
     NotReady,
-    /// By a restart that is not charged, and backs off. `up_jobs_lost` is how many Jobs of its stage still
-    /// count as up, and are about to go.
-    Disruption { up_jobs_lost: i32 },
+    /// By a restart that is not charged, and backs off.
+    Disruption,
     /// By making only its Job again, uncharged.
     Replacement,
     /// By a restart that is not charged and does not back off.
+    #[default]
     Request,
     /// By restarting every worker in its pod, which is charged this many times.
     WorkersRestarted { times: i32 },
@@ -68,15 +74,11 @@ impl IncidentKind {
 
 impl Incident {
     pub(crate) fn request(cause: CauseKind, message: String) -> Self {
-        Self {
-            at: None,
-            kind: IncidentKind::Request,
-            place: None,
-            reason: cause.to_string(),
-            message,
-            cause,
-            blame: None,
-        }
+        Self { kind: IncidentKind::Request, reason: cause.to_string(), message, cause, ..Self::default() }
+    }
+
+    pub(crate) fn messages(&self) -> impl Iterator<Item = &str> {
+        std::iter::once(&self.message).chain(&self.other_messages).map(String::as_str)
     }
 
     pub(crate) fn summary(&self) -> String {
@@ -103,9 +105,11 @@ pub(crate) struct FailureDecision {
 }
 
 pub(crate) enum Remedy {
-    /// The workers start again in their pods.
+    /// The agents of upstream's `InPlaceRestart` have started the workers again in their pods.
     Processes(FailureDecision),
-    /// These Jobs are made again, and the others carry on.
+    /// Every supervised worker starts again in its pod.
+    Workers(FailureDecision),
+    /// These Jobs are made again, or their workers restart, and the others carry on.
     Jobs(Vec<FailureDecision>),
     /// Every Job is made again.
     JobSet(FailureDecision),
@@ -117,14 +121,18 @@ impl Remedy {
     pub(crate) fn decisions(&self) -> &[FailureDecision] {
         match self {
             Self::Jobs(all) => all,
-            Self::Processes(one) | Self::JobSet(one) | Self::Fail(_, one) => std::slice::from_ref(one),
+            Self::Processes(one) | Self::Workers(one) | Self::JobSet(one) | Self::Fail(_, one) => {
+                std::slice::from_ref(one)
+            }
         }
     }
 
     pub(crate) fn decisions_mut(&mut self) -> &mut [FailureDecision] {
         match self {
             Self::Jobs(all) => all,
-            Self::Processes(one) | Self::JobSet(one) | Self::Fail(_, one) => std::slice::from_mut(one),
+            Self::Processes(one) | Self::Workers(one) | Self::JobSet(one) | Self::Fail(_, one) => {
+                std::slice::from_mut(one)
+            }
         }
     }
 

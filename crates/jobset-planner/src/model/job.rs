@@ -62,12 +62,15 @@ pub struct ObservedJob {
     pub parallelism: Option<i32>,
     pub completions: Option<i32>,
     pub succeeded_pods: i32,
+    pub failed_pods: i32,
+    /// Its pods have the agent.
+    pub is_supervised: bool,
     /// How many of its completion indexes have failed for good.
     pub failed_indexes: i32,
     pub state: JobState,
     /// When it met its success criteria.
     pub succeeded_at: Option<Timestamp>,
-    /// It was seen to end before it was suspended, so the suspension did not end it.
+    /// It was seen to end before it was suspended or deleted, so a suspension did not end it.
     pub ended_by_itself: bool,
     pub has_ttl: bool,
     /// It has pods that have ended and are not counted yet.
@@ -125,10 +128,11 @@ impl ObservedJob {
         if self.uid != earlier.uid {
             return;
         }
+        let has_ended_untold = |job: &Self| job.state != JobState::Unfinished && !job.suspended && !job.deleting;
+        self.ended_by_itself = earlier.ended_by_itself || has_ended_untold(earlier) || has_ended_untold(self);
         self.deleting |= earlier.deleting;
         self.deleted_here = earlier.deleted_here;
         self.pods_stopped = earlier.pods_stopped;
-        self.ended_by_itself = earlier.ended_by_itself || (earlier.state != JobState::Unfinished && !earlier.suspended);
         if !earlier.suspended || self.suspended {
             self.gone_pods = std::mem::take(&mut earlier.gone_pods);
         }

@@ -5,6 +5,7 @@
 //! | `key` | A namespace and a name |
 //! | `job`, `pod`, `companion` | Children, reduced to what a plan reads |
 //! | `gang` | Who is placed together, and how many they are |
+//! | `agent` | What a supervised run's agents have said, and what they are told |
 //! | `nodes` | The cluster's unhealthy and suspect nodes |
 //! | `resolved` | What follows from a JobSet's spec and annotations alone |
 //! | `expectations` | Our writes that the cache has yet to show |
@@ -13,6 +14,7 @@
 //! | `plan` | The planner's output |
 //! | `patterns` | Which failure messages match which rules |
 
+pub mod agent;
 pub mod companion;
 pub mod expectations;
 pub mod gang;

@@ -8,6 +8,7 @@ use jobset_api::nodes::HealthRules;
 use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::jiff::Timestamp;
 
+use crate::model::agent::Agent;
 use crate::model::companion::{Companion, Kind, NamedCompanion, ObservedCompanion};
 use crate::model::expectations::Expectations;
 use crate::model::job::ObservedJob;
@@ -39,8 +40,10 @@ pub struct Observed {
     pub domains: BTreeMap<(Arc<str>, Arc<str>), Domain>,
     /// Saves each plan from compiling the failure policy's patterns.
     pub matches: Matches,
+    /// By the UID of their pod.
+    pub agents: BTreeMap<Arc<str>, Agent>,
     pub nodes: Arc<BadNodes>,
-    /// The latest failed pods that have been taken from their Jobs, or deleted. Neither is tried twice.
+    /// The latest changes to single pods that have been made. None is tried twice.
     pub settled_pods: Vec<Action>,
     /// The attempt in which Kueue was last given its admission back.
     pub admission_returned_in: Option<i32>,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jobset_api::{Cause, JobSetStatus};
 use k8s_openapi::jiff::Timestamp;
 
+use crate::model::agent::Orders;
 use crate::model::companion::{Companion, Kind, Wanted};
 use crate::model::job::ObservedJob;
 use crate::model::pod::ObservedPod;
@@ -36,6 +37,9 @@ pub struct Plan {
     pub watches_nodes: bool,
     /// Its status tells of a failure that the pods have yet to show, and is worth delaying for a moment.
     pub awaits_cause: bool,
+    /// What the agents are to do. Unset while a decision waits to be stored, when their orders stand.
+    #[doc(hidden)]
+    pub orders: Option<Orders>,
     /// The tombstones whose outcomes no longer count, and whose names must be free again.
     pub void_tombstones: Vec<Arc<str>>,
 }
@@ -77,8 +81,10 @@ pub enum Action {
     ReturnAdmission,
     /// Pass a failed pod from its Job to the JobSet, so that it outlasts the Job.
     KeepPod { pod: Child, attempt: i32 },
-    /// Delete a pod that was kept, to make room for a later one.
+    /// Delete a pod that was kept, to make room for a later one, or a supervised pod that must be replaced.
     DiscardPod(Child),
+    /// Give a supervised pod the controller's present certificates. `authority` is their fingerprint.
+    RenewAuthority { pod: Child, authority: u64 },
 }
 
 /// One object, and not a later one of the same name.
@@ -115,6 +121,8 @@ pub struct Answer {
     pub restarts: Option<&'static str>,
     /// What began it.
     pub cause: Cause,
+    /// When that happened, if it is known.
+    pub at: Option<Timestamp>,
 }
 
 /// A Kubernetes event about the JobSet.

@@ -36,6 +36,8 @@ pub struct ObservedPod {
     pub restart_counts: Box<[(u64, i32)]>,
     /// The agent's annotation; -1 if it is not a count.
     pub in_place_attempt: Option<i32>,
+    /// A fingerprint of the certificates that its agent trusts.
+    pub authority: u64,
     pub placement: Option<Box<Placement>>,
 }
 

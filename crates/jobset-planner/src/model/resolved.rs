@@ -22,6 +22,10 @@ pub struct ResolvedSpec {
     pub ignores_preferences: bool,
     /// Kueue chooses the node of each pod.
     pub has_pinned_pods: bool,
+    /// Only lines that match a pattern are progress.
+    pub has_progress_pattern: bool,
+    /// Why the stages that are to be supervised cannot be.
+    pub cannot_supervise: Option<String>,
     /// The Service and the claims.
     pub companions: Vec<Wanted>,
     /// In the spec's order.
@@ -54,8 +58,22 @@ pub struct ResolvedStage {
     pub accelerators: i64,
     /// What the status has in `templateDigest` for this template.
     pub status_digest: String,
+    pub supervised: Option<Box<Supervised>>,
     /// The Jobs' own `ttlSecondsAfterFinished`.
     pub job_ttl: Option<u64>,
+}
+
+/// A stage whose pods have the agent.
+#[derive(Clone, Debug, Default)]
+pub struct Supervised {
+    /// Stages of one wave start together. One that waits for another supervised stage is in a later wave of its own.
+    pub wave: usize,
+    /// The name of the worker's container.
+    pub worker: String,
+    /// The kubelet does not start a container again once it has ended.
+    pub never_restarts: bool,
+    /// The rules of its `podFailurePolicy`.
+    pub pod_failure_rules: Vec<serde_json::Value>,
 }
 
 impl ResolvedStage {

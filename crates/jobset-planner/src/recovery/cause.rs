@@ -38,6 +38,7 @@ pub(super) fn of(facts: &Facts<'_>, incident: &Incident, scope: Scope) -> Cause 
     cause.reason = Some(one_line(if incident.reason.is_empty() { "Failed" } else { &incident.reason }, 128));
     cause.job = incident.place.map(|place| facts.job_name(place));
     if let Some(Blame { pod, node, exit_code, message }) = incident.blame.as_deref().cloned() {
+        cause.job = cause.job.filter(|_| pod.is_some() || incident.cause != CauseKind::Stalled);
         cause.pod = pod;
         cause.node = node;
         cause.exit_code = exit_code;

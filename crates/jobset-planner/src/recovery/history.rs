@@ -8,7 +8,7 @@ use k8s_openapi::jiff::Timestamp;
 use crate::facts::all::Facts;
 use crate::facts::clocks;
 use crate::feature::Feature;
-use crate::recovery::budget;
+use crate::recovery::{budget, progress};
 use crate::status::draft::Draft;
 use crate::steps::Steps;
 
@@ -48,13 +48,17 @@ pub(crate) fn healthy_at(facts: &Facts<'_>, span: Duration) -> Option<Timestamp>
         .iter()
         .filter(|failed| !facts.stages[failed.place.0].has_enough_jobs())
         .any(|failed| failed.failure.at.is_some_and(|at| at < due));
-    if failed_sooner { None } else { Some(due) }
+    // A run that always fails at one step is not healthy, however long it takes to get there.
+    let step = facts.status.attempts.last().and_then(|current| current.last_step);
+    let is_behind = facts.recovery()?.best_step.is_some_and(|best| step <= Some(best));
+    if failed_sooner || is_behind { None } else { Some(due) }
 }
 
 /// A draft for a decision that the history records.
 pub(crate) fn draft(facts: &Facts<'_>) -> Draft {
     let mut draft = Draft::new(facts);
     begin_if_new(&mut draft, facts);
+    progress::record(facts, &mut draft);
     draft
 }
 
@@ -94,6 +98,7 @@ fn end(draft: &mut Draft, cause: Cause) {
 
 pub(super) fn next_attempt(draft: &mut Draft, cause: Cause) {
     end(draft, cause);
+    progress::note_best_step(draft);
     begin(draft);
 }
 

@@ -9,6 +9,7 @@ mod cause;
 pub(crate) mod detect;
 pub(crate) mod goodput;
 pub(crate) mod history;
+pub(crate) mod progress;
 pub(crate) mod remedy;
 mod rules;
 

@@ -1,11 +1,12 @@
 //! What each remedy, and each end, does to the status.
 
-use jobset_api::{Cause, Replacement, ReplicatedJobPhase, condition};
+use jobset_api::{Cause, CauseKind, Replacement, ReplicatedJobPhase, ReplicatedJobStatus, condition};
 use jobset_syntax::{last_bytes, one_line};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
+use crate::facts::stage::Stage;
 use crate::model::incident::{FailureDecision, IncidentKind, Remedy};
 use crate::model::plan::{Answer, Event};
 use crate::recovery::{goodput, history};
@@ -26,15 +27,19 @@ pub(super) fn store(facts: &Facts<'_>, remedy: &Remedy) -> Draft {
         }
     }
     let restarts = match remedy {
-        Remedy::Processes(_) => Some("Processes"),
+        Remedy::Processes(_) | Remedy::Workers(_) => Some("Processes"),
         Remedy::Jobs(_) => Some("Job"),
         Remedy::JobSet(_) => Some("JobSet"),
         Remedy::Fail(..) => None,
     };
-    draft.answers =
-        remedy.decisions().iter().map(|decision| Answer { restarts, cause: decision.cause.clone() }).collect();
+    draft.answers = remedy
+        .decisions()
+        .iter()
+        .map(|decision| Answer { restarts, cause: decision.cause.clone(), at: decision.incident.at })
+        .collect();
     match remedy {
         Remedy::Processes(decision) => restart_processes(&mut draft, facts, decision),
+        Remedy::Workers(decision) => restart_workers(&mut draft, facts, decision),
         Remedy::Jobs(decisions) => restart_jobs(&mut draft, facts, decisions),
         Remedy::JobSet(decision) => restart_jobset(&mut draft, facts, decision),
         Remedy::Fail(reason, decision) => {
@@ -88,6 +93,10 @@ fn end_as_failed(draft: &mut Draft, reason: &str, message: &str, mut cause: Caus
 pub(super) fn in_words(facts: &Facts<'_>, decision: &FailureDecision) -> String {
     let FailureDecision { incident, explanation, cause, .. } = decision;
     let words = match incident.place {
+        Some(_) if incident.cause == CauseKind::Stalled => format!("{}; {explanation}", incident.message),
+        Some(place) if incident.keeps_pods => {
+            format!("a worker of Job {} has stopped ({}); {explanation}", facts.job_name(place), incident.summary())
+        }
         Some(place) if !incident.kind.is_a_failure() => {
             format!("Job {} cannot go on ({}); {explanation}", facts.job_name(place), incident.summary())
         }
@@ -119,16 +128,10 @@ fn restart_processes(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDec
 
 fn restart_jobset(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDecision) {
     draft.has_restarted = true;
-    let status = &mut draft.status;
-    increment(&mut status.restarts);
-    status.start_time = Some(draft.now.clone());
-    for (counts, stage) in status.replicated_jobs_status.iter_mut().zip(&facts.stages) {
-        let was_released = counts.phase.is_some_and(|phase| phase != ReplicatedJobPhase::Waiting);
-        counts.recovering |= was_released || stage.slots.iter().any(|slot| slot.holds_a_current_job());
-        counts.phase = None;
-        counts.pending_since = None;
+    draft.recovery().attempt_of_jobs = None;
+    for (counts, stage) in draft.status.replicated_jobs_status.iter_mut().zip(&facts.stages) {
+        start_stage_over(counts, stage);
         counts.failed = 0;
-        counts.replacements.clear();
         counts.succeeded_pods.clear();
         counts.replicas = Some(stage.spec.replicas);
         let is_complete = counts.succeeded >= stage.spec.replicas;
@@ -138,6 +141,29 @@ fn restart_jobset(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDecisi
             counts.succeeded_indexes = None;
         }
     }
+    count_restart(draft, facts, decision);
+}
+
+fn restart_workers(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDecision) {
+    draft.recovery().attempt_of_jobs = Some(facts.status.attempt_of_jobs());
+    for stage in facts.stages.iter().filter(|stage| stage.resolved.supervised.is_some()) {
+        start_stage_over(&mut draft.status.replicated_jobs_status[stage.position], stage);
+    }
+    count_restart(draft, facts, decision);
+}
+
+fn start_stage_over(counts: &mut ReplicatedJobStatus, stage: &Stage<'_>) {
+    let was_released = counts.phase.is_some_and(|phase| phase != ReplicatedJobPhase::Waiting);
+    counts.recovering |= was_released || stage.slots.iter().any(|slot| slot.holds_a_current_job());
+    counts.phase = None;
+    counts.pending_since = None;
+    counts.replacements.clear();
+}
+
+fn count_restart(draft: &mut Draft, facts: &Facts<'_>, decision: &FailureDecision) {
+    let status = &mut draft.status;
+    increment(&mut status.restarts);
+    status.start_time = Some(draft.now.clone());
     if let Some((stage, _)) = decision.incident.place
         && decision.action.is_charged()
     {
@@ -216,6 +242,6 @@ pub(crate) fn counter(counters: &mut Vec<i32>, index: usize, size: usize) -> &mu
     &mut counters[index]
 }
 
-fn increment(count: &mut i32) {
+pub(crate) fn increment(count: &mut i32) {
     *count = count.saturating_add(1);
 }

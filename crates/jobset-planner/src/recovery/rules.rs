@@ -22,7 +22,7 @@ pub(super) fn remedy_for(facts: &Facts<'_>, features: &[&dyn Feature], incidents
 
     // A restart that someone asked for needs no budget.
     if first.incident.kind == IncidentKind::Request {
-        return Some(Remedy::JobSet(first));
+        return Some(whole_run(first));
     }
     // A fatal rule, or a spent budget, ends the JobSet.
     if budget.refusal(&first).is_some() {
@@ -32,9 +32,13 @@ pub(super) fn remedy_for(facts: &Facts<'_>, features: &[&dyn Feature], incidents
         return Some(Remedy::Processes(first));
     }
     if !first.action.restarts_one_job() {
-        return Some(Remedy::JobSet(first));
+        return Some(whole_run(first));
     }
     Some(single_jobs(budget, std::iter::once(first).chain(decisions)))
+}
+
+fn whole_run(decision: FailureDecision) -> Remedy {
+    if decision.incident.keeps_pods { Remedy::Workers(decision) } else { Remedy::JobSet(decision) }
 }
 
 /// Of the fatal incidents, one whose pods have stopped can end the JobSet now.
@@ -70,12 +74,10 @@ fn decision(
         (IncidentKind::Request, _) => (FailurePolicyAction::RestartJobSetAndIgnoreMaxRestarts, String::new()),
         (IncidentKind::Replacement, _) => (FailurePolicyAction::RestartJobAndIgnoreMaxRestarts, UNCHARGED.to_owned()),
         // Here a rule says only whether the other Jobs can carry on.
-        (IncidentKind::Disruption { .. }, Some((_, action))) if action.restarts_one_job() => {
+        (IncidentKind::Disruption, Some((_, action))) if action.restarts_one_job() => {
             (FailurePolicyAction::RestartJobAndIgnoreMaxRestarts, UNCHARGED.to_owned())
         }
-        (IncidentKind::Disruption { .. }, _) => {
-            (FailurePolicyAction::RestartJobSetAndIgnoreMaxRestarts, UNCHARGED.to_owned())
-        }
+        (IncidentKind::Disruption, _) => (FailurePolicyAction::RestartJobSetAndIgnoreMaxRestarts, UNCHARGED.to_owned()),
         (IncidentKind::WorkersRestarted { .. }, _) => {
             (FailurePolicyAction::RestartJobSet, "the workers are to restart in place".to_owned())
         }
@@ -117,28 +119,29 @@ fn ranked<'a>(facts: &Facts<'a>, incidents: Vec<Incident>) -> Vec<(Option<(usize
 /// For each incident, the position of the first rule that it matches, or else the number of rules.
 fn first_rules(facts: &Facts<'_>, rules: &[FailurePolicyRule], incidents: &[Incident]) -> Vec<usize> {
     let known = &facts.observed.matches;
-    let messages = incidents.iter().filter(|each| each.place.is_some()).map(|each| each.message.as_str());
+    let messages = incidents.iter().filter(|each| each.place.is_some()).flat_map(Incident::messages);
     let worked_out = Matching::of(facts.spec, messages, known).map_or_else(Matches::new, Matching::finish);
 
     // Incidents that no rule can tell apart are looked up once.
     let mut looked_up = HashMap::new();
     let mut positions = Vec::with_capacity(incidents.len());
-    for Incident { place, reason, message, .. } in incidents {
+    for incident @ Incident { place, reason, .. } in incidents {
         let Some((stage, _)) = place else {
             positions.push(rules.len());
             continue;
         };
         let stage = &facts.stages[*stage].spec.name;
-        let matched = known.get(message).or_else(|| worked_out.get(message));
+        let matched: Vec<_> =
+            incident.messages().filter_map(|message| known.get(message).or_else(|| worked_out.get(message))).collect();
         let allows = |list: &[String], value: &String| list.is_empty() || list.contains(value);
         let applies = |(position, rule): (usize, &FailurePolicyRule)| {
-            let has_its_pattern = matched.is_some_and(|all| all.contains(&position));
+            let has_its_pattern = matched.iter().any(|all| all.contains(&position));
             allows(&rule.on_job_failure_reasons, reason)
                 && allows(&rule.target_replicated_jobs, stage)
                 && (rule.on_job_failure_message_patterns.is_empty() || has_its_pattern)
         };
         let look_up = || rules.iter().enumerate().position(applies).unwrap_or(rules.len());
-        positions.push(*looked_up.entry((stage, reason, matched)).or_insert_with(look_up));
+        positions.push(*looked_up.entry((stage, reason, matched.clone())).or_insert_with(look_up));
     }
     positions
 }

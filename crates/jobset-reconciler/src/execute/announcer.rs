@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use jobset_api::nodes::NodeFailure;
 use jobset_api::{JobSet, JobSetStatus, Phase, Reason, condition};
+use k8s_openapi::jiff::Timestamp;
 
 use crate::execute::events::Series;
 use crate::execute::shared::{Now, Shared};
@@ -61,6 +62,8 @@ pub(crate) struct Announcer {
     /// Set once its end is counted.
     end_mark: Option<u64>,
     restarted_at: Option<Duration>,
+    /// When the first incident happened from which the run has yet to come back.
+    incident_at: Option<Timestamp>,
     /// The failures that go on, each by its event's reason and its cause.
     series: Vec<(&'static str, Reason, Series)>,
     /// Fingerprints of the warnings that have been recorded and still hold.
@@ -102,7 +105,24 @@ impl Announcer {
                 .node_failures
                 .extend(cause.blamed_node().map(|node| NodeFailure::new(node, &key.to_string(), uid, now.wall)));
         }
+        self.measure_time_to_step(decision, &shared.metrics, now.wall);
         self.measure_restarts(key, decision, &shared.metrics, now.monotonic);
+    }
+
+    fn measure_time_to_step(&mut self, decision: &Decision, metrics: &Metrics, now: Timestamp) {
+        let status = &decision.status;
+        match status.phase {
+            Some(Phase::Restarting) => {
+                self.incident_at = self.incident_at.or(decision.answers.first().map(|answer| answer.at.unwrap_or(now)));
+            }
+            phase => {
+                let since =
+                    self.incident_at.take().filter(|_| phase == Some(Phase::Running) && status.progress.is_some());
+                if let Some(since) = since {
+                    metrics.incident_to_step_seconds.observe(now.duration_since(since).as_secs_f64().max(0.0));
+                }
+            }
+        }
     }
 
     fn measure_restarts(&mut self, key: &Key, decision: &Decision, metrics: &Metrics, now: Duration) {

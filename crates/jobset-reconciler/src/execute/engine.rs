@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jobset_api::nodes::NodeFailure;
+use jobset_api::protocol::Order;
 
 use crate::execute::budget::Budget;
 use crate::execute::events::{Events, Queued};
@@ -18,14 +19,15 @@ use crate::execute::schedule::Schedule;
 use crate::execute::shared::{Now, Shared};
 use crate::execute::watches::Watches;
 use crate::metrics::all::Metrics;
+use crate::observe::agents;
 use crate::observe::cache::Cache;
 use crate::observe::dropped::Dropped;
 use crate::observe::entries::CacheChange;
 use crate::settings::WriteBudget;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Request;
-use crate::watched::Update;
 use crate::watched::Watch;
+use crate::watched::{Heard, Update};
 use jobset_planner::Settings;
 use jobset_planner::model::key::{Key, Scope};
 
@@ -72,6 +74,7 @@ impl Engine {
             metrics,
             may_watch_nodes: true,
             node_failures: Vec::new(),
+            orders: Vec::new(),
             awaiting_handoff: HashSet::new(),
         };
         Self {
@@ -146,6 +149,29 @@ impl Engine {
         std::mem::take(&mut self.shared.node_failures)
     }
 
+    /// Takes the certificates that agents are to trust.
+    pub(crate) fn on_authority(&mut self, authority: &str, now: Now) {
+        let Some(agents) = &mut self.shared.cache.settings.agents else { return };
+        authority.clone_into(&mut Arc::make_mut(agents).authority);
+        let keys = self.runners.iter().filter(|(_, runner)| runner.follows_pods).map(|(key, _)| key);
+        self.shared.cache.entries.changes.extend(keys.map(|key| (key.clone(), CacheChange::Children)));
+        self.hand_out_changes(now);
+    }
+
+    /// Takes what has been heard from the agent of the pod with this UID.
+    pub(crate) fn on_agent(&mut self, key: &Key, pod: &Arc<str>, heard: Heard, now: Now) {
+        let Some(cached) = self.shared.cache.entries.get(key) else { return };
+        if agents::note(&mut cached.observed, pod, heard, now.wall) {
+            self.shared.cache.entries.changes.push((key.clone(), CacheChange::Children));
+            self.hand_out_changes(now);
+        }
+    }
+
+    /// Each JobSet's orders replace all its earlier ones.
+    pub(crate) fn take_orders(&mut self) -> Vec<(Key, BTreeMap<Arc<str>, Order>)> {
+        std::mem::take(&mut self.shared.orders)
+    }
+
     pub(crate) fn on_reply(&mut self, id: u64, reply: &Reply, now: Now) {
         let Some((flow, key, task)) = self.in_flight.remove(&id) else { return };
         let meaning = reply.meaning();
@@ -217,6 +243,9 @@ impl Engine {
     fn retire(&mut self, key: &Key) {
         let Some(mut runner) = self.runners.remove(key) else { return };
         runner.announcer.retire(key, &self.shared.metrics);
+        if runner.has_agents {
+            self.shared.orders.push((key.clone(), BTreeMap::new()));
+        }
         self.schedule.cancel(key);
         self.shared.matcher.cancel(key);
         self.shared.awaiting_handoff.remove(key);
@@ -253,7 +282,7 @@ impl Engine {
         let has_gained_fields = self.dropped.exceeds(&cache.dropped);
         self.dropped = cache.dropped.clone();
         cache.settings.drops_execution_attempts = self.dropped.has("executionAttempts");
-        cache.settings.drops_succeeded_indexes = self.dropped.has("succeededIndexes");
+        cache.settings.drops_succeeded_indexes = self.dropped.has("replicatedJobsStatus.succeededIndexes");
         for (key, runner) in &mut self.runners {
             runner.status.is_behind |= has_gained_fields;
             self.schedule.no_later_than(key, now);

@@ -36,6 +36,7 @@ pub(crate) enum LaneId {
     ReturnAdmission,
     SetTtl,
     DiscardPod,
+    RenewAuthority,
     Create(usize),
 }
 
@@ -54,6 +55,7 @@ impl LaneId {
             Action::ReturnAdmission => Self::ReturnAdmission,
             Action::KeepPod { .. } => Self::KeepPod,
             Action::DiscardPod(_) => Self::DiscardPod,
+            Action::RenewAuthority { .. } => Self::RenewAuthority,
             Action::ScaleJob { .. } => Self::Scale,
             Action::SetJobTtl { .. } => Self::SetTtl,
             Action::ResumeJob { stage, .. } => Self::Resume(*stage),

@@ -8,9 +8,10 @@ use std::time::Duration;
 
 use crate::observe::cache::Cache;
 use crate::observe::entries::Cached;
+use jobset_planner::model::agent;
 use jobset_planner::model::job::JobState;
 use jobset_planner::model::key::Key;
-use jobset_planner::model::patterns::Matching;
+use jobset_planner::model::patterns::{Matching, patterns};
 
 /// Long enough for the driver to read from its sockets.
 const SHORTEST_REST: Duration = Duration::from_millis(1);
@@ -27,17 +28,28 @@ pub(crate) struct Matcher {
 
 impl Matcher {
     /// Queues whatever the JobSet's next plan would have to work out. Says whether that plan must wait.
-    pub(crate) fn must_wait(&mut self, key: &Key, cached: &Cached) -> bool {
+    pub(crate) fn must_wait(&mut self, key: &Key, cached: &mut Cached) -> bool {
         if self.waiting.contains(key) {
             return true;
         }
         let Some(jobset) = cached.jobset.as_deref().filter(|jobset| jobset.terminal_state().is_none()) else {
             return false;
         };
+        let has_patterns = patterns(&jobset.spec).next().is_some();
+        let exit = agent::first_failure(&cached.observed.agents).filter(|_| has_patterns);
+        let last_words: Vec<String> = exit.into_iter().flat_map(agent::words_of).collect();
+        // Each failure of a worker brings new lines, and only those of the one at hand are of use.
+        if exit.is_none()
+            && !cached.observed.agents.is_empty()
+            && cached.observed.jobs.values().all(|job| job.failure().is_none())
+        {
+            cached.observed.matches.clear();
+        }
         let messages = cached.observed.jobs.values().filter_map(|job| match &job.state {
             JobState::Failed(failure) if !failure.after_deletion => Some(failure.message.as_str()),
             _ => None,
         });
+        let messages = messages.chain(last_words.iter().map(String::as_str));
         let Some(matching) = Matching::of(&jobset.spec, messages, &cached.observed.matches) else { return false };
         self.waiting.insert(key.clone());
         self.queue.push_back((key.clone(), matching));

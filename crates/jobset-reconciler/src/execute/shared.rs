@@ -1,9 +1,11 @@
 //! What every runner works with.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use jobset_api::nodes::NodeFailure;
+use jobset_api::protocol::Order;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::execute::events::Events;
@@ -32,6 +34,8 @@ pub(crate) struct Shared {
     pub(crate) may_watch_nodes: bool,
     /// The failures that began on a node, until the driver takes them for the record.
     pub(crate) node_failures: Vec<NodeFailure>,
+    /// The latest orders for agents, until the driver takes them.
+    pub(crate) orders: Vec<(Key, BTreeMap<Arc<str>, Order>)>,
     /// The JobSets that are under way and have a stage that waits for another.
     pub(crate) awaiting_handoff: HashSet<Key>,
 }

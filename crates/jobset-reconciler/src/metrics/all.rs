@@ -19,6 +19,7 @@ pub(crate) struct Metrics {
     pub(crate) handoff_seconds: Histogram,
     pub(crate) restart_seconds: Histogram,
     pub(crate) recovery_seconds: Histogram,
+    pub(crate) incident_to_step_seconds: Histogram,
     pub(crate) forced_deletions: IntCounter,
     pub(crate) standings: Standings,
     pub(crate) ends: Ends,
@@ -52,6 +53,8 @@ impl Metrics {
             Opts::new("jobset_dependency_handoff_seconds", "From seeing a dependency met to the first Job's creation.");
         let restart = Opts::new("jobset_restart_duration_seconds", "From a restart until all Jobs are ready again.");
         let recovery = Opts::new("jobset_recovery_duration_seconds", "How long the phase was Restarting.");
+        let to_step =
+            Opts::new("jobset_incident_to_step_seconds", "From an incident to a supervised run's next progress.");
         let restarts =
             Opts::new("jobset_restarts_total", "Restarts of whole JobSets, of single Jobs and of processes.");
         let suspect = Opts::new("jobset_suspect_node", "1 for each node on which several JobSets have failed.");
@@ -64,6 +67,7 @@ impl Metrics {
             handoff_seconds: histogram(handoff, 0.004)?,
             restart_seconds: histogram(restart, 0.1)?,
             recovery_seconds: histogram(recovery, 1.0)?,
+            incident_to_step_seconds: histogram(to_step, 1.0)?,
             restarts: registered(registry, IntCounterVec::new(restarts, &["scope", "reason"])?)?,
             namespaces: registered(registry, Namespaces::new()?)?,
             unhealthy_nodes: registered(

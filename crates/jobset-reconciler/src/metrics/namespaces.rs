@@ -23,8 +23,12 @@ const REQUEST_FAILURES: [Reason; 3] = [Reason::QuotaExceeded, Reason::RequestRef
 
 /// A label's value, and whether it holds of a JobSet.
 type Risk = (&'static str, fn(&Standing) -> bool);
-const RISKS: [Risk; 2] =
-    [("restart_loop", |standing| standing.is_looping), ("low_on_restarts", |standing| standing.is_low_on_restarts)];
+const RISKS: [Risk; 4] = [
+    ("restart_loop", |standing| standing.is_looping),
+    ("low_on_restarts", |standing| standing.is_low_on_restarts),
+    ("agents_missing", |standing| standing.reason == Some(Reason::AgentsMissing)),
+    ("no_progress", |standing| standing.reason == Some(Reason::NoProgress)),
+];
 
 #[derive(Clone)]
 pub(crate) struct Namespaces {

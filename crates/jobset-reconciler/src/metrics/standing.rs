@@ -18,7 +18,7 @@ const LOOP_LENGTH: i32 = 3;
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Standing {
     phase: Phase,
-    reason: Option<Reason>,
+    pub(super) reason: Option<Reason>,
     pub(super) is_looping: bool,
     pub(super) is_low_on_restarts: bool,
     /// Unset once it has ended.

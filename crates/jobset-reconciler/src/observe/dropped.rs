@@ -9,43 +9,66 @@ use jobset_syntax::json::{fields, items};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-const STAGES: &str = "replicatedJobsStatus";
-
 /// Every JobSet CRD has these. Restarts and ends are stored in them, so memory must not stand in.
-const ALWAYS_KEPT: [&str; 5] = ["conditions", STAGES, "restarts", "restartsCountTowardsMax", "terminalState"];
-const ALWAYS_KEPT_OF_STAGE: [&str; 8] =
-    ["name", "ready", "succeeded", "failed", "active", "suspended", "jobRestarts", "jobRestartsCountTowardsMax"];
+const ALWAYS_KEPT: [&str; 13] = [
+    "conditions",
+    "restarts",
+    "restartsCountTowardsMax",
+    "terminalState",
+    "replicatedJobsStatus",
+    "replicatedJobsStatus.name",
+    "replicatedJobsStatus.ready",
+    "replicatedJobsStatus.succeeded",
+    "replicatedJobsStatus.failed",
+    "replicatedJobsStatus.active",
+    "replicatedJobsStatus.suspended",
+    "replicatedJobsStatus.jobRestarts",
+    "replicatedJobsStatus.jobRestartsCountTowardsMax",
+];
+/// What is inside these is the same under every CRD that has them.
+const WHOLE: [&str; 3] = ["conditions", "progress", "recovery.defaultOptions"];
 
+/// Each field is a path such as `attempts.firstStep`, in which a list stands for all its items.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Dropped {
-    of_status: BTreeSet<String>,
-    of_stage: BTreeSet<String>,
-}
+pub(crate) struct Dropped(BTreeSet<String>);
 
 impl Dropped {
     pub(crate) fn is_empty(&self) -> bool {
-        self.of_status.is_empty() && self.of_stage.is_empty()
+        self.0.is_empty()
     }
 
-    pub(crate) fn has(&self, field: &str) -> bool {
-        self.of_status.contains(field) || self.of_stage.contains(field)
+    pub(crate) fn has(&self, path: &str) -> bool {
+        self.0.contains(path)
     }
 
     /// Whether it has a field that `other` lacks.
     pub(crate) fn exceeds(&self, other: &Self) -> bool {
-        !self.of_status.is_subset(&other.of_status) || !self.of_stage.is_subset(&other.of_stage)
+        !self.0.is_subset(&other.0)
     }
 
     /// Notes which of the fields that were sent came back.
     pub(crate) fn learn(&mut self, sent: &JobSetStatus, stored: &JobSetStatus) {
-        if self.is_empty() && sent == stored {
-            return;
+        if !self.is_empty() || sent != stored {
+            self.compare("", &json!(sent), &json!(stored));
         }
-        let sent = json!(sent);
-        let stored = json!(stored);
-        compare(&mut self.of_status, &sent, &stored, &ALWAYS_KEPT);
-        for (sent, stored) in items(&sent[STAGES]).iter().zip(items(&stored[STAGES])) {
-            compare(&mut self.of_stage, sent, stored, &ALWAYS_KEPT_OF_STAGE);
+    }
+
+    fn compare(&mut self, parent: &str, sent: &Value, stored: &Value) {
+        for (sent, stored) in items(sent).iter().zip(items(stored)) {
+            self.compare(parent, sent, stored);
+        }
+        for (field, sent) in fields(sent) {
+            let path = if parent.is_empty() { field.clone() } else { format!("{parent}.{field}") };
+            match stored.get(field) {
+                Some(stored) => {
+                    self.0.remove(&path);
+                    if !WHOLE.contains(&path.as_str()) {
+                        self.compare(&path, sent, stored);
+                    }
+                }
+                None if ALWAYS_KEPT.contains(&path.as_str()) => {}
+                None => drop(self.0.insert(path)),
+            }
         }
     }
 
@@ -67,10 +90,8 @@ impl Dropped {
             return status.clone();
         }
         let mut combined = json!(status);
-        copy(&self.of_status, source, &mut combined);
-        let stages = combined.get_mut(STAGES).and_then(Value::as_array_mut);
-        for (position, stage) in stages.into_iter().flatten().enumerate() {
-            copy(&self.of_stage, &source[STAGES][position], stage);
+        for path in &self.0 {
+            copy(path, source, &mut combined);
         }
         JobSetStatus::deserialize(combined).unwrap_or_else(|_| status.clone())
     }
@@ -78,28 +99,45 @@ impl Dropped {
 
 impl std::fmt::Display for Dropped {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let of_stage = self.of_stage.iter().map(|field| format!("{STAGES}[].{field}"));
-        let all: Vec<String> = self.of_status.iter().cloned().chain(of_stage).collect();
-        f.write_str(&all.join(", "))
+        f.write_str(&Vec::from_iter(self.0.iter().map(String::as_str)).join(", "))
     }
 }
 
-fn compare(dropped: &mut BTreeSet<String>, sent: &Value, stored: &Value, always_kept: &[&str]) {
-    for (field, _) in fields(sent).filter(|(field, _)| !always_kept.contains(&field.as_str())) {
-        if stored.get(field).is_some() {
-            dropped.remove(field);
-        } else {
-            dropped.insert(field.clone());
+fn copy(path: &str, source: &Value, target: &mut Value) {
+    match (target, path.split_once('.')) {
+        (Value::Array(all), _) => {
+            all.iter_mut().enumerate().for_each(|(position, each)| copy(path, &source[position], each))
         }
+        (Value::Object(target), Some((field, rest))) => {
+            target.get_mut(field).into_iter().for_each(|each| copy(rest, &source[field], each))
+        }
+        (Value::Object(target), None) => match source.get(path) {
+            Some(value) => drop(target.insert(path.to_owned(), value.clone())),
+            None => drop(target.remove(path)),
+        },
+        _ => {}
     }
 }
 
-fn copy(names: &BTreeSet<String>, source: &Value, target: &mut Value) {
-    let Some(target) = target.as_object_mut() else { return };
-    for name in names {
-        match source.get(name) {
-            Some(value) => target.insert(name.clone(), value.clone()),
-            None => target.remove(name),
-        };
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_field_that_an_older_crd_drops_at_any_depth_is_kept_in_memory() {
+        let status = |value: Value| JobSetStatus::deserialize(value).unwrap();
+        let sent = status(
+            json!({"message": "m", "recovery": {"maxRestarts": 1, "bestStep": 7}, "attempts": [{"number": 0, "lastStep": 7}]}),
+        );
+        let mut stored = status(json!({"recovery": {"maxRestarts": 1}, "attempts": [{"number": 0}]}));
+        let mut dropped = Dropped::default();
+        dropped.learn(&sent, &stored);
+        assert_eq!(
+            (dropped.to_string().as_str(), &dropped.kept(&sent)),
+            ("attempts.lastStep, message, recovery.bestStep", &stored)
+        );
+        dropped.restore(&mut stored, &sent);
+        dropped.learn(&sent, &stored);
+        assert_eq!((stored, dropped.is_empty()), (sent, true));
     }
 }

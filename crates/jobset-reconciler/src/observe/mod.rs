@@ -1,5 +1,6 @@
 //! What is known of the cluster: watches, the slim objects that they yield, and the cache that holds those.
 
+pub(crate) mod agents;
 pub(crate) mod cache;
 mod companions;
 pub(crate) mod dropped;

@@ -246,9 +246,9 @@ impl<T> Watcher<T> {
 }
 
 fn decode<T>(collection: &Collection, decoder: &Decoder<T>, object: Encoded) -> Option<Seen<T>> {
-    let decoded = decoder(object);
-    if let Err(error) = &decoded {
+    let seen = decoder(object);
+    if let Err(error) = &seen {
         tracing::error!(path = collection.path, %error, "cannot decode an object");
     }
-    decoded.ok()
+    seen.ok()
 }

@@ -177,7 +177,9 @@ pub(super) fn list(models: &[Model], watch: Watch) -> Update {
                 model.jobs.values().map(|job| seen(model, job.view.version, Box::new(job.view.clone())))
             }),
         ),
-        Watch::Nodes => Update::Nodes(scope, Change::Listed(models[0].store.list_nodes(), models[0].store.version.get())),
+        Watch::Nodes => {
+            Update::Nodes(scope, Change::Listed(models[0].store.list_nodes(), models[0].store.version.get()))
+        }
         Watch::Pods => Update::Pods(
             scope,
             of(models, |model| model.pods.values().map(|pod| seen(model, 0, Box::new(pod.clone())))),

@@ -37,7 +37,10 @@ impl Store {
 
     pub(super) fn list_nodes(&self) -> Vec<Seen<Option<Unhealthy>>> {
         let marked = self.marked.borrow();
-        marked.iter().map(|(name, node)| Seen { key: Key::new("", name), version: 0, object: Some(node.clone()) }).collect()
+        marked
+            .iter()
+            .map(|(name, node)| Seen { key: Key::new("", name), version: 0, object: Some(node.clone()) })
+            .collect()
     }
 
     pub(super) fn length_of(&self, watch: Watch) -> usize {

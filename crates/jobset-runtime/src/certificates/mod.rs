@@ -83,6 +83,7 @@ impl ManagedCertificates {
                 Ok(Some(data)) => {
                     trusted_for = if data == presented { trusted_for.saturating_add(1) } else { 0 };
                     if data != presented && serving.set(entry(&data, "tls.crt"), entry(&data, "tls.key")).is_ok() {
+                        serving.set_authority(entry(&data, "ca.crt"));
                         presented = data;
                     }
                     tokio::time::sleep(interval).await;

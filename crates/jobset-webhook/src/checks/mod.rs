@@ -14,6 +14,7 @@ mod scheduling;
 mod single_pod_claims;
 mod size;
 mod subject;
+mod supervision;
 mod templates;
 mod update;
 
@@ -63,6 +64,7 @@ fn of_creation(subject: &Subject<'_>) -> Verdict {
     claims::check(subject, &mut verdict);
     single_pod_claims::warn(subject, &mut verdict);
     options::check(subject, &mut verdict);
+    supervision::check(subject, &mut verdict);
     gangs::check(subject, &mut verdict);
     scheduling::check(subject, &mut verdict);
     templates::warn(subject, &mut verdict);

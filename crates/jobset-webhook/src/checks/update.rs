@@ -7,7 +7,7 @@ use jobset_syntax::queue::SCHEDULING_FIELDS;
 use serde_json::{Value, json};
 
 use super::subject::{Stage, Subject};
-use super::{gangs, scaling, scheduling};
+use super::{gangs, scaling, scheduling, supervision};
 use crate::editable::{self, Editable};
 use crate::verdict::Verdict;
 use crate::{meaning, schema};
@@ -30,6 +30,7 @@ pub(super) fn check(subject: &Subject<'_>, old: &Value, verdict: &mut Verdict) {
     // The update by which a queue admits or evicts a JobSet is one that flips `suspend`.
     let must_keep_its_quota = has_free_templates && !suspended && scaling::is_admitted(subject, old);
     gangs::check_update(subject, old, suspended, verdict);
+    supervision::check_update(subject, old, suspended, verdict);
     scheduling::check_update(subject, old, verdict);
     let old_jobset = old;
     for ((stage, new), old) in subject.stages().zip(stages).zip(old_stages) {

@@ -82,7 +82,7 @@ pub(crate) fn run_of(jobset: &JobSet) -> Run {
     let status = jobset.status.as_ref();
     let stored = status.and_then(|status| status.recovery.as_ref()?.gang_epoch);
     Run {
-        restarts: status.map_or(0, |status| status.restarts),
+        restarts: status.map_or(0, jobset_api::JobSetStatus::attempt_of_jobs),
         epoch: stored.or(jobset.metadata.generation).unwrap_or(1),
     }
 }

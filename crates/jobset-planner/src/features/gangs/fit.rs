@@ -17,11 +17,11 @@ pub(super) fn run(jobset: &JobSet, status: &JobSetStatus, observed: &Observed) -
     // Where the status has lost it, the Jobs that are running must not be taken for an earlier run's.
     let of_running_jobs = || {
         let own = observed.jobs.values().filter(|job| Some(&*job.owner_uid) == jobset.metadata.uid.as_deref());
-        let running = own.filter(|job| job.may_make_pods() && job.attempt.of_jobset == status.restarts);
+        let running = own.filter(|job| job.may_make_pods() && job.attempt.of_jobset == status.attempt_of_jobs());
         running.filter_map(|job| job.membership.as_ref()?.epoch()).max()
     };
     let epoch = if jobset.spec.is_suspended() { None } else { stored.or_else(of_running_jobs) };
-    Run { restarts: status.restarts, epoch: epoch.unwrap_or(generation) }
+    Run { restarts: status.attempt_of_jobs(), epoch: epoch.unwrap_or(generation) }
 }
 
 pub(crate) fn of_jobs<'a>(

@@ -31,6 +31,8 @@ impl Feature for Disruption {
         }
         let failed_at = facts.jobs.failed.iter().filter_map(|failed| failed.failure.at).min();
         let mut evidence = cause::all_evidence(facts, failed_at, Scope::Attempt);
+        // A supervised Job outlives its pods, and its own detector answers for them.
+        evidence.retain(|each| facts.stages[each.place.0].resolved.supervised.is_none());
         evidence.sort_by_key(|each| (each.trouble.at.second, each.trouble.at.version));
         let (disrupted, others): (Vec<_>, Vec<_>) =
             evidence.iter().partition(|each| each.pod.disruption() == Some(&each.trouble));
@@ -52,7 +54,7 @@ impl Feature for Disruption {
 }
 
 /// While a JobSet is suspended, its pods are stopping anyway.
-pub(super) fn is_on(facts: &Facts<'_>) -> bool {
+pub(crate) fn is_on(facts: &Facts<'_>) -> bool {
     facts.resolved.options.on_disruption == Some(OnDisruption::Restart)
         && !facts.is_stopping
         && !facts.spec.is_suspended()
@@ -71,12 +73,13 @@ pub(super) fn incidents(facts: &Facts<'_>, blows: BTreeMap<Place, Blow>) -> Vec<
     }
     let incident = |(place, Blow { at, cause, blame }): (Place, Blow)| Incident {
         at,
-        kind: IncidentKind::Disruption { up_jobs_lost: up_jobs_lost[place.0] },
+        kind: IncidentKind::Disruption,
+        up_jobs_lost: up_jobs_lost[place.0],
         place: Some(place),
         reason: if cause == CauseKind::NodeUnhealthy { cause.to_string() } else { "Disrupted".to_owned() },
-        message: String::new(),
         cause,
         blame: Some(Box::new(blame)),
+        ..Incident::default()
     };
     blows.into_iter().map(incident).collect()
 }

@@ -48,7 +48,7 @@ fn of_failed_job(failed: &FailedJob<'_>) -> Incident {
         reason: failed.failure.reason.clone(),
         message: failed.failure.message.clone(),
         cause: CauseKind::Error,
-        blame: None,
+        ..Incident::default()
     }
 }
 
@@ -60,7 +60,7 @@ fn of_disruption(place: Place) -> Incident {
         reason: "Disrupted".to_owned(),
         message: "a pod exited with 0 after it was evicted or preempted, so its work is not done".to_owned(),
         cause: CauseKind::Evicted,
-        blame: None,
+        ..Incident::default()
     }
 }
 

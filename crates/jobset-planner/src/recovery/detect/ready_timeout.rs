@@ -6,9 +6,10 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
+use crate::facts::roll::Member;
 use crate::facts::stage::{Slot, Stage};
 use crate::feature::Feature;
-use crate::model::incident::{Incident, IncidentKind};
+use crate::model::incident::{Blame, Incident, IncidentKind};
 use crate::status::draft::Draft;
 use crate::steps::Steps;
 
@@ -42,23 +43,61 @@ fn incident(facts: &Facts<'_>, steps: &mut Steps) -> Option<Incident> {
         return None;
     }
     let is_late = |slot: &Slot<'_>| slot.is_unready() || matches!(slot, Slot::Outdated | Slot::Taken);
+    let Some(late) = stage.slots.iter().position(is_late) else {
+        return of_workers(facts, stage, deadline, &duration_text(timeout));
+    };
     Some(Incident {
         at: Some(deadline),
         kind: IncidentKind::NotReady,
-        place: Some((stage.position, stage.slots.iter().position(is_late)?)),
+        place: Some((stage.position, late)),
         reason: keys::READY_TIMEOUT_REASON.to_owned(),
         message: format!("it was not ready within {}", duration_text(timeout)),
         cause: CauseKind::ReadyTimeout,
-        blame: None,
+        ..Incident::default()
+    })
+}
+
+/// A supervised stage can have all its pods ready, and still lack agents or progress.
+fn of_workers(facts: &Facts<'_>, stage: &Stage<'_>, deadline: Timestamp, timeout: &str) -> Option<Incident> {
+    let crews = || facts.roll.crews.iter().filter(|crew| crew.place.0 == stage.position);
+    let members = crews().flat_map(|crew| crew.members.iter().map(|member| (crew.place, member)));
+    let missing: Vec<_> = members.filter(|(_, member)| !member.is_connected() && !member.is_done()).collect();
+    let (place, message) = match missing.first() {
+        Some((place, member)) => {
+            (*place, format!("the agent of pod {} was not connected within {timeout}", member.pod.name))
+        }
+        None => {
+            (crews().find(|crew| !crew.is_done())?.place, format!("it made no progress within {timeout} of its start"))
+        }
+    };
+    let blame = match missing[..] {
+        [(_, only)] if facts.roll.world_size > 1 => Blame::on(only.pod, &message),
+        _ => Blame { message: message.clone(), ..Blame::default() },
+    };
+    Some(Incident {
+        at: Some(deadline),
+        kind: IncidentKind::NotReady,
+        place: Some(place),
+        reason: keys::READY_TIMEOUT_REASON.to_owned(),
+        message,
+        cause: CauseKind::ReadyTimeout,
+        blame: Some(Box::new(blame)),
+        ..Incident::default()
     })
 }
 
 fn is_waiting_for_pods(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
     // A wait that begins in mid-run is only worth a clock if something will come of it.
     let has_dipped = stage.phase == ReplicatedJobPhase::Running
-        && stage.lacks_jobs()
+        && (stage.lacks_jobs() || (stage.lacks_agents && !has_enough_agents(facts, stage)))
         && facts.resolved.options.ready_timeout.is_some();
     (stage.phase == ReplicatedJobPhase::Pending || has_dipped) && !facts.is_stopping
+}
+
+fn has_enough_agents(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
+    let crews = facts.roll.crews.iter().filter(|crew| crew.place.0 == stage.position && crew.is_working());
+    let heard = crews.filter(|crew| crew.members.iter().all(Member::is_connected)).count();
+    stage.resolved.jobs_needed.is_some_and(|needed| usize::try_from(needed).is_ok_and(|needed| heard >= needed))
 }
 
 /// The status has no time during a pause, so the clock does not run then.
@@ -73,9 +112,7 @@ fn waiting_since(facts: &Facts<'_>, stage: &Stage<'_>) -> Timestamp {
         }
         Slot::Succeeded | Slot::Failed | Slot::Taken => false,
     };
-    if facts.resolved.options.ready_timeout.is_some() && stage.slots.iter().any(was_left_to_us) {
-        first_seen
-    } else {
-        since
-    }
+    // Nor could a supervised run be heard.
+    let depends_on_us = stage.resolved.supervised.is_some() || stage.slots.iter().any(was_left_to_us);
+    if facts.resolved.options.ready_timeout.is_some() && depends_on_us { first_seen } else { since }
 }

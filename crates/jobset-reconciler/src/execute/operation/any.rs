@@ -7,8 +7,8 @@ use jobset_api::JobSet;
 use crate::execute::lanes::LaneId;
 use crate::execute::operation::contract::Operation;
 use crate::execute::operation::{
-    companion, create_job, delete_job, delete_jobset, failed_pod, patch_job, read_node, remove_pod, resume,
-    return_admission, stop_pods,
+    companion, create_job, delete_job, delete_jobset, patch_job, read_node, remove_pod, resume, return_admission,
+    settle_pod, stop_pods,
 };
 use crate::observe::entries::Cached;
 use crate::transport::request::Request;
@@ -79,6 +79,10 @@ impl Subject {
                 "NodeLookupFailed",
             ),
             Action::KeepPod { pod, .. } => about_child("keep", Target::Pod, pod, "UpdateFailed"),
+            Action::RenewAuthority { pod, authority } => Self {
+                incarnation: fingerprint(&(&pod.uid, authority)),
+                ..about_child("update", Target::Pod, pod, "UpdateFailed")
+            },
             Action::EvictPod(pod) | Action::ForceDeletePod(pod) | Action::DiscardPod(pod) => {
                 about_child("delete", Target::Pod, pod, "DeletionFailed")
             }
@@ -122,8 +126,9 @@ pub(crate) fn start(action: &Action, key: &Key, cached: &mut Cached) -> Option<(
         Action::ReadNode { node, label } => read_node::start(cached, node, label),
         Action::EvictPod(pod) => remove_pod::evict(key, cached, pod),
         Action::ForceDeletePod(pod) => remove_pod::force(key, cached, pod),
-        Action::KeepPod { pod, attempt } => failed_pod::keep(key, cached, action, pod, *attempt),
-        Action::DiscardPod(pod) => failed_pod::discard(key, cached, action, pod),
+        Action::KeepPod { pod, attempt } => settle_pod::keep(key, cached, action, pod, *attempt),
+        Action::RenewAuthority { pod, .. } => settle_pod::renew_authority(key, cached, action, pod),
+        Action::DiscardPod(pod) => settle_pod::discard(key, cached, action, pod),
         Action::StopPods(jobs) => stop_pods::start(key, cached, jobs),
         Action::ReturnAdmission => return_admission::start(key, cached),
         Action::DeleteJobSet => delete_jobset::start(key, cached),

@@ -131,7 +131,7 @@ impl ResumeJob {
         // The plan that asked for this says nothing of another spec, group or attempt.
         let is_wanted = jobset.metadata.generation == self.generation
             && renderer.membership(self.index) == self.membership
-            && job.attempt.of_jobset >= jobset.status.as_ref().map_or(0, |status| status.restarts)
+            && job.attempt.of_jobset >= jobset.status.as_ref().map_or(0, jobset_api::JobSetStatus::attempt_of_jobs)
             && jobset.terminal_state().is_none();
         let is_resumable = job.uid == self.job.uid && job.suspended && job.state == JobState::Unfinished;
         if !is_wanted || !is_resumable {

@@ -13,6 +13,7 @@ use crate::execute::runner::state::Runner;
 use crate::execute::shared::{Now, Shared};
 use crate::observe::entries::Cached;
 use crate::watched::Watch;
+use jobset_planner::model::agent::Orders;
 use jobset_planner::model::companion::Companion;
 use jobset_planner::model::key::Key;
 use jobset_planner::model::nodes::BadNodes;
@@ -99,6 +100,9 @@ impl Runner {
             if has_found_companions {
                 continue;
             }
+            if let Some(orders) = plan.orders.take() {
+                self.pass_on(orders, key, shared);
+            }
             self.note_handoff(&plan, key, shared);
             self.load(std::mem::take(&mut plan.actions), key, shared, now.monotonic);
 
@@ -164,6 +168,21 @@ impl Runner {
             }
         }
         Arc::clone(&shared.cache.nodes.bad)
+    }
+
+    /// Hands the agents' orders to the driver, and forgets the agents that the plan has no more use for.
+    fn pass_on(&mut self, mut orders: Orders, key: &Key, shared: &mut Shared) {
+        if let Some(cached) = shared.cache.entries.get(key) {
+            orders.remembered.sort_unstable();
+            cached
+                .observed
+                .agents
+                .retain(|pod, _| orders.by_pod.contains_key(pod) || orders.remembered.binary_search(pod).is_ok());
+        }
+        let had_agents = std::mem::replace(&mut self.has_agents, !orders.by_pod.is_empty());
+        if had_agents || self.has_agents {
+            shared.orders.push((key.clone(), orders.by_pod));
+        }
     }
 
     fn note_handoff(&mut self, plan: &Plan, key: &Key, shared: &mut Shared) {

@@ -25,6 +25,7 @@ use jobset_planner::model::plan::Action;
 pub(super) const STATUS_EVENT: &str = "StatusUpdateFailed";
 
 #[derive(Default)]
+#[expect(clippy::struct_excessive_bools, reason = "independent findings of the last plan")]
 pub(crate) struct Runner {
     pub(crate) uid: Arc<str>,
     pub(crate) status: StatusWriter,
@@ -50,9 +51,11 @@ pub(crate) struct Runner {
     /// At the last plan, writes were queued or had yet to show in the cache.
     pub(super) was_busy: bool,
     /// The last plan read pods that are only starting or running.
-    pub(super) follows_pods: bool,
+    pub(crate) follows_pods: bool,
     /// The last plan read the health of nodes.
     pub(crate) watches_nodes: bool,
+    /// The last plan gave orders to agents.
+    pub(crate) has_agents: bool,
     /// The kind of group that the last plan read.
     pub(super) reads_groups: Option<Watch>,
 }

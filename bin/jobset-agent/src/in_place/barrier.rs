@@ -3,7 +3,7 @@
 use jobset_api::keys;
 use kube::ResourceExt;
 
-use crate::view::{Status, View};
+use super::view::{Status, View};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Step {

@@ -2,7 +2,7 @@
 
 use anyhow::{Context, Result, bail};
 
-pub const HELP: &str = "The in-place restart agent of a JobSet's pod. It takes no arguments, only these variables:
+pub const HELP: &str = "With no arguments, it is the agent of InPlaceRestart, and reads these variables:
 
   JOBSET_NAME                 The pod's JobSet (required)
   POD_NAME                    The pod's own name (required)

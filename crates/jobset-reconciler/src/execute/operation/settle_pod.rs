@@ -1,4 +1,4 @@
-//! Passing a failed pod from its Job to the JobSet, and deleting it later.
+//! Changes to one pod that are made once: keeping it past its Job, renewing what its agent trusts, and deleting it.
 
 use std::time::Duration;
 
@@ -36,6 +36,12 @@ pub(super) fn keep(key: &Key, cached: &Cached, action: &Action, pod: &Child, att
     start(cached, action, Request { timeout: KEEP_TIMEOUT, ..request })
 }
 
+pub(super) fn renew_authority(key: &Key, cached: &Cached, action: &Action, pod: &Child) -> Started {
+    let authority = &cached.observed.settings.agents.as_ref()?.authority;
+    let patch = json!({"metadata": {"annotations": {keys::AGENT_AUTHORITY: authority}}});
+    start(cached, action, Resource::Pods.named(key.namespace(), &pod.name).strategic_merge(&pod.uid, patch))
+}
+
 pub(super) fn discard(key: &Key, cached: &Cached, action: &Action, pod: &Child) -> Started {
     start(
         cached,
@@ -51,7 +57,7 @@ fn start(cached: &Cached, action: &Action, request: Request) -> Started {
 impl Operation for Settle {
     fn on_reply(&mut self, reply: &Reply, context: &mut Context<'_>) -> Outcome {
         let has_worked = matches!(reply.meaning(), Meaning::Done | Meaning::Gone);
-        if !has_worked && matches!(self.0, Action::DiscardPod(_)) {
+        if !has_worked && !matches!(self.0, Action::KeepPod { .. }) {
             return Outcome::Failed(reply.error());
         }
         if !has_worked {

@@ -1,0 +1,156 @@
+//! The connection to the controller. It is made again whenever it ends, with the token and the certificates of the day.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use futures::{SinkExt, StreamExt};
+use http::header::{AUTHORIZATION, CONNECTION, HOST, UPGRADE};
+use http::{Request, StatusCode, Uri};
+use http_body_util::{BodyExt, Empty, Limited};
+use hyper::body::Bytes;
+use hyper::upgrade::Upgraded;
+use hyper_util::rt::TokioIo;
+use jobset_api::protocol::{
+    AUTHORITY_FILE, MAX_MESSAGE, MAX_REPORTS_PER_SECOND, Order, PATH, Report, SILENCE_LIMIT, TOKEN_FILE, VERSION,
+};
+use jobset_syntax::one_line;
+use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, ServerName};
+use tokio::net::TcpStream;
+use tokio::sync::{mpsc, watch};
+use tokio::time::{Instant, sleep, timeout, timeout_at};
+use tokio_rustls::TlsConnector;
+use tokio_util::codec::{Framed, LinesCodec};
+
+use super::output::say;
+
+/// Thousands of agents connect together after a change of leader, and their tokens are reviewed in turn.
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// A Service may send an agent to a replica that does not lead several times running, so the pause stays short.
+const LONGEST_PAUSE_MS: u64 = 2000;
+/// A failure to connect is logged after this long, and then once a minute.
+const WORTH_SAYING: Duration = Duration::from_secs(10);
+/// The least time between two reports, which keeps well within the controller's limit.
+const SHORTEST_GAP: Duration = Duration::from_millis(2000 / MAX_REPORTS_PER_SECOND as u64);
+
+pub enum News {
+    Order(Order),
+    Lost,
+}
+
+pub struct Link {
+    /// The latest report. Its times count from when it was made, so it is sent only while it is fresh.
+    reports: watch::Sender<Report>,
+    news: mpsc::Receiver<News>,
+}
+
+impl Link {
+    pub fn open(url: Uri, credentials: PathBuf) -> Self {
+        let (reports, to_send) = watch::channel(Report::default());
+        let (tell, news) = mpsc::channel(1);
+        tokio::spawn(stay_connected(url, credentials, to_send, tell));
+        Self { reports, news }
+    }
+
+    pub fn send(&self, report: Report) {
+        self.reports.send_replace(report);
+    }
+
+    pub async fn next(&mut self) -> News {
+        self.news.recv().await.unwrap_or(News::Lost)
+    }
+}
+
+async fn stay_connected(
+    url: Uri,
+    credentials: PathBuf,
+    mut reports: watch::Receiver<Report>,
+    tell: mpsc::Sender<News>,
+) {
+    let mut pause_ms = 100;
+    let mut complain_at = Instant::now() + WORTH_SAYING;
+    loop {
+        match timeout(CONNECT_TIMEOUT, connect(&url, &credentials)).await.context("there is no answer").flatten() {
+            Ok(stream) => {
+                // The controller speaks first, and the agent answers every order with a fresh report.
+                reports.mark_unchanged();
+                if converse(stream, &mut reports, &tell).await {
+                    let _ = tell.send(News::Lost).await;
+                }
+                pause_ms = 500;
+                complain_at = Instant::now() + WORTH_SAYING;
+            }
+            Err(error) if Instant::now() >= complain_at => {
+                say(format!("cannot reach the controller at {url}: {error:#}"));
+                complain_at = Instant::now() + Duration::from_mins(1);
+            }
+            Err(_) => {}
+        }
+        sleep(Duration::from_millis(fastrand::u64(pause_ms / 4..pause_ms))).await;
+        pause_ms = (pause_ms * 3 / 2).min(LONGEST_PAUSE_MS);
+    }
+}
+
+async fn connect(url: &Uri, credentials: &Path) -> Result<Upgraded> {
+    let token = std::fs::read_to_string(credentials.join(TOKEN_FILE)).context("cannot read the token")?;
+    let mut roots = rustls::RootCertStore::empty();
+    let authority =
+        CertificateDer::pem_file_iter(credentials.join(AUTHORITY_FILE)).context("cannot read the certificates")?;
+    roots.add_parsable_certificates(authority.flatten());
+    let config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+
+    let host = url.host().context("the URL has no host")?.trim_matches(['[', ']']);
+    let stream = TcpStream::connect((host, url.port_u16().unwrap_or(443))).await?;
+    stream.set_nodelay(true)?;
+    let stream = TlsConnector::from(Arc::new(config)).connect(ServerName::try_from(host.to_owned())?, stream).await?;
+    let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
+    tokio::spawn(connection.with_upgrades());
+
+    let request = Request::get(PATH)
+        .header(HOST, url.authority().map_or(host, |authority| authority.as_str()))
+        .header(CONNECTION, "upgrade")
+        .header(UPGRADE, VERSION)
+        .header(AUTHORIZATION, format!("Bearer {}", token.trim()));
+    let response = sender.send_request(request.body(Empty::<Bytes>::new())?).await?;
+    let code = response.status();
+    if code != StatusCode::SWITCHING_PROTOCOLS {
+        let body = Limited::new(response.into_body(), 1024).collect().await.unwrap_or_default().to_bytes();
+        bail!("{code}: {}", one_line(&String::from_utf8_lossy(&body), 200));
+    }
+    Ok(hyper::upgrade::on(response).await?)
+}
+
+/// Returns when the connection has ended. Says whether any order came.
+async fn converse(stream: Upgraded, reports: &mut watch::Receiver<Report>, tell: &mpsc::Sender<News>) -> bool {
+    let mut lines = Framed::new(TokioIo::new(stream), LinesCodec::new_with_max_length(MAX_MESSAGE));
+    let mut has_order = false;
+    let mut heard_at = Instant::now();
+    let mut may_send_at = heard_at;
+    loop {
+        let next_report = async {
+            tokio::time::sleep_until(may_send_at).await;
+            reports.changed().await
+        };
+        tokio::select! {
+            line = timeout_at(heard_at + SILENCE_LIMIT, lines.next()) => {
+                let Ok(Some(Ok(line))) = line else { return has_order };
+                heard_at = Instant::now();
+                if let Ok(order) = serde_json::from_str(&line) {
+                    has_order = true;
+                    let _ = tell.send(News::Order(order)).await;
+                }
+            }
+            Ok(()) = next_report => {
+                let mut report = reports.borrow_and_update().clone();
+                report.tame();
+                let line = serde_json::to_string(&report).unwrap_or_default();
+                if !matches!(timeout(SILENCE_LIMIT, lines.send(line)).await, Ok(Ok(()))) {
+                    return has_order;
+                }
+                may_send_at = Instant::now() + SHORTEST_GAP;
+            }
+        }
+    }
+}

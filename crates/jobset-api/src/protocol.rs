@@ -1,0 +1,199 @@
+//! What an agent and the controller say to each other.
+//!
+//! The agent asks for [`PATH`] over HTTPS, with its token, and upgrades the connection to [`VERSION`]. Each side
+//! then sends lines of JSON. A message is its sender's whole state, so any may be lost or repeated. The controller
+//! answers each [`Report`] with an empty line, and sends an [`Order`] whenever that changes.
+//!
+//! An agent outlives the controller that injected it. So within one version, fields are only added, with defaults.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jobset_syntax::{last_bytes, one_line};
+use serde::{Deserialize, Serialize};
+
+pub const PATH: &str = "/agents";
+/// The value of the `Upgrade` header.
+pub const VERSION: &str = "jobset-agent.v1";
+/// The audience of an agent's token. The API server does not accept such a token.
+pub const AUDIENCE: &str = "jobset-rs-agent";
+/// The most bytes in one line.
+pub const MAX_MESSAGE: usize = 32 << 10;
+/// An agent that sends more in one second is cut off.
+pub const MAX_REPORTS_PER_SECOND: u32 = 100;
+/// An agent reports at least this often.
+pub const HEARTBEAT: Duration = Duration::from_secs(5);
+/// Either side hangs up after hearing nothing for this long.
+pub const SILENCE_LIMIT: Duration = Duration::from_secs(20);
+
+pub const MAX_METRICS: usize = 8;
+pub const MAX_LAST_LINES: usize = 4 << 10;
+pub const MAX_SUMMARY: usize = 1 << 10;
+
+/// A folder that the agent may write to, and that outlasts its container.
+pub const HOME: &str = "/jobset-rs/agent";
+/// A folder that the kubelet keeps up to date, with the two files below.
+pub const CREDENTIALS: &str = "/jobset-rs/credentials";
+pub const TOKEN_FILE: &str = "token";
+pub const AUTHORITY_FILE: &str = "ca.crt";
+
+/// One start of a Job's workers. A pod runs its worker at most once in each round.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Round {
+    /// The JobSet's `restarts`.
+    pub attempt: i32,
+    /// The Job's own entry in `jobRestarts`.
+    pub of_job: i32,
+}
+
+/// From the controller. A worker of any other round must stop.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Order {
+    pub round: Round,
+    pub command: Command,
+    /// The earlier round has stalled, so its worker's stacks are wanted.
+    pub dump_stacks: bool,
+    pub progress_pattern: Option<Arc<str>>,
+    /// Reports are wanted more often than [`HEARTBEAT`].
+    pub report_every_ms: Option<u64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Command {
+    /// Start nothing. A worker of this round carries on.
+    #[default]
+    Hold,
+    Run(Launch),
+    /// The run has succeeded, so exit as the worker did.
+    Finish,
+}
+
+/// A worker's place in the run.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Launch {
+    pub rank: i64,
+    pub leader: Arc<str>,
+    pub cast: Cast,
+}
+
+/// The pods that started together. Agents repeat it, so that any controller can tell when they have changed.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Cast {
+    pub world_size: i64,
+    /// When the newest of them was created, in seconds since 1970.
+    pub newest_pod: i64,
+}
+
+/// From an agent. Its times are milliseconds before it was sent, so the two clocks need not agree.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Report {
+    /// The latest round that it has been told of.
+    pub round: Option<Round>,
+    pub state: State,
+    /// The kubelet has told it to stop, and this is how long ago.
+    pub leaving: Option<u64>,
+    /// The attempt and the last step of the worker before this one.
+    pub earlier_step: Option<(i32, i64)>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum State {
+    /// It has no process, and has not run in this round.
+    #[default]
+    Waiting,
+    /// It still has processes from an earlier round, of this attempt. They are stuck if SIGKILL has not ended them.
+    Stopping { attempt: i32, is_stuck: bool },
+    /// It has started its worker in this round.
+    Started(Box<Work>),
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Work {
+    pub cast: Cast,
+    pub started: u64,
+    pub last_output: Option<u64>,
+    pub progress: Option<Progress>,
+    /// One of its processes is stopped, as by SIGSTOP.
+    pub has_stopped_process: bool,
+    pub exit: Option<Exit>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Progress {
+    pub at: u64,
+    pub step: Option<i64>,
+    pub total: Option<i64>,
+    /// This worker's first step, and when that was.
+    pub first: Option<(i64, u64)>,
+    pub metrics: BTreeMap<String, String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Exit {
+    pub at: u64,
+    /// Unset if the whole container was killed, and this is its next agent.
+    pub code: Option<i32>,
+    pub last_lines: String,
+    /// The lines that best say why, such as a traceback.
+    pub summary: String,
+}
+
+impl Report {
+    pub fn work(&self) -> Option<&Work> {
+        if let State::Started(work) = &self.state { Some(work) } else { None }
+    }
+
+    /// Cuts its text to size and makes it safe to show. The worker's owner can make an agent say anything.
+    pub fn tame(&mut self) {
+        let State::Started(work) = &mut self.state else { return };
+        if let Some(progress) = &mut work.progress {
+            let metrics = progress.metrics.iter().take(MAX_METRICS);
+            progress.metrics = metrics.map(|(name, value)| (one_line(name, 64), one_line(value, 64))).collect();
+        }
+        if let Some(exit) = &mut work.exit {
+            exit.last_lines = plain_lines(&exit.last_lines, MAX_LAST_LINES);
+            exit.summary = plain_lines(&exit.summary, MAX_SUMMARY);
+        }
+    }
+
+    /// Whether it differs from `earlier` by more than times, steps and metrics.
+    pub fn is_news_after(&self, earlier: &Self) -> bool {
+        let outline = |work: &Work| {
+            (work.exit.is_some(), work.last_output.is_some(), work.progress.as_ref().map(|each| each.step.is_some()))
+        };
+        let state_differs = match (self.work(), earlier.work()) {
+            (Some(now), Some(before)) => outline(now) != outline(before),
+            _ => self.state != earlier.state,
+        };
+        state_differs || self.round != earlier.round || self.leaving.is_some() != earlier.leaving.is_some()
+    }
+}
+
+fn plain_lines(text: &str, limit: usize) -> String {
+    last_bytes(text, limit).lines().map(|line| one_line(line, limit)).collect::<Vec<_>>().join("\n")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_first_version_stays_readable() {
+        let report = r#"{"round":{"attempt":2,"of_job":0},"state":{"Started":{"exit":{"code":1,"summary":"a\u001b[2J\nb"}}},"later":1}"#;
+        let mut report: Report = serde_json::from_str(report).unwrap();
+        report.tame();
+        assert_eq!(report.work().unwrap().exit.as_ref().unwrap().summary, "a [2J\nb");
+
+        let order = Order { command: Command::Run(Launch::default()), ..Order::default() };
+        let expected = r#"{"round":{"attempt":0,"of_job":0},"command":{"Run":{"rank":0,"leader":"","cast":{"world_size":0,"newest_pod":0}}},"dump_stacks":false,"progress_pattern":null,"report_every_ms":null}"#;
+        assert_eq!(serde_json::to_string(&order).unwrap(), expected);
+    }
+}

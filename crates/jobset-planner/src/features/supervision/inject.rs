@@ -1,0 +1,85 @@
+//! What supervision adds to a Job.
+
+use jobset_api::keys;
+use jobset_api::protocol::{AUDIENCE, AUTHORITY_FILE, CREDENTIALS, HOME, TOKEN_FILE};
+use jobset_api::supervision::{self, CREDENTIALS_VOLUME, HOME_VOLUME, INIT_CONTAINER};
+use jobset_syntax::json::{append, fields, items, object_at};
+use serde_json::{Map, Value, json};
+
+use crate::settings::AgentSettings;
+
+const SUPERVISED: &str = "jobset-rs/supervised";
+const DEFAULT_GRACE_SECONDS: i64 = 30;
+
+pub(super) fn into_job(job: &mut Value, agents: &AgentSettings) {
+    let Some(worker) = supervision::worker_of(&job["spec"]["template"]) else { return };
+    object_at(job, &["metadata", "annotations"]).insert(SUPERVISED.to_owned(), "true".into());
+    let spec = object_at(job, &["spec"]);
+    // A lost pod is the controller's to judge. The limit is left only for pods that never get as far as the agent.
+    let pods = spec.get("parallelism").and_then(Value::as_i64).unwrap_or(1);
+    let own_limit = spec.get("backoffLimit").and_then(Value::as_i64).unwrap_or(0);
+    spec.insert(
+        "backoffLimit".to_owned(),
+        pods.saturating_mul(3).saturating_add(6).max(own_limit).min(i32::MAX.into()).into(),
+    );
+    spec.insert("podReplacementPolicy".to_owned(), "Failed".into());
+
+    let pod = &mut job["spec"]["template"];
+    object_at(pod, &["metadata", "annotations"]).insert(keys::AGENT_AUTHORITY.to_owned(), json!(agents.authority));
+    let spec = &mut pod["spec"];
+    let grace = spec["terminationGracePeriodSeconds"].as_i64().unwrap_or(DEFAULT_GRACE_SECONDS).max(0);
+    let installer = installer(&spec["containers"][worker], &agents.image);
+    spec["initContainers"] = [&[installer], items(&spec["initContainers"])].concat().into();
+    wrap(&mut spec["containers"][worker], &agents.url, grace);
+    append(object_at(spec, &[]), "volumes", json!({"name": HOME_VOLUME, "emptyDir": {}}));
+    append(object_at(spec, &[]), "volumes", credentials());
+}
+
+/// It comes first and asks for the worker's CPU and memory, so the pod's totals and its QoS class stay as they are.
+fn installer(worker: &Value, image: &str) -> Value {
+    let only = |object: &Value, names: &[&str]| -> Map<String, Value> {
+        fields(object)
+            .filter(|(name, _)| names.contains(&name.as_str()))
+            .map(|(name, value)| (name.clone(), value.clone()))
+            .collect()
+    };
+    let mut resources = Map::new();
+    for part in ["requests", "limits"] {
+        let amounts = only(&worker["resources"][part], &["cpu", "memory"]);
+        resources.extend((!amounts.is_empty()).then(|| (part.to_owned(), amounts.into())));
+    }
+    // Whatever makes the worker admissible under a Pod Security level does the same for this container.
+    let mut security = only(&worker["securityContext"], &["runAsUser", "runAsGroup", "runAsNonRoot", "seccompProfile"]);
+    security.insert("allowPrivilegeEscalation".to_owned(), false.into());
+    security.insert("readOnlyRootFilesystem".to_owned(), true.into());
+    security.insert("capabilities".to_owned(), json!({"drop": ["ALL"]}));
+    json!({
+        "name": INIT_CONTAINER,
+        "image": image,
+        "command": ["/jobset-agent", "install", format!("{HOME}/jobset-agent")],
+        "resources": resources,
+        "securityContext": security,
+        "volumeMounts": [{"name": HOME_VOLUME, "mountPath": HOME}],
+    })
+}
+
+fn wrap(worker: &mut Value, url: &str, grace_seconds: i64) {
+    let agent = [
+        format!("{HOME}/jobset-agent"),
+        "supervise".to_owned(),
+        url.to_owned(),
+        grace_seconds.to_string(),
+        "--".to_owned(),
+    ];
+    worker["command"] = [&agent.map(Value::from)[..], items(&worker["command"])].concat().into();
+    let worker = object_at(worker, &[]);
+    append(worker, "volumeMounts", json!({"name": HOME_VOLUME, "mountPath": HOME}));
+    append(worker, "volumeMounts", json!({"name": CREDENTIALS_VOLUME, "mountPath": CREDENTIALS, "readOnly": true}));
+}
+
+/// The certificates come through an annotation, which can be renewed while the pod runs.
+fn credentials() -> Value {
+    let authority = json!({"path": AUTHORITY_FILE, "fieldRef": {"fieldPath": format!("metadata.annotations['{}']", keys::AGENT_AUTHORITY)}});
+    let token = json!({"audience": AUDIENCE, "expirationSeconds": 3600, "path": TOKEN_FILE});
+    json!({"name": CREDENTIALS_VOLUME, "projected": {"sources": [{"serviceAccountToken": token}, {"downwardAPI": {"items": [authority]}}]}})
+}
