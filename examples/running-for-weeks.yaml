@@ -5,18 +5,9 @@ kind: JobSet
 metadata:
   name: weeks
   annotations:
-    # A real bug fails the run only after this many attempts.
-    jobset-rs/max-restarts: "10"
-    # A run that crashes less often than this never fails.
-    jobset-rs/healthy-after: 1h
-    # After an outage, the accelerators can idle for up to five minutes more.
-    jobset-rs/restart-backoff: 5s..5m
-    # A start that is only slow is killed too, so allow for the largest image and a new node.
-    jobset-rs/ready-timeout: 30m
-    # On a node that is only cut off, the old pod may run on beside the new one.
+    jobset-rs/profile: LongRun
+    # The profile leaves this out: on a node that is only cut off, the old pod may run on beside the new one.
     jobset-rs/force-delete-after: 2m
-    # A bug can get a good node blamed. That node is then used last.
-    jobset-rs/avoid-failed-nodes: "2"
 spec:
   replicatedJobs:
     - name: download

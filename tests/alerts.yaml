@@ -1,16 +1,22 @@
 # For `promtool test rules`. `cargo xtask alerts` renders rules.yaml from the chart, and runs it.
+# A test in tests/suites checks that the controller serves every series that is named here.
 rule_files: [rules.yaml]
 evaluation_interval: 1m
 tests:
-  - name: a healthy cluster with a long queue raises nothing
+  - name: a busy cluster with a team at its quota raises nothing
     interval: 1m
     input_series:
-      - {series: 'controller_runtime_reconcile_errors_total{service="jobset-metrics-service"}', values: 0x60}
-      - {series: 'jobset_jobsets_by_reason{service="jobset-metrics-service",reason="Suspended"}', values: 500x60}
-      - {series: 'jobset_jobsets_by_reason{service="jobset-metrics-service",reason="WaitingForDependency"}', values: 3x60}
-      - {series: 'jobset_jobsets_by_reason{service="jobset-metrics-service",reason="JobsNotReady"}', values: 1x20 0x5 1x20 0x15}
-      - {series: 'jobset_jobsets_restart_looping{service="jobset-metrics-service"}', values: 0x40 1 0x19}
-      - {series: 'jobset_jobsets_low_on_restarts{service="jobset-metrics-service"}', values: 0x60}
+      - {series: 'controller_runtime_reconcile_errors_total{service="jobset-metrics-service"}', values: 0+5x60}
+      - {series: 'jobset_namespace_failed_requests_total{service="jobset-metrics-service",namespace="a",reason="QuotaExceeded"}', values: 0+5x60}
+      # Some JobSet is always starting, and none for long.
+      - {series: 'jobset_namespace_longest_downtime_seconds{service="jobset-metrics-service",namespace="a"}', values: 420x60}
+      - {series: 'jobset_namespace_recoveries_total{service="jobset-metrics-service",namespace="a",speed="normal"}', values: 0+1x60}
+      - {series: 'jobset_namespace_recoveries_total{service="jobset-metrics-service",namespace="a",speed="slow"}', values: 0x60}
+      - {series: 'jobset_namespace_jobsets_at_risk{service="jobset-metrics-service",namespace="a",risk="restart_loop"}', values: 0x40 1 0x19}
+      - {series: 'jobset_namespace_jobsets_at_risk{service="jobset-metrics-service",namespace="a",risk="no_progress"}', values: 0x20 1x5 0x34}
+      - {series: 'jobset_namespace_jobsets_at_risk{service="jobset-metrics-service",namespace="a",risk="agents_missing"}', values: 0x20 1 0x39}
+      - {series: 'jobset_incident_to_step_seconds_sum{service="jobset-metrics-service"}', values: 0+420x60}
+      - {series: 'jobset_incident_to_step_seconds_count{service="jobset-metrics-service"}', values: 0+1x60}
     promql_expr_test:
       - {expr: 'max_over_time(ALERTS{alertstate="firing"}[1h])', eval_time: 1h, exp_samples: []}
 
@@ -24,21 +30,31 @@ tests:
         eval_time: 17m
         exp_samples: [{labels: '{alertname="JobSetControllerNotReconciling"}', value: 1}]
 
-  - name: each trouble raises its own alert
+  - name: each trouble raises its own alert, in its own namespace
     interval: 1m
     input_series:
       - {series: 'controller_runtime_reconcile_errors_total{service="jobset-metrics-service"}', values: 0+5x40}
-      - {series: 'jobset_jobsets_by_reason{service="jobset-metrics-service",reason="QuotaExceeded"}', values: 2x40}
-      - {series: 'jobset_jobsets_restart_looping{service="jobset-metrics-service"}', values: 1 0x7 1 0x7 1 0x7 1 0x7 1 0x7}
-      - {series: 'jobset_jobsets_low_on_restarts{service="jobset-metrics-service"}', values: 1x40}
-      - {series: 'jobset_restart_duration_seconds_bucket{service="jobset-metrics-service",le="900"}', values: 0x40}
-      - {series: 'jobset_restart_duration_seconds_bucket{service="jobset-metrics-service",le="+Inf"}', values: 0+1x40}
+      - {series: 'jobset_namespace_failed_requests_total{service="jobset-metrics-service",namespace="a",reason="RequestRefused"}', values: 0+5x40}
+      - {series: 'jobset_namespace_longest_downtime_seconds{service="jobset-metrics-service",namespace="b"}', values: 0+60x40}
+      - {series: 'jobset_namespace_jobsets_at_risk{service="jobset-metrics-service",namespace="c",risk="restart_loop"}', values: 1 0x7 1 0x7 1 0x7 1 0x7 1 0x7}
+      - {series: 'jobset_namespace_jobsets_at_risk{service="jobset-metrics-service",namespace="d",risk="low_on_restarts"}', values: 1x40}
+      - {series: 'jobset_namespace_recoveries_total{service="jobset-metrics-service",namespace="e",speed="normal"}', values: 0+4x40}
+      - {series: 'jobset_namespace_recoveries_total{service="jobset-metrics-service",namespace="e",speed="slow"}', values: 0+1x40}
+      - {series: 'jobset_namespace_restarts_total{service="jobset-metrics-service",namespace="f",cause="Stalled"}', values: 0x30 1x9}
+      - {series: 'jobset_namespace_jobsets_at_risk{service="jobset-metrics-service",namespace="g",risk="no_progress"}', values: 0x10 1x29}
+      - {series: 'jobset_namespace_jobsets_at_risk{service="jobset-metrics-service",namespace="h",risk="agents_missing"}', values: 1x40}
+      - {series: 'jobset_incident_to_step_seconds_sum{service="jobset-metrics-service"}', values: 0+2000x40}
+      - {series: 'jobset_incident_to_step_seconds_count{service="jobset-metrics-service"}', values: 0+1x40}
     promql_expr_test:
-      - expr: 'count by (alertname, reason) (ALERTS{alertstate="firing"})'
+      - expr: 'count by (alertname, namespace) (ALERTS{alertstate="firing"})'
         eval_time: 35m
         exp_samples:
-          - {labels: '{alertname="JobSetRequestsFailing"}', value: 1}
-          - {labels: '{alertname="JobSetRestartBudgetLow"}', value: 1}
-          - {labels: '{alertname="JobSetRestartLoop"}', value: 1}
-          - {labels: '{alertname="JobSetRestartsSlow"}', value: 1}
-          - {labels: '{alertname="JobSetStuck", reason="QuotaExceeded"}', value: 1}
+          - {labels: '{alertname="JobSetRequestsFailing", namespace="a"}', value: 1}
+          - {labels: '{alertname="JobSetStuck", namespace="b"}', value: 1}
+          - {labels: '{alertname="JobSetRestartLoop", namespace="c"}', value: 1}
+          - {labels: '{alertname="JobSetRestartBudgetLow", namespace="d"}', value: 1}
+          - {labels: '{alertname="JobSetRestartsSlow", namespace="e"}', value: 1}
+          - {labels: '{alertname="JobSetStalled", namespace="f"}', value: 1}
+          - {labels: '{alertname="JobSetStalled", namespace="g"}', value: 1}
+          - {labels: '{alertname="JobSetAgentsMissing", namespace="h"}', value: 1}
+          - {labels: '{alertname="JobSetStepsResumeSlowly", namespace="jobset-system"}', value: 1}

@@ -1,40 +1,52 @@
-# Four processes find each other and count their devices. The JobSet ends Completed.
+# Two processes find each other, and average their gradients. The JobSet ends Completed.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: jax-code
+data:
+  train.py: |
+    import os
+
+    import jax
+    from jax.experimental.multihost_utils import process_allgather
+
+    # JAX takes its place in the run only as arguments.
+    jax.distributed.initialize(
+        coordinator_address=os.environ["JOBSET_LEADER"] + ":1234",
+        num_processes=int(os.environ["JOBSET_WORLD_SIZE"]),
+        process_id=int(os.environ["JOBSET_RANK"]),
+    )
+    weight = 0.0
+    for step in range(1, 51):
+        loss, gradient = jax.value_and_grad(lambda w: (w - 3.0) ** 2)(weight)
+        weight -= 0.1 * float(process_allgather(gradient).mean())
+        print(f"step {step}/50 loss {loss:.4f}")
+---
 apiVersion: jobset.x-k8s.io/v1alpha2
 kind: JobSet
 metadata:
   name: jax
+  annotations:
+    jobset-rs/supervise: node
+    jobset-rs/profile: LongRun
+    jobset-rs/stall-timeout: 10m
+    jobset-rs/progress-pattern: 'step (?P<step>\d+)/(?P<total>\d+) loss (?P<loss>\S+)'
 spec:
-  coordinator:
-    replicatedJob: node
-  failurePolicy:
-    maxRestarts: 3
   replicatedJobs:
     - name: node
+      replicas: 2
       template:
         spec:
-          parallelism: 4
-          completions: 4
-          backoffLimit: 0
           template:
             spec:
-              restartPolicy: Never
               containers:
                 - name: main
                   image: python:3.12-slim
-                  command:
-                    - sh
-                    - -ec
-                    - |
-                      pip install --quiet jax
-                      exec python - <<'END'
-                      import os, jax
-                      jax.distributed.initialize(
-                          os.environ["COORDINATOR"] + ":1234", 4, int(os.environ["JOB_COMPLETION_INDEX"])
-                      )
-                      print(f"process {jax.process_index()} sees {jax.device_count()} devices")
-                      END
-                  env:
-                    - name: COORDINATOR
-                      valueFrom:
-                        fieldRef:
-                          fieldPath: metadata.annotations['jobset.sigs.k8s.io/coordinator']
+                  command: [sh, -ec, 'pip install --quiet jax; exec python /code/train.py']
+                  volumeMounts:
+                    - name: code
+                      mountPath: /code
+              volumes:
+                - name: code
+                  configMap:
+                    name: jax-code

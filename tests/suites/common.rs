@@ -8,7 +8,7 @@ pub use anyhow::{Context, Result, ensure};
 pub use jobset_api::keys;
 pub use jobset_syntax::json::{items, text};
 pub use jobset_syntax::yaml;
-pub use jobset_testkit::fixtures::{Edit, jobset, manual_stage, stage};
+pub use jobset_testkit::fixtures::{Edit, jobset, manual_stage, stage, supervised};
 pub use jobset_testkit::{
     Api, Cluster, ClusterSetup, Controller, ControllerSetup, Record, Space, eventually, simulate, status_of, tools,
 };
@@ -21,6 +21,8 @@ pub const SYSTEM: &str = "jobset-system";
 pub async fn installed() -> (&'static Cluster, &'static Controller) {
     static SHARED: OnceCell<(Cluster, Controller)> = OnceCell::const_new();
     let start = async || {
+        // The simulated nodes run it in each supervised pod.
+        tools::binary("jobset-agent")?;
         let cluster = Cluster::start().await?;
         let controller = install(&cluster).await?;
         anyhow::Ok((cluster, controller))
@@ -252,4 +254,10 @@ pub fn crd_without_our_status() -> Value {
     let of_stage = fields["replicatedJobsStatus"]["items"]["properties"].as_object_mut().unwrap();
     of_stage.retain(|name, _| UPSTREAMS_OF_STAGE.split(' ').any(|kept| kept == name));
     crd
+}
+
+pub async fn evict(space: &Space, pod: &str) -> Result<()> {
+    let eviction = json!({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": pod}});
+    space.api.post(&format!("{}/{pod}/eviction", space.path("Pod")), &eviction).await?;
+    Ok(())
 }

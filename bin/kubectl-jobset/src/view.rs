@@ -112,6 +112,7 @@ pub struct Screen {
 }
 
 impl Screen {
+    /// Draws the JobSet, over the last drawing where the terminal allows that.
     pub fn show(&mut self, jobset: &JobSet, progress: Progress) -> Result<()> {
         let can_redraw = std::env::var_os("TERM").is_none_or(|term| term != "dumb");
         // The cursor needs a row too, and cannot go back to a line that has scrolled away.

@@ -42,6 +42,8 @@ pub async fn run(options: &Options) -> Result<()> {
         if options.trainjob { "examples/trainjob-operator/trainjob.yaml" } else { "examples/depends-on.yaml" };
     let file = options.file.clone().unwrap_or_else(|| tools::root().join(default));
     let objects = files::objects(std::slice::from_ref(&file))?;
+    // The simulated nodes run it in each supervised pod.
+    tools::binary("jobset-agent")?;
     let controller = ControllerSetup::ours()?.with_all_gates();
     let mut setup = ClusterSetup::default();
     if options.trainjob {
@@ -51,6 +53,9 @@ pub async fn run(options: &Options) -> Result<()> {
 
     println!("Starting a real control plane: etcd, the API server, the Job controller and the scheduler.");
     println!("The nodes are simulated: pods are scheduled and report their status, but no container runs.");
+    if objects.iter().any(|object| object["metadata"]["annotations"][jobset_api::keys::SUPERVISE].is_string()) {
+        println!("Each supervised pod runs the real agent, with a script in place of its worker.");
+    }
     let cluster = setup.start().await?;
     for namespace in objects.iter().filter_map(|object| object["metadata"]["namespace"].as_str()) {
         cluster.namespace(namespace).await?;

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use jobset_syntax::json::{items, text};
+use jobset_syntax::json::{items, only, text};
 use jobset_syntax::pod;
 use serde_json::Value;
 
@@ -19,6 +19,12 @@ const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
 pub fn worker_of(pod: &Value) -> Option<usize> {
     let named = &pod["metadata"]["annotations"][DEFAULT_CONTAINER];
     items(&pod["spec"]["containers"]).iter().position(|container| named.is_null() || container["name"] == *named)
+}
+
+/// The init container asks for the worker's CPU and memory, so the pod's totals and its QoS class stay as they are.
+pub fn resources_of_installer(worker: &Value) -> Value {
+    let parts = ["requests", "limits"].map(|part| (part, only(&worker["resources"][part], &["cpu", "memory"])));
+    parts.into_iter().filter(|(_, amounts)| !amounts.is_empty()).collect()
 }
 
 /// How one stage waits for supervised stages, directly or through others.

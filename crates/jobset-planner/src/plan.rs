@@ -41,9 +41,7 @@ pub fn plan(jobset: &JobSet, observed: &Observed, now: Timestamp) -> Plan {
     };
 
     let mut plan = Plan { void_tombstones, warnings: status::message::warnings(&steps), ..requests_of(steps) };
-    if draft.has_decision {
-        plan.orders = None;
-    }
+    plan.orders_stand = draft.has_decision;
     if jobset.status.is_none() || draft.status != *stored {
         plan.is_urgent =
             status::counters::without_counters(&draft.status) != status::counters::without_counters(stored);
@@ -111,7 +109,7 @@ fn requests_of(steps: Steps) -> Plan {
         follows_pods,
         watches_nodes,
         awaits_cause,
-        orders: Some(orders),
+        orders,
         ..Plan::default()
     }
 }

@@ -38,3 +38,9 @@ pub fn append(object: &mut Map<String, Value>, key: &str, item: Value) {
         }
     }
 }
+
+/// A copy of an object with only these fields.
+pub fn only(object: &Value, names: &[&str]) -> Map<String, Value> {
+    let wanted = fields(object).filter(|(name, _)| names.contains(&name.as_str()));
+    wanted.map(|(name, value)| (name.clone(), value.clone())).collect()
+}

@@ -108,7 +108,10 @@ impl ClusterSetup {
             cluster.start_controllers(self.runs_pods, self.simulates_nodes).await?;
         }
         if self.runs_pods && self.simulates_nodes {
-            return Ok(Cluster { _nodes: Some(node::start(cluster.kubeconfig()).await?), ..cluster });
+            return Ok(Cluster {
+                _nodes: Some(node::start(cluster.kubeconfig(), cluster.sandbox.spawner()).await?),
+                ..cluster
+            });
         }
         Ok(cluster)
     }
@@ -127,7 +130,7 @@ impl Cluster {
 
     /// Starts a program that ends with the cluster at the latest.
     pub fn spawn(&self, name: &str, command: &mut Command) -> Result<Process> {
-        self.sandbox.spawn(name, command)
+        self.sandbox.spawner().spawn(name, command)
     }
 
     /// The token of `admin`, `controller` or `stranger`.

@@ -23,6 +23,8 @@ pub struct ControllerSetup {
     pub kubeconfig: Option<PathBuf>,
     /// Whether to point the cluster's admission at it.
     pub registers_webhooks: bool,
+    /// Whether to give it the flags for supervised runs, which only our controller has.
+    pub supervises: bool,
 }
 
 /// A running controller. Dropping it kills it.
@@ -42,12 +44,19 @@ pub struct Controller {
 impl ControllerSetup {
     /// A program that takes upstream's flags.
     pub fn of(binary: impl Into<PathBuf>) -> Self {
-        Self { binary: binary.into(), flags: Vec::new(), config: json!({}), kubeconfig: None, registers_webhooks: true }
+        Self {
+            binary: binary.into(),
+            flags: Vec::new(),
+            config: json!({}),
+            kubeconfig: None,
+            registers_webhooks: true,
+            supervises: false,
+        }
     }
 
     /// This project's controller.
     pub fn ours() -> Result<Self> {
-        tools::binary("jobset-controller").map(Self::of)
+        Ok(Self { supervises: true, ..Self::of(tools::binary("jobset-controller")?) })
     }
 
     /// Turns on every feature gate.
@@ -61,7 +70,7 @@ impl ControllerSetup {
     #[must_use]
     pub fn without_webhooks(mut self) -> Self {
         self.flags.push("--webhooks=false".to_owned());
-        Self { registers_webhooks: false, ..self }
+        Self { registers_webhooks: false, supervises: false, ..self }
     }
 
     /// Starts it, and waits until it is ready and any webhooks are in force.
@@ -97,6 +106,9 @@ impl ControllerSetup {
             .map_or_else(|| cluster.kubeconfig_for(&cluster.token("controller"), cluster.port), Ok)?;
         let mut command = Command::new(&self.binary);
         command.arg("--config").arg(file).arg("--zap-log-level=info").args(&self.flags).env("KUBECONFIG", kubeconfig);
+        if self.supervises {
+            command.arg("--agent-image=jobset-agent").arg(format!("--agent-url=https://127.0.0.1:{webhook_port}"));
+        }
         command.env_remove("HTTPS_PROXY").env_remove("https_proxy");
         let process = cluster.spawn(&format!("controller-{health_port}"), &mut command)?;
         Ok(Controller { process, webhook_port, metrics_port, health_port, command })

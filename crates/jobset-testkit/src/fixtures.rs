@@ -145,3 +145,13 @@ pub fn as_upstream_stores(status: &jobset_api::JobSetStatus) -> jobset_api::JobS
     }
     serde_json::from_value(status).unwrap_or_default()
 }
+
+/// A [`jobset`] whose stages are all supervised, with a pattern for what a simulated worker prints.
+pub fn supervised(name: &str, stages: impl IntoIterator<Item = Value>) -> Value {
+    let stages: Vec<Value> =
+        stages.into_iter().map(|stage| stage.with_pod("/spec/containers/0/command", json!(["train"]))).collect();
+    let names: Vec<&str> = stages.iter().map(|stage| jobset_syntax::json::text(&stage["name"])).collect();
+    let names = names.join(",");
+    (jobset(name, stages).annotated(jobset_api::keys::SUPERVISE, &names))
+        .annotated(jobset_api::keys::PROGRESS_PATTERN, r"step (?P<step>\d+)/(?P<total>\d+) loss (?P<loss>\S+)")
+}

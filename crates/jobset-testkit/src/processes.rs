@@ -36,14 +36,23 @@ impl Sandbox {
         Ok(Self { watchdog: watchdog.process_group(0).spawn()?, folder })
     }
 
+    pub(crate) fn spawner(&self) -> Spawner {
+        Spawner { folder: self.folder.clone(), group: self.watchdog.id() }
+    }
+}
+
+/// Starts programs in a sandbox, from any thread.
+#[derive(Clone)]
+pub(crate) struct Spawner {
+    pub(crate) folder: PathBuf,
+    group: u32,
+}
+
+impl Spawner {
     pub(crate) fn spawn(&self, name: &str, command: &mut Command) -> Result<Process> {
         let log = self.folder.join(format!("{name}.log"));
         let file = File::options().create(true).append(true).open(&log)?;
-        command
-            .stdin(Stdio::null())
-            .stdout(file.try_clone()?)
-            .stderr(file)
-            .process_group(self.watchdog.id().try_into()?);
+        command.stdin(Stdio::null()).stdout(file.try_clone()?).stderr(file).process_group(self.group.try_into()?);
         Ok(Process { child: command.spawn().with_context(|| format!("cannot start {name}"))?, log })
     }
 }
@@ -82,6 +91,11 @@ impl Process {
     pub fn kill(&mut self) {
         let _ = self.child.kill();
         let _ = self.child.wait();
+    }
+
+    /// Its exit code, if it has exited.
+    pub fn exit_code(&mut self) -> Option<i32> {
+        Some(self.child.try_wait().ok()??.code().unwrap_or(137))
     }
 
     /// Waits for it to exit by itself.

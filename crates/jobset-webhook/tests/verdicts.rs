@@ -211,8 +211,8 @@ fn replicas_change_only_as_the_jobset_allows() {
         (scaled("Restart").with("/spec/coordinator", coordinator), 0, 1, "jobIndex"),
         (scaled("InPlace"), 1, 3, ""),
         (scaled("InPlace"), 0, 3, "only the last"),
-        (queued(), 0, 1, ""),
-        (queued(), 0, 3, "quota"),
+        (queued(), 0, 1, "spec.active"),
+        (queued(), 0, 3, "spec.active"),
         (queued().with("/spec/suspend", true), 0, 3, ""),
     ];
     for (old, stage, replicas, error) in table {
@@ -222,5 +222,37 @@ fn replicas_change_only_as_the_jobset_allows() {
         new.spec.replicated_jobs[stage].replicas = replicas;
         let verdict = validate(&new, Some(&old), all_gates());
         assert!(says(&verdict.errors, error), "{error}: {verdict:?}");
+    }
+}
+
+#[test]
+fn what_cannot_be_supervised_is_refused_at_its_field() {
+    let run = || jobset_testkit::fixtures::supervised("js", [stage("a", 1), stage("b", 1).after(&[("a", "Ready")])]);
+    let job = "/spec/replicatedJobs/0/template/spec";
+    let table = [
+        (run(), "", ""),
+        (run().annotated(keys::SUPERVISE, "a, ghost"), "annotations[jobset-rs/supervise]", ""),
+        (run().annotated(keys::SUPERVISE, "a,"), "annotations[jobset-rs/supervise]", ""),
+        (run().annotated(keys::PROGRESS_PATTERN, "(?=step)"), "annotations[jobset-rs/progress-pattern]", ""),
+        (run().with(&format!("/spec{CONTAINER}/command"), json!([])), "command", ""),
+        (run().with(&format!("{job}/completions"), 4), "completions", ""),
+        (run().with("/spec/replicatedJobs/1/dependsOn/0/status", "Complete"), "dependsOn", ""),
+        (run().with(&format!("/spec{CONTAINER}/name"), "jobset-agent"), "spec", ""),
+        (run().with(&format!("/spec{CONTAINER}/livenessProbe/exec/command"), json!(["true"])), "", "livenessProbe"),
+        (chain().annotated(keys::STALL_TIMEOUT, "1m"), "", "annotations[jobset-rs/stall-timeout]"),
+    ];
+    for (mut jobset, errors, warnings) in table {
+        let verdict = lint(&mut jobset, FeatureGates::default());
+        assert_eq!([fields(&verdict.errors), fields(&verdict.warnings)], [errors, warnings], "{verdict:?}");
+    }
+    for is_suspended in [false, true] {
+        let [old, new] = ["a", "a,b"].map(|names| {
+            let mut jobset =
+                serde_json::from_value(run().with("/spec/suspend", is_suspended).annotated(keys::SUPERVISE, names))
+                    .unwrap();
+            apply_defaults(&mut jobset);
+            jobset
+        });
+        assert_eq!(validate(&new, Some(&old), FeatureGates::default()).is_accepted(), is_suspended);
     }
 }

@@ -99,7 +99,10 @@ async fn connect(url: &Uri, credentials: &Path) -> Result<Upgraded> {
     let authority =
         CertificateDer::pem_file_iter(credentials.join(AUTHORITY_FILE)).context("cannot read the certificates")?;
     roots.add_parsable_certificates(authority.flatten());
-    let config = rustls::ClientConfig::builder().with_root_certificates(roots).with_no_client_auth();
+    let config = rustls::ClientConfig::builder_with_provider(provider().into())
+        .with_safe_default_protocol_versions()?
+        .with_root_certificates(roots)
+        .with_no_client_auth();
 
     let host = url.host().context("the URL has no host")?.trim_matches(['[', ']']);
     let stream = TcpStream::connect((host, url.port_u16().unwrap_or(443))).await?;
@@ -120,6 +123,11 @@ async fn connect(url: &Uri, credentials: &Path) -> Result<Upgraded> {
         bail!("{code}: {}", one_line(&String::from_utf8_lossy(&body), 200));
     }
     Ok(hyper::upgrade::on(response).await?)
+}
+
+#[allow(deprecated, reason = "kube uses ring, and a second provider would only add to the binary")]
+fn provider() -> rustls::crypto::CryptoProvider {
+    rustls::crypto::ring::default_provider()
 }
 
 /// Returns when the connection has ended. Says whether any order came.

@@ -221,7 +221,9 @@ impl<'a> Agent<'a> {
 
     fn signal(&mut self, signals: &[Signal], patience: Duration) {
         let Some(worker) = &self.worker else { return };
-        signals.iter().for_each(|signal| worker.signal_all(*signal));
+        for signal in signals {
+            worker.signal_all(*signal);
+        }
         self.deadline = Some(Instant::now() + patience);
     }
 

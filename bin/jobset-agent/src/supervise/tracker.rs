@@ -100,7 +100,7 @@ impl Tracker {
                 "step" => seen.step = number().or(seen.step),
                 "total" => seen.total = number().or(seen.total),
                 _ if seen.metrics.len() < MAX_METRICS || seen.metrics.contains_key(&name) => {
-                    drop(seen.metrics.insert(name, one_line(value, 64)))
+                    seen.metrics.insert(name, one_line(value, 64));
                 }
                 _ => {}
             }

@@ -38,7 +38,7 @@ mod tests {
 
     #[test]
     fn only_our_own_variables_are_filled_into_the_command() {
-        let variables = of(Round::default(), &Launch { rank: 3, ..Launch::default() }, Duration::from_secs(600));
+        let variables = of(Round::default(), &Launch { rank: 3, ..Launch::default() }, Duration::from_mins(10));
         let word = "--rank=$(JOBSET_RANK) $(hostname) $JOBSET_RANK $(TORCH_ELASTIC_SHUTDOWN_TIMEOUT)";
         assert_eq!(expand(word.as_ref(), &variables), "--rank=3 $(hostname) $JOBSET_RANK 598");
     }

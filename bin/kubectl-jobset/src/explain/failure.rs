@@ -38,7 +38,10 @@ pub(super) fn last_restart(jobset: &JobSet) -> Option<Cause> {
     let ended = jobset.status.as_ref()?.attempts.iter().rfind(|attempt| attempt.end_time.is_some())?;
     let place =
         ended.cause.pod.as_ref().or(ended.cause.job.as_ref()).map_or_else(String::new, |name| format!(" in {name}"));
-    let detail = format!("last restarted for what happened{place}: {}", ended.cause.in_words());
+    // For a worker's own error the pod is the thing to look at, and `history` has its node.
+    let mut cause = ended.cause.clone();
+    cause.node.take_if(|_| matches!(cause.kind, Some(jobset_api::CauseKind::Error | jobset_api::CauseKind::OOMKilled)));
+    let detail = format!("last restarted for what happened{place}: {}", cause.in_words());
     Some(Cause::new(Kind::LastRestart, "jobset", jobset.name(), detail))
 }
 

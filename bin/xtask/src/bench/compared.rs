@@ -11,7 +11,7 @@ use serde_json::json;
 
 use super::table::Unit::{Count, Mebibytes, Milliseconds, Seconds};
 use super::table::{Figure, grouped, median};
-use super::trial::{Trial, create_all, for_each, wide_jobset};
+use super::trial::{Trial, create_all, for_each, pod_of, wide_jobset};
 
 pub async fn wide(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
     let wrote_a_job = |record: &Record| record.resource == "jobs";
@@ -111,14 +111,6 @@ pub async fn crowded(turns: &[&Path], size: i32) -> Result<Vec<Vec<Figure>>> {
         trial.stop_controller()?;
     }
     Ok(runs)
-}
-
-/// A pod as the Job controller would make it, with a name that lacks its suffix.
-fn pod_of(job: &serde_json::Value) -> serde_json::Value {
-    let name = jobset_syntax::json::text(&job["metadata"]["name"]);
-    let owner = json!({"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": job["metadata"]["uid"], "controller": true});
-    let pod = job["spec"]["template"].clone().with("/apiVersion", "v1").with("/kind", "Pod");
-    pod.with("/metadata/name", format!("{name}-")).with("/metadata/ownerReferences", json!([owner]))
 }
 
 /// Each pod is created, bound, started and ready, and then its Job says so.

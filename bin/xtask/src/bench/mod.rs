@@ -2,18 +2,20 @@
 //!
 //! No pods run, so each scenario writes the Jobs' status itself.
 
+mod agents;
 mod compared;
 mod growth;
+mod nodes;
 mod table;
 mod trial;
 
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use jobset_testkit::tools;
 
 use self::table::Figure;
 use self::trial::Trial;
+use crate::target::Target;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -23,6 +25,9 @@ pub struct Options {
     /// Another controller to measure too, such as a build of upstream
     #[arg(long, value_name = "BINARY")]
     peer: Option<PathBuf>,
+    /// Measure the programs in this folder, and build nothing
+    #[arg(long, value_name = "FOLDER")]
+    bin_dir: Option<PathBuf>,
     /// Jobs in each scenario
     #[arg(long, default_value = "2000", value_parser = clap::value_parser!(i32).range(20..=10_000))]
     size: i32,
@@ -53,11 +58,20 @@ enum Scenario {
     Queue,
     /// JobSets, two and a half times the size in all, are created and deleted
     Churn,
+    /// A supervised run has an agent for each Job of the size. One worker exits, and then the leader changes
+    Agents,
+    /// One real agent passes on a flood of lines, and one endless line
+    AgentOutput,
+    /// A node under a run of 16 pods is marked, among two and a half times the size of others that keep changing
+    Nodes,
 }
 
 pub async fn run(options: &Options) -> Result<()> {
-    tools::run(tools::cargo().args(["build", "--release", "--package", "jobset-controller"]))?;
-    let ours = tools::target_folder().join("release/jobset-controller");
+    let folder = match &options.bin_dir {
+        Some(folder) => folder.clone(),
+        None => Target::HOST_LINUX.build(&["jobset-controller", "jobset-agent"])?,
+    };
+    let ours = folder.join("jobset-controller");
     let controllers: Vec<&Path> = std::iter::once(&ours).chain(&options.peer).map(PathBuf::as_path).collect();
     let turns = controllers.repeat(options.runs.into());
     println!("{}", table::head(options.peer.is_some()));
@@ -82,6 +96,9 @@ async fn measure(scenario: Scenario, turns: &[&Path], size: i32) -> Result<Vec<V
         Scenario::StartLarge => on_fresh_clusters(turns, size * 10, growth::start).await,
         Scenario::Idle => on_fresh_clusters(turns, size, growth::idle).await,
         Scenario::Queue => on_fresh_clusters(turns, size / 2, growth::queue).await,
+        Scenario::Agents => on_fresh_clusters(turns, size, agents::restart).await,
+        Scenario::AgentOutput => on_fresh_clusters(turns, size, agents::output).await,
+        Scenario::Nodes => on_fresh_clusters(turns, size * 5 / 2, nodes::watch).await,
         Scenario::Churn => on_fresh_clusters(turns, size / 4, growth::churn).await,
     }
 }

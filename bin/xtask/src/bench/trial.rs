@@ -18,10 +18,10 @@ const LATENCY: Duration = Duration::from_millis(10);
 const PATIENCE: Duration = Duration::from_mins(30);
 
 pub struct Trial {
-    controller: Controller,
-    setup: ControllerSetup,
+    pub controller: Controller,
+    pub setup: ControllerSetup,
     _relay: Relay,
-    cluster: Cluster,
+    pub cluster: Cluster,
     pub space: Space,
     /// In the audit log.
     position: u64,
@@ -34,7 +34,11 @@ impl Trial {
         let cluster = ClusterSetup::without_pods().start().await?;
         let relay = Relay::start(cluster.port, LATENCY).await?;
         let kubeconfig = cluster.kubeconfig_for(&cluster.token("controller"), relay.port)?;
-        let setup = ControllerSetup { kubeconfig: Some(kubeconfig), ..ControllerSetup::of(binary) };
+        let setup = ControllerSetup {
+            kubeconfig: Some(kubeconfig),
+            supervises: binary.ends_with("jobset-controller"),
+            ..ControllerSetup::of(binary)
+        };
         let controller = setup.start(&cluster).await?;
         let space = cluster.namespace("bench").await?;
         Ok(Self { controller, setup, _relay: relay, cluster, space, position: 0, writes: 0, refused_writes: 0 })
@@ -149,4 +153,31 @@ pub async fn create_all(space: &Space, indexes: Range<i32>, model: &Value) -> Re
 
 pub async fn for_each(indexes: Range<i32>, action: impl AsyncFn(i32) -> Result<()>) -> Result<()> {
     futures::stream::iter(indexes).map(|index| action(index)).buffer_unordered(16).try_collect().await
+}
+
+/// Makes a Job's pods, as running and ready on one node, and has the Job say so.
+pub async fn run_job(space: &Space, job: &str, node: &str) -> Result<Vec<Value>> {
+    let stored = jobset_testkit::eventually(job, async || Ok(space.get("Job", job).await?)).await?;
+    let mut pods = Vec::new();
+    for index in 0..stored["spec"]["parallelism"].as_i64().unwrap_or(1) {
+        let name = format!("{job}-{index}");
+        let pod = pod_of(&stored)
+            .with("/metadata/name", &*name)
+            .with("/spec/nodeName", node)
+            .with("/spec/serviceAccountName", "default");
+        space.create(&pod.annotated(jobset_syntax::pod::COMPLETION_INDEX, &index.to_string())).await?;
+        let status =
+            serde_json::json!({"status": {"phase": "Running", "conditions": [{"type": "Ready", "status": "True"}]}});
+        pods.push(space.patch("Pod", &format!("{name}/status"), &status).await?);
+    }
+    space.set_job(job, "ready").await?;
+    Ok(pods)
+}
+
+/// A pod as the Job controller would make it, with a name that lacks its suffix.
+pub fn pod_of(job: &Value) -> Value {
+    let name = jobset_syntax::json::text(&job["metadata"]["name"]);
+    let owner = serde_json::json!({"apiVersion": "batch/v1", "kind": "Job", "name": name, "uid": job["metadata"]["uid"], "controller": true});
+    let pod = job["spec"]["template"].clone().with("/apiVersion", "v1").with("/kind", "Pod");
+    pod.with("/metadata/name", format!("{name}-")).with("/metadata/ownerReferences", serde_json::json!([owner]))
 }

@@ -30,6 +30,7 @@ pub async fn run(options: &Options) -> Result<()> {
     image::build(image::TAG, &[crate::target::Target::HOST_LINUX])?;
     // Now, while there is still a network.
     tools::binary("kubectl-jobset")?;
+    tools::program("helm")?;
     // So that it changes nothing on the host, and leaves nothing behind.
     let mut isolated = Command::new("unshare");
     isolated.args(["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]);
@@ -47,7 +48,9 @@ async fn check() -> Result<()> {
         let status = complete(&cluster, &space, "restart.yaml", "restart").await?;
         ensure!(status["restarts"] == 1, "it should have restarted once: {status}");
         println!("ok: a failing container restarted its JobSet");
-        in_place(&cluster, &space).await
+        in_place(&cluster, &space).await?;
+        install_chart(&cluster).await?;
+        supervised(&cluster, &space).await
     };
     let outcome = outcome.await;
     if outcome.is_err() {
@@ -87,6 +90,22 @@ async fn install(cluster: &Cluster) -> Result<()> {
     Ok(())
 }
 
+/// In place of the manifests. It has two replicas too, so an agent may first reach the one that does not lead.
+async fn install_chart(cluster: &Cluster) -> Result<()> {
+    tools::output(cluster.command("kubectl")?.args(["delete", "-k", "deploy"]))?;
+    tools::output(cluster.command("helm")?.args([
+        "install",
+        "jobset",
+        "deploy/chart",
+        "-n",
+        "jobset-system",
+        "--wait",
+    ]))?;
+    cluster.namespace("default").await?.await_admission().await?;
+    println!("ok: two replicas run from the chart");
+    Ok(())
+}
+
 /// Returns its last status.
 async fn complete(cluster: &Cluster, space: &Space, example: &str, name: &str) -> Result<serde_json::Value> {
     tools::output(cluster.command("kubectl")?.args(["apply", "-f", &format!("examples/{example}")]))?;
@@ -120,5 +139,18 @@ async fn in_place(cluster: &Cluster, space: &Space) -> Result<()> {
         items(&pods["items"]).iter().map(|pod| &pod["status"]["containerStatuses"][0]["restartCount"]).collect();
     ensure!(restarts == [&json!(1); 2], "two pods should have restarted once each, not {restarts:?}");
     println!("ok: the agent restarted both workers in their pods");
+    Ok(())
+}
+
+async fn supervised(cluster: &Cluster, space: &Space) -> Result<()> {
+    let status = complete(cluster, space, "supervised.yaml", "supervised").await?;
+    let causes: Vec<_> = items(&status["attempts"]).iter().map(|attempt| attempt["cause"].as_str()).collect();
+    ensure!(
+        causes == [Some("Error"), Some("Stalled"), None] && status["progress"]["step"] == 60,
+        "its status is {status}"
+    );
+    let pods = space.names("Pod").await?.iter().filter(|name| name.starts_with("supervised-")).count();
+    ensure!(pods == 3, "its three pods should have stayed, and there are {pods}");
+    println!("ok: a supervised run came through a crash and a hang in the same pods");
     Ok(())
 }

@@ -3,7 +3,7 @@
 //! A resume replaces the scheduling fields that came from the template, and keeps what others have
 //! added. A Job without a record of its scheduling_hash only gains fields.
 
-use jobset_api::{Feature, keys};
+use jobset_api::{Feature, keys, supervision};
 use jobset_syntax::json::{items, text};
 use serde_json::{Map, Value, json};
 
@@ -73,8 +73,12 @@ impl Resume {
     }
 
     fn resize(&mut self, current: &Value, wanted: &Value) {
+        let worker = &wanted["spec"]["containers"][supervision::worker_of(wanted).unwrap_or(0)];
+        let installer =
+            json!({"name": supervision::INIT_CONTAINER, "resources": supervision::resources_of_installer(worker)});
         for (path, container) in containers(current) {
-            let Some((_, model)) = containers(wanted).find(|(_, model)| model["name"] == container["name"]) else {
+            let mut models = containers(wanted).map(|(_, model)| model).chain([&installer]);
+            let Some(model) = models.find(|model| model["name"] == container["name"]) else {
                 continue;
             };
             if amounts(&container["resources"]) != amounts(&model["resources"]) {

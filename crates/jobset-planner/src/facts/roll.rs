@@ -7,7 +7,6 @@ use jobset_api::JobSetStatus;
 use jobset_api::protocol::{Round, Work};
 use k8s_openapi::jiff::Timestamp;
 
-use crate::facts::clocks;
 use crate::facts::sort::Sorted;
 use crate::facts::stage::{Slot, Stage};
 use crate::model::agent::Agent;
@@ -122,7 +121,7 @@ impl<'a> Roll<'a> {
     /// Whether missing agents may be what keeps the run from working.
     pub(super) fn is_silent(&self, now: Timestamp) -> bool {
         let is_heard = self.started().any(|(agent, _)| agent.connected_since.is_some());
-        !is_heard || self.last_progress.is_none_or(|latest| clocks::after(latest, RECENT) < now)
+        !is_heard || self.last_progress.is_none_or(|latest| latest.checked_add(RECENT).is_ok_and(|end| end < now))
     }
 }
 
@@ -179,9 +178,6 @@ impl Member<'_> {
             return None;
         }
         let created = Timestamp::from_second(self.pod.created).ok();
-        Some(clocks::after(
-            created.max(observed.first_seen).max(self.agent.map(|agent| agent.heard_at))?,
-            TIME_TO_CONNECT,
-        ))
+        created.max(observed.first_seen).max(self.agent.map(|agent| agent.heard_at))?.checked_add(TIME_TO_CONNECT).ok()
     }
 }

@@ -37,9 +37,12 @@ pub struct Plan {
     pub watches_nodes: bool,
     /// Its status tells of a failure that the pods have yet to show, and is worth delaying for a moment.
     pub awaits_cause: bool,
-    /// What the agents are to do. Unset while a decision waits to be stored, when their orders stand.
+    /// What the agents are to do.
     #[doc(hidden)]
-    pub orders: Option<Orders>,
+    pub orders: Orders,
+    /// Its status has a decision that is not stored yet, so the agents keep the orders that they have.
+    #[doc(hidden)]
+    pub orders_stand: bool,
     /// The tombstones whose outcomes no longer count, and whose names must be free again.
     pub void_tombstones: Vec<Arc<str>>,
 }

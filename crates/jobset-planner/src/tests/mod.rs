@@ -1,6 +1,7 @@
 //! Tables of decisions. Jobs are written as `"a-0:ready b-1:failed,attempt=1"`, and actions as `"create a-0"`.
 
 mod causes;
+mod disruptions;
 mod ends;
 mod gangs;
 mod kueue;
@@ -11,6 +12,7 @@ mod recovery;
 mod reporting;
 mod results;
 mod scaling;
+mod supervision;
 mod suspension;
 
 use jobset_api::{FeatureGates, JobSet, JobSetStatus};
@@ -208,6 +210,8 @@ impl Case {
             Action::DeleteJob(job) => format!("delete {}", job.uid),
             Action::SetJobTtl { job, seconds } => format!("expire {} in {seconds}", job.uid),
             Action::EvictPod(pod) => format!("evict {}", pod.name),
+            Action::KeepPod { pod, .. } => format!("keep {}", pod.name),
+            Action::DiscardPod(pod) => format!("discard {}", pod.name),
             Action::ForceDeletePod(pod) => format!("force {}", pod.name),
             Action::StopPods(jobs) => {
                 format!("stop {}", jobs.iter().map(|job| &*job.uid).collect::<Vec<_>>().join(" "))

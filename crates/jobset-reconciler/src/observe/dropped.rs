@@ -99,17 +99,17 @@ impl Dropped {
 
 impl std::fmt::Display for Dropped {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&Vec::from_iter(self.0.iter().map(String::as_str)).join(", "))
+        f.write_str(&self.0.iter().map(String::as_str).collect::<Vec<_>>().join(", "))
     }
 }
 
 fn copy(path: &str, source: &Value, target: &mut Value) {
     match (target, path.split_once('.')) {
         (Value::Array(all), _) => {
-            all.iter_mut().enumerate().for_each(|(position, each)| copy(path, &source[position], each))
+            all.iter_mut().enumerate().for_each(|(position, each)| copy(path, &source[position], each));
         }
         (Value::Object(target), Some((field, rest))) => {
-            target.get_mut(field).into_iter().for_each(|each| copy(rest, &source[field], each))
+            target.get_mut(field).into_iter().for_each(|each| copy(rest, &source[field], each));
         }
         (Value::Object(target), None) => match source.get(path) {
             Some(value) => drop(target.insert(path.to_owned(), value.clone())),

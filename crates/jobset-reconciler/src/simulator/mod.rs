@@ -10,6 +10,7 @@
 //! | `world`, `workers`, `user` | Everyone but the controller |
 //! | `truth`, `invariants/` | What really happened, and what must hold of it |
 //! | `run`, `history` | One run, and the lines that tell of it |
+//! | `story/` | Long runs that meet one incident at a time: drains, bad nodes, and all that befalls a supervised run |
 //! | `conformance`, `episodes`, `scripts` | The model beside a real API server, and stories too rare for a seed |
 
 mod conformance;
@@ -23,6 +24,7 @@ mod scenario;
 mod scripts;
 mod server;
 mod store;
+mod story;
 mod truth;
 mod user;
 mod workers;

@@ -2,7 +2,7 @@
 //!
 //! It is kept here so that the examples, which people copy, hold nothing but what a real cluster reads.
 
-use super::simulate::{EXIT_CODE, FAIL_AFTER, FAILING_ATTEMPTS, FAILING_INDEX, FAILING_JOB, RUN_FOR};
+use super::simulate::{EXIT_CODE, FAIL_AFTER, FAILING_ATTEMPTS, FAILING_INDEX, FAILING_JOB, FAULTS, RUN_FOR, STEPS};
 
 type Script = &'static [(&'static str, &'static str)];
 
@@ -21,6 +21,7 @@ pub(super) fn setting(jobset: &str, stage: &str, key: &str) -> Option<&'static s
         ("quorum", "trainers") => {
             &[(RUN_FOR, "15"), (EXIT_CODE, "137"), (FAILING_JOB, "2"), (FAILING_ATTEMPTS, "1"), (FAIL_AFTER, "6")]
         }
+        ("supervised", "trainers") => &[(FAULTS, "crash hang"), (STEPS, "60")],
         ("weeks", "trainers") => &[(RUN_FOR, "4"), (EXIT_CODE, "137"), (FAILING_ATTEMPTS, "3"), (FAILING_INDEX, "1")],
         _ => &[],
     };

@@ -1,5 +1,6 @@
 //! Simulated nodes: what a kubelet and a storage provisioner would tell the API server.
 
+mod agents;
 mod examples;
 mod logs;
 mod script;
@@ -20,8 +21,10 @@ use serde_json::{Value, json};
 use tokio::sync::oneshot;
 use tokio::time::Instant;
 
+use self::agents::Agents;
 use self::script::State;
 use crate::api::connect;
+use crate::processes::Spawner;
 use crate::{Api, free_port};
 
 /// Two to a rack, under the label `example.com/rack`.
@@ -34,7 +37,7 @@ pub(crate) struct Nodes {
 }
 
 /// The nodes get their own thread, so that they outlive the runtime of the test that started them.
-pub(crate) async fn start(kubeconfig: PathBuf) -> Result<Nodes> {
+pub(crate) async fn start(kubeconfig: PathBuf, spawner: Spawner) -> Result<Nodes> {
     let api = connect(&kubeconfig).await?;
     let port = free_port();
     for index in 0..NODES {
@@ -46,7 +49,7 @@ pub(crate) async fn start(kubeconfig: PathBuf) -> Result<Nodes> {
         runtime.block_on(async {
             tokio::select! {
                 _ = stopped => {}
-                Err(error) = async { run(connect(&kubeconfig).await?, port).await } => {
+                Err(error) = async { run(connect(&kubeconfig).await?, port, spawner).await } => {
                     eprintln!("the simulated nodes have stopped: {error:#}");
                 }
             }
@@ -71,7 +74,7 @@ fn node(index: u32, kubelet_port: u16) -> Value {
     })
 }
 
-async fn run(api: Api, port: u16) -> Result<()> {
+async fn run(api: Api, port: u16, spawner: Spawner) -> Result<()> {
     let (pods, pod_writer) = reflector::store::<Pod>();
     let (claims, claim_writer) = reflector::store::<PersistentVolumeClaim>();
     let all = watcher::Config::default();
@@ -79,9 +82,10 @@ async fn run(api: Api, port: u16) -> Result<()> {
     let claim_watch = watcher(kube::Api::all(api.client.clone()), all).default_backoff().reflect(claim_writer);
     let kubelet = async {
         let mut running = HashMap::new();
+        let mut agents = Agents::new(spawner);
         let mut provisioned = HashSet::new();
         loop {
-            tick(&api, &pods, &mut running).await;
+            tick(&api, &pods, &mut running, &mut agents).await;
             provision(&api, &claims, &mut provisioned).await;
             tokio::time::sleep(TICK).await;
         }
@@ -93,28 +97,37 @@ async fn run(api: Api, port: u16) -> Result<()> {
 }
 
 /// `running` has, by UID, when each pod arrived and the state last reported for it.
-async fn tick(api: &Api, pods: &Store<Pod>, running: &mut HashMap<String, (Instant, Option<State>)>) {
+async fn tick(
+    api: &Api,
+    pods: &Store<Pod>,
+    running: &mut HashMap<String, (Instant, Option<State>)>,
+    agents: &mut Agents,
+) {
     let mut pods = pods.state();
     pods.retain(|pod| {
         pod.spec.as_ref().and_then(|spec| spec.node_name.as_ref()).is_some_and(|node| node.starts_with("simulated-"))
     });
+    let of_agents = agents.tick(api, &pods).await;
     let mut before = std::mem::take(running);
     let steps = pods.iter().map(|pod| {
         let uid = pod.uid().unwrap_or_default();
         let (arrived, reported) = before.remove(&uid).unwrap_or((Instant::now(), None));
-        async move { (uid, (arrived, advance(api, pod, arrived.elapsed(), reported).await.unwrap_or(reported))) }
+        let state = of_agents.get(&uid).copied().or_else(|| script::state(pod, arrived.elapsed(), reported));
+        async move { (uid, (arrived, advance(api, pod, state, reported).await.unwrap_or(reported))) }
     });
     *running = futures::stream::iter(steps).buffer_unordered(16).collect().await;
 }
 
-async fn advance(api: &Api, pod: &Pod, age: Duration, reported: Option<State>) -> kube::Result<Option<State>> {
-    let Some(state) = script::state(pod, age, reported) else { return Ok(reported) };
+async fn advance(api: &Api, pod: &Pod, state: Option<State>, reported: Option<State>) -> kube::Result<Option<State>> {
+    let Some(state) = state else { return Ok(reported) };
     let namespace = pod.namespace().unwrap_or_default();
     let name = pod.name_any();
     if Some(state) != reported {
         let patch = json!({"metadata": {"uid": pod.uid()}, "status": script::status(pod, state)});
         api.patch(&format!("/api/v1/namespaces/{namespace}/pods/{name}/status"), &patch).await?;
-    } else if pod.metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0) {
+    } else if pod.metadata.deletion_grace_period_seconds.is_some_and(|seconds| seconds > 0)
+        && matches!(state, State::Exited(_))
+    {
         let preconditions = kube::api::Preconditions { uid: pod.uid(), resource_version: None };
         let now = DeleteParams::default().grace_period(0).preconditions(preconditions);
         kube::Api::<Pod>::namespaced(api.client.clone(), &namespace).delete(&name, &now).await?;

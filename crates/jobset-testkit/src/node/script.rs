@@ -27,14 +27,17 @@ pub(super) enum State {
     Exited(i32),
 }
 
+/// One of the pod's annotations, or what an example is taken to have there.
+pub(super) fn setting<'a>(pod: &'a Pod, key: &str) -> Option<&'a str> {
+    let annotation = |key: &str| pod.annotations().get(key).map(String::as_str);
+    annotation(key)
+        .or_else(|| examples::setting(annotation(keys::JOBSET_NAME)?, annotation(keys::REPLICATED_JOB_NAME)?, key))
+}
+
 /// `None` when the node has nothing to say.
 pub(super) fn state(pod: &Pod, age: Duration, reported: Option<State>) -> Option<State> {
     let spec = pod.spec.as_ref()?;
-    let annotations = pod.annotations();
-    let annotation = |key: &str| annotations.get(key).map(String::as_str);
-    let of_example =
-        |key: &str| examples::setting(annotation(keys::JOBSET_NAME)?, annotation(keys::REPLICATED_JOB_NAME)?, key);
-    let setting = |key: &str| annotation(key).or_else(|| of_example(key));
+    let setting = |key: &str| setting(pod, key);
     let number = |key: &str| setting(key).and_then(|text| text.parse::<f64>().ok());
     let is_deleted = pod.metadata.deletion_timestamp.is_some();
     match (setting(simulate::STUCK), reported) {

@@ -8,8 +8,9 @@ use crate::verdict::Verdict;
 
 pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     let Some(names) = &subject.options.supervise else {
+        let is_set = |key| subject.jobset.annotation(key).is_some_and(|value| value != "None");
         for key in [keys::PROGRESS_PATTERN, keys::STALL_TIMEOUT] {
-            if subject.jobset.annotation(key).is_some_and(|value| value != "None") {
+            if is_set(key) && !is_set(keys::SUPERVISE) {
                 verdict
                     .warn(format!("metadata.annotations[{key}]"), format!("has no effect without {}", keys::SUPERVISE));
             }

@@ -98,6 +98,8 @@ fn of_worker<'r, 'a>(crew: &'r Crew<'a>, member: Member<'a>) -> Option<Failure<'
             (killing.and_then(time_of), killing)
         }
         None if member.is_connected() || agent.report.leaving.is_some() => return None,
+        // Then it is a lost pod, whatever its container exited with.
+        None if member.pod.deletion.is_some() || member.pod.disruption().is_some() => return None,
         None => {
             let killing = killings.find(|trouble| trouble.at.second >= agent.heard_at.as_second())?;
             (time_of(killing), Some(killing))

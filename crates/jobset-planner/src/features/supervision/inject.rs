@@ -3,8 +3,8 @@
 use jobset_api::keys;
 use jobset_api::protocol::{AUDIENCE, AUTHORITY_FILE, CREDENTIALS, HOME, TOKEN_FILE};
 use jobset_api::supervision::{self, CREDENTIALS_VOLUME, HOME_VOLUME, INIT_CONTAINER};
-use jobset_syntax::json::{append, fields, items, object_at};
-use serde_json::{Map, Value, json};
+use jobset_syntax::json::{self, append, items, object_at};
+use serde_json::{Value, json};
 
 use crate::settings::AgentSettings;
 
@@ -35,21 +35,11 @@ pub(super) fn into_job(job: &mut Value, agents: &AgentSettings) {
     append(object_at(spec, &[]), "volumes", credentials());
 }
 
-/// It comes first and asks for the worker's CPU and memory, so the pod's totals and its QoS class stay as they are.
+/// It comes first, before any sidecar has started.
 fn installer(worker: &Value, image: &str) -> Value {
-    let only = |object: &Value, names: &[&str]| -> Map<String, Value> {
-        fields(object)
-            .filter(|(name, _)| names.contains(&name.as_str()))
-            .map(|(name, value)| (name.clone(), value.clone()))
-            .collect()
-    };
-    let mut resources = Map::new();
-    for part in ["requests", "limits"] {
-        let amounts = only(&worker["resources"][part], &["cpu", "memory"]);
-        resources.extend((!amounts.is_empty()).then(|| (part.to_owned(), amounts.into())));
-    }
     // Whatever makes the worker admissible under a Pod Security level does the same for this container.
-    let mut security = only(&worker["securityContext"], &["runAsUser", "runAsGroup", "runAsNonRoot", "seccompProfile"]);
+    let mut security =
+        json::only(&worker["securityContext"], &["runAsUser", "runAsGroup", "runAsNonRoot", "seccompProfile"]);
     security.insert("allowPrivilegeEscalation".to_owned(), false.into());
     security.insert("readOnlyRootFilesystem".to_owned(), true.into());
     security.insert("capabilities".to_owned(), json!({"drop": ["ALL"]}));
@@ -57,7 +47,7 @@ fn installer(worker: &Value, image: &str) -> Value {
         "name": INIT_CONTAINER,
         "image": image,
         "command": ["/jobset-agent", "install", format!("{HOME}/jobset-agent")],
-        "resources": resources,
+        "resources": supervision::resources_of_installer(worker),
         "securityContext": security,
         "volumeMounts": [{"name": HOME_VOLUME, "mountPath": HOME}],
     })

@@ -8,8 +8,10 @@
 //! | `orders` | Which workers may start, and when the run has succeeded |
 //! | `failures`, `pod_failure_policy`, `stall` | What calls for a restart |
 //! | `replace` | Which pods a restart does not keep |
+//! | `end` | What a run that has failed leaves behind |
 //! | `waits` | What the message says |
 
+mod end;
 mod failures;
 mod inject;
 mod orders;
@@ -65,6 +67,10 @@ impl Feature for Failures {
     fn note_restart(&self, facts: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
         replace::note_restart(facts, remedy, draft);
     }
+
+    fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
+        end::keep_the_cause(facts, steps);
+    }
 }
 
 impl Feature for Supervision {
@@ -86,8 +92,11 @@ impl Feature for Supervision {
     }
 
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
-        if facts.resolved.options.supervise.is_none() || facts.has_ended {
+        if facts.resolved.options.supervise.is_none() {
             return;
+        }
+        if facts.has_ended {
+            return end::ask_for_stacks(facts, steps);
         }
         steps.follows_pods = true;
         waits::block_if_unable(facts, steps);

@@ -139,10 +139,13 @@ fn stop_workers_of_replaced_jobs(facts: &Facts<'_>, common: &Order, steps: &mut 
     let outdated: HashSet<&str> =
         facts.jobs.outdated.iter().filter(|job| job.is_supervised).map(|job| &*job.uid).collect();
     for pod in facts.observed.pods.values().filter(|pod| outdated.contains(&*pod.job_uid) && !pod.has_ended()) {
-        // No Job is ever in this round.
-        let round = Round { attempt: facts.status.restarts, of_job: -1 };
-        steps.orders.by_pod.insert(Arc::clone(&pod.uid), Order { round, ..common.clone() });
+        steps.orders.by_pod.insert(Arc::clone(&pod.uid), Order { round: no_round(facts), ..common.clone() });
     }
+}
+
+/// No Job is ever in this round, so any worker that is told of it stops.
+pub(super) fn no_round(facts: &Facts<'_>) -> Round {
+    Round { attempt: facts.status.restarts, of_job: -1 }
 }
 
 /// The cast to start a crew with, once it and everything that it waits for are ready.

@@ -19,6 +19,10 @@ fn running<'a>(facts: &Facts<'a>) -> impl Iterator<Item = (Place, Member<'a>)> {
 /// From when, and up to when, every running worker is known to have made no progress. Time in which an agent
 /// could not be heard does not count.
 pub(super) fn silence(facts: &Facts<'_>) -> Option<(Timestamp, Timestamp)> {
+    let mut members = facts.roll.crews.iter().flat_map(|crew| &crew.members);
+    if members.any(|member| member.pod.has_started && !member.is_connected() && !member.is_done()) {
+        return None;
+    }
     let mut from = facts.roll.last_progress;
     let mut until = None;
     for (_, member) in running(facts) {

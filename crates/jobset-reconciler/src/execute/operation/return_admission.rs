@@ -19,6 +19,7 @@ use crate::transport::retry::backoff;
 
 /// After this many lists that still show the Workload, the wait is reported.
 const MAX_LISTS: u32 = 10;
+const SECOND_LOOK_AFTER: Duration = Duration::from_secs(2);
 
 #[derive(Debug)]
 struct ReturnAdmission {
@@ -29,6 +30,7 @@ struct ReturnAdmission {
     /// The UID of the Workload that has been deleted.
     deleted: Option<String>,
     is_deleting: bool,
+    has_found_nothing_reclaimed: bool,
     lists: u32,
 }
 
@@ -39,7 +41,15 @@ pub(super) fn start(key: &Key, cached: &Cached) -> Started {
         return None;
     }
     let selector = queue::workload_selector(jobset);
-    let operation = ReturnAdmission { attempt, selector, version: 0, deleted: None, is_deleting: false, lists: 0 };
+    let operation = ReturnAdmission {
+        attempt,
+        selector,
+        version: 0,
+        deleted: None,
+        is_deleting: false,
+        has_found_nothing_reclaimed: false,
+        lists: 0,
+    };
     let request = operation.list(key);
     Some((Box::new(operation), request))
 }
@@ -69,6 +79,15 @@ impl ReturnAdmission {
         let Some(admitted) = workloads.iter().find(|workload| workload["status"]["admission"].is_object()) else {
             return self.finish(context);
         };
+        // Kueue reclaims nothing if its gate `ReclaimablePods` is off. It may also just be about to, so we look twice.
+        if items(&admitted["status"]["reclaimablePods"]).is_empty() {
+            let has_looked_before = std::mem::replace(&mut self.has_found_nothing_reclaimed, true);
+            return if has_looked_before {
+                self.finish(context)
+            } else {
+                Outcome::Next(self.list(context.key), SECOND_LOOK_AFTER)
+            };
+        }
         self.deleted = Some(uid_of(admitted));
         self.is_deleting = true;
         let target = self.resource().named(context.key.namespace(), text(&admitted["metadata"]["name"]));

@@ -27,12 +27,16 @@ pub(super) fn keep(key: &Key, cached: &Cached, action: &Action, pod: &Child, att
     let owner = json!({"apiVersion": JobSet::API_VERSION, "kind": JobSet::KIND, "name": key.name(), "uid": uid});
     // With none of its labels left, no Service, scheduler or queue takes it for one of the run's pods.
     let labels = json!({keys::KEPT_FOR: uid, keys::KEPT_FROM_ATTEMPT: attempt.to_string()});
-    let patch = json!([
-        {"op": "add", "path": "/metadata/uid", "value": &*pod.uid},
-        {"op": "add", "path": "/metadata/ownerReferences", "value": [owner]},
-        {"op": "add", "path": "/metadata/labels", "value": labels},
-    ]);
-    let request = Resource::Pods.named(key.namespace(), &pod.name).json_patch(&patch);
+    let mut patch = vec![
+        json!({"op": "add", "path": "/metadata/uid", "value": &*pod.uid}),
+        json!({"op": "add", "path": "/metadata/ownerReferences", "value": [owner]}),
+        json!({"op": "add", "path": "/metadata/labels", "value": labels}),
+    ];
+    // A supervised pod outlives its worker. A deadline is the one way to stop a pod and keep its log.
+    if cached.observed.pods.get(&pod.name).is_some_and(|cached| !cached.has_ended()) {
+        patch.push(json!({"op": "add", "path": "/spec/activeDeadlineSeconds", "value": 1}));
+    }
+    let request = Resource::Pods.named(key.namespace(), &pod.name).json_patch(&patch.into());
     start(cached, action, Request { timeout: KEEP_TIMEOUT, ..request })
 }
 

@@ -100,8 +100,8 @@ impl Runner {
             if has_found_companions {
                 continue;
             }
-            if let Some(orders) = plan.orders.take() {
-                self.pass_on(orders, key, shared);
+            if !plan.orders_stand {
+                self.pass_on(std::mem::take(&mut plan.orders), key, shared);
             }
             self.note_handoff(&plan, key, shared);
             self.load(std::mem::take(&mut plan.actions), key, shared, now.monotonic);

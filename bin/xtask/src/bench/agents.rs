@@ -1,0 +1,177 @@
+//! What agents cost the controller, how fast they restart, and what one costs its worker.
+
+use std::cell::{Cell, RefCell};
+use std::process::{Command as Program, Stdio};
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use futures::future::join_all;
+use jobset_api::keys;
+use jobset_api::protocol::{AUTHORITY_FILE, Command, Exit, HEARTBEAT, Progress, Report, State, TOKEN_FILE, Work};
+use jobset_testkit::fixtures::{Edit, stage, supervised};
+use jobset_testkit::{Dialer, Line, agent_token, eventually_within};
+use tokio::sync::Notify;
+use tokio::time::{Instant, sleep};
+
+use super::table::Unit::{Count, Mebibytes, Seconds};
+use super::table::{Figure, grouped};
+use super::trial::{Trial, for_each, run_job};
+
+const PODS_PER_JOB: i32 = 4;
+const PATIENCE: Duration = Duration::from_mins(5);
+
+/// Agents that are tasks of this process. Their workers start and stop in no time.
+#[derive(Default)]
+struct Fleet {
+    connected: Cell<usize>,
+    starts: Cell<usize>,
+    crash: Notify,
+}
+
+impl Fleet {
+    async fn agent(&self, dialer: &Dialer, token: &str) {
+        let mut report = Report::default();
+        loop {
+            if let Ok(line) = dialer.connect(token).await {
+                self.connected.set(self.connected.get() + 1);
+                self.obey(line, &mut report).await;
+                self.connected.set(self.connected.get() - 1);
+            }
+            sleep(Duration::from_millis(fastrand::u64(500..2000))).await;
+        }
+    }
+
+    async fn obey(&self, mut line: Line, report: &mut Report) -> Option<()> {
+        loop {
+            tokio::select! {
+                order = line.order() => {
+                    let order = order?;
+                    if report.round.replace(order.round) != Some(order.round) {
+                        report.state = State::Waiting;
+                    }
+                    if let (Command::Run(launch), State::Waiting) = (order.command, &report.state) {
+                        let progress = Some(Progress { step: Some(1), ..Progress::default() });
+                        report.state = State::Started(Box::new(Work { cast: launch.cast, progress, ..Work::default() }));
+                        self.starts.set(self.starts.get() + 1);
+                    }
+                }
+                () = self.crash.notified() => if let State::Started(work) = &mut report.state {
+                    work.exit = Some(Exit { code: Some(1), ..Exit::default() });
+                },
+                () = sleep(HEARTBEAT) => {}
+            }
+            line.report(report).await.ok()?;
+        }
+    }
+}
+
+/// The seconds until a count has come to `wanted`.
+async fn time_until(count: &Cell<usize>, wanted: usize) -> Result<f64> {
+    let began = Instant::now();
+    while count.get() != wanted {
+        anyhow::ensure!(began.elapsed() < PATIENCE, "only {} of {wanted} agents got there", count.get());
+        sleep(Duration::from_millis(2)).await;
+    }
+    Ok(began.elapsed().as_secs_f64())
+}
+
+/// Starts a supervised JobSet and its pods, and returns their tokens.
+async fn start(trial: &mut Trial, jobs: i32, pods: i32) -> Result<Vec<String>> {
+    trial.register_as_installed()?;
+    let space = trial.space.clone();
+    space.create(&supervised("js", [stage("w", jobs).pods(pods)]).annotated(keys::MAX_RESTARTS, "9")).await?;
+    let tokens = RefCell::new(Vec::new());
+    let run = async |index| {
+        for pod in run_job(&space, &format!("js-w-{index}"), "node").await? {
+            let token = agent_token(&space.api, &pod).await?;
+            tokens.borrow_mut().push(token);
+        }
+        Ok(())
+    };
+    for_each(0..jobs, run).await?;
+    trial.settle().await?;
+    Ok(tokens.into_inner())
+}
+
+pub async fn restart(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
+    let tokens = start(trial, size / PODS_PER_JOB, PODS_PER_JOB).await?;
+    let count = tokens.len();
+    let dialer = Dialer::new(&trial.cluster, trial.controller.webhook_port)?;
+    let fleet = Fleet::default();
+    let memory_before = trial.process().memory_mib()?;
+    let measure = async {
+        time_until(&fleet.starts, count).await?;
+        trial.space.await_status("js", "/phase", "Running").await?;
+        trial.settle().await?;
+        let writes_before = trial.writes;
+        fleet.crash.notify_one();
+        let restart = time_until(&fleet.starts, 2 * count).await?;
+        trial.settle().await?;
+        let writes = trial.writes - writes_before;
+        let memory = (trial.process().memory_mib()? - memory_before) * 1024.0 / f64::from(size);
+
+        trial.controller.restart(&trial.cluster)?;
+        let lost = time_until(&fleet.connected, 0).await?;
+        Ok(vec![
+            Seconds.figure(format!("{} agents: from one exit until all have started again", grouped(size)), restart),
+            Count.figure("API writes for that, up to the next step", writes),
+            Count.figure("The controller's KiB for each agent", memory),
+            Seconds.figure("All connected to a new controller", lost + time_until(&fleet.connected, count).await?),
+        ])
+    };
+    tokio::select! {
+        figures = measure => figures,
+        _ = join_all(tokens.iter().map(|token| fleet.agent(&dialer, token))) => anyhow::bail!("the agents have stopped"),
+    }
+}
+
+pub async fn output(trial: &mut Trial, _: i32) -> Result<Vec<Figure>> {
+    let token = start(trial, 1, 1).await?.pop().context("there is no pod")?;
+    let folder = tempfile::tempdir()?;
+    std::fs::write(folder.path().join(TOKEN_FILE), token)?;
+    std::fs::copy(trial.cluster.file("ca.crt"), folder.path().join(AUTHORITY_FILE))?;
+    let loads = [
+        (
+            "lines that do not match",
+            "yes 'INFO loader: read shard 1234 of the training set, with 4096 samples, in 12 ms'",
+        ),
+        ("lines that match", "yes 'step 1234/9999 loss 0.123'"),
+        ("one line", "cat /dev/zero"),
+    ];
+    let floods: Vec<String> = loads
+        .iter()
+        .enumerate()
+        .map(|(number, (_, load))| format!("{load} | head -c 1000000000; touch after-{number}"))
+        .collect();
+    let mut agent = Program::new(trial.setup.binary.with_file_name("jobset-agent"));
+    agent.args(["supervise", &format!("https://127.0.0.1:{}", trial.controller.webhook_port), "1", "--", "sh", "-c"]);
+    agent.arg(format!("touch before; {}; sleep 5", floods.join("; "))).current_dir(folder.path());
+    agent
+        .env("JOBSET_AGENT_HOME", ".")
+        .env("JOBSET_AGENT_CREDENTIALS", ".")
+        .stdout(Stdio::null())
+        .stderr(Stdio::null());
+    let mut agent = agent.spawn()?;
+
+    let time_of = async |file: &str| {
+        eventually_within(PATIENCE, file, async || Ok(folder.path().join(file).metadata()?.modified()?)).await
+    };
+    let mut figures = Vec::new();
+    let mut before = time_of("before").await?;
+    for (number, (name, _)) in loads.iter().enumerate() {
+        let after = time_of(&format!("after-{number}")).await?;
+        figures.push(
+            Count.figure(
+                format!("The agent's MB a second: {name}"),
+                1000.0 / after.duration_since(before)?.as_secs_f64(),
+            ),
+        );
+        before = after;
+    }
+    let status = std::fs::read_to_string(format!("/proc/{}/status", agent.id()))?;
+    let peak =
+        status.lines().find_map(|line| line.strip_prefix("VmHWM:")?.trim().strip_suffix(" kB")?.parse::<f64>().ok());
+    figures.push(Mebibytes.figure("The agent's peak memory", peak.context("it has no peak")? / 1024.0));
+    agent.wait()?;
+    Ok(figures)
+}

@@ -1,0 +1,260 @@
+//! Agents are written as `"p:0,step=5 q:0,exit=1"`: a pod, the attempt that its agent knows of, and what it reports.
+
+use jobset_api::protocol::{Cast, Command, Exit, Progress, Report, Round, State, Work};
+use jobset_api::{Reason, keys};
+
+use super::*;
+use crate::AgentSettings;
+use crate::model::agent::Agent;
+use crate::model::key::fingerprint;
+
+const JOBS: &str = "a-0:ready a-1:ready";
+const PODS: &str = "p:a-0,ready q:a-1,ready";
+
+fn run_of(stages: impl IntoIterator<Item = Value>) -> Value {
+    let run = fixtures::supervised("js", stages).with("/spec/network/enableDNSHostnames", false);
+    run.with("/metadata/uid", "own").annotated(keys::MAX_RESTARTS, "5")
+}
+
+fn run() -> Value {
+    run_of([stage("a", 2)])
+}
+
+fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
+    let mut traits = traits.split(',');
+    let mut round = Round { attempt: traits.next().unwrap().parse().unwrap(), of_job: 0 };
+    let mut work = Work { cast: Cast { world_size, newest_pod: NOW - 9999 }, started: 3_600_000, ..Work::default() };
+    let mut agent = Agent { heard_at: now, connected_since: Some(at(-9000)), ..Agent::default() };
+    let mut state = None;
+    for (what, value) in traits.map(|each| each.split_once('=').unwrap_or((each, "0"))) {
+        let number: i32 = value.parse().unwrap();
+        let millis = u64::try_from(number).unwrap() * 1000;
+        match what {
+            "waiting" => state = Some(State::Waiting),
+            "stopping" | "stuck" => {
+                state = Some(State::Stopping { attempt: round.attempt - 1, is_stuck: what == "stuck" })
+            }
+            "step" => {
+                work.progress =
+                    Some(Progress { step: Some(number.into()), first: Some((number.into(), 0)), ..Progress::default() })
+            }
+            "quiet" => work.progress.as_mut().unwrap().at = millis,
+            "exit" => {
+                work.exit =
+                    Some(Exit { code: Some(number), last_lines: "a\nKeyError: b".to_owned(), ..Exit::default() })
+            }
+            "ago" => work.exit.as_mut().unwrap().at = millis,
+            "killed" => work.exit = Some(Exit::default()),
+            "stopped" => work.has_stopped_process = true,
+            "own" => round.of_job = number,
+            "away" => agent.connected_since = None,
+            "back" => agent.connected_since = Some(now),
+            _ => assert_eq!(what, "running"),
+        }
+    }
+    agent.report =
+        Report { round: Some(round), state: state.unwrap_or(State::Started(Box::new(work))), ..Report::default() };
+    agent
+}
+
+impl Case {
+    fn supervised(jobset: Value) -> Self {
+        let mut case = Self::of(jobset);
+        let mut agents = AgentSettings::new("agent", "https://controller");
+        agents.authority = "pem".to_owned();
+        case.observed.settings.agents = Some(agents.into());
+        case.renders_jobs();
+        case.pods(PODS).hear("");
+        case
+    }
+
+    fn training(jobset: Value) -> Self {
+        let mut case = Self::supervised(jobset);
+        case.hear("p:0,step=1 q:0,running");
+        assert_eq!(case.phases(), "Running: Running");
+        case
+    }
+
+    /// The orders, once the status has stopped changing.
+    fn hear(&mut self, agents: &str) -> String {
+        self.hear_beside(JOBS, agents)
+    }
+
+    fn hear_beside(&mut self, jobs: &str, agents: &str) -> String {
+        let world_size = self.jobset.spec.total_jobs();
+        let all = agents.split_whitespace().map(|each| each.split_once(':').unwrap());
+        self.observed.agents = all.map(|(pod, traits)| (pod.into(), agent(traits, self.now, world_size))).collect();
+        self.observed.pods.values_mut().for_each(|pod| pod.authority = fingerprint("pem"));
+        self.settle(jobs);
+        let orders = self.plan(jobs).orders.by_pod;
+        let words = orders.iter().map(|(pod, order)| match &order.command {
+            Command::Run(launch) => format!("{pod}:{} as {}", order.round.attempt, launch.rank),
+            command => format!("{pod}:{} {command:?}", order.round.attempt),
+        });
+        words.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The end, or else the restarts, those that are charged, and the first attempt's cause and pod.
+    fn record(&self) -> String {
+        let (status, cause) = (self.status(), &self.status().attempts[0].cause);
+        let kind = cause.kind.map_or("-".to_owned(), |kind| kind.to_string());
+        let counts =
+            format!("{} {} {kind} {}", status.restarts, status.charged_restarts(), cause.pod.as_deref().unwrap_or("-"));
+        if self.end().is_empty() { counts } else { self.end().to_owned() }
+    }
+}
+
+#[test]
+fn workers_start_together_and_only_once_every_earlier_one_has_stopped() {
+    let mut case = Case::supervised(run());
+    let table = [
+        ("p:0,waiting", "p:0 Hold, q:0 Hold", "Pending"),
+        ("p:0,waiting q:0,waiting,away", "p:0 Hold, q:0 Hold", "Pending"),
+        ("p:0,waiting q:0,waiting", "p:0 as 0, q:0 as 1", "Pending"),
+        ("p:0,running q:0,waiting", "p:0 Hold, q:0 as 1", "Pending"),
+        ("p:0,step=1 q:0,running", "p:0 Hold, q:0 Hold", "Running"),
+        ("p:0,step=9 q:0,exit=1", "p:1 Hold, q:1 Hold", "Restarting"),
+        ("p:1,stopping q:1,waiting", "p:1 Hold, q:1 Hold", "Restarting"),
+        ("p:0,waiting q:1,waiting", "p:1 Hold, q:1 Hold", "Restarting"),
+        ("p:1,waiting q:1,waiting", "p:1 as 0, q:1 as 1", "Restarting"),
+        ("p:1,step=5 q:1,exit=0", "p:1 Hold, q:1 Hold", "Running"),
+        ("p:1,step=20,exit=0 q:1,exit=0", "p:1 Finish, q:1 Finish", "Running"),
+    ];
+    for (agents, orders, phase) in table {
+        assert_eq!([case.hear(agents), case.status().phase.unwrap().to_string()], [orders, phase], "{agents}");
+        assert_eq!(case.step(JOBS), "", "{agents}");
+    }
+    let attempts = &case.status().attempts;
+    assert_eq!((case.record().as_str(), attempts[0].steps_lost_to(&attempts[1])), ("1 1 Error q", Some(5)));
+}
+
+#[test]
+fn the_first_thing_to_go_wrong_is_the_cause_and_is_charged_once() {
+    let table = [
+        (PODS, "p:0,exit=1,ago=1 q:0,exit=1,ago=2", "1 1 Error q"),
+        (PODS, "p:0,exit=0,ago=9 q:0,exit=1", "1 1 Error q"),
+        ("p:a-0,ready q:a-1,EvictionByEvictionAPI@-2", "p:0,exit=1 q:0,running", "1 1 Evicted q"),
+        ("p:a-0,ready q:a-1,EvictionByEvictionAPI@-2", "p:0,exit=1,ago=5 q:0,running", "1 1 Error p"),
+        ("p:a-0,ready q:a-1,exit@0,oom", "p:0,running q:0,running,away", "1 1 OOMKilled q"),
+        ("p:a-0,ready q:a-1,looped@-3", "p:0,exit=1 q:0,killed", "1 1 Error q"),
+        // It was replaced while no controller was there.
+        ("p:a-0,ready r:a-1,created@-5", "p:0,running r:0,waiting", "1 1 Evicted -"),
+        (PODS, "p:0,step=2 q:0,running,away", "0 0 - -"),
+        (PODS, "p:0,step=2 q:7,exit=1", "0 0 - -"),
+        (PODS, "", "0 0 - -"),
+    ];
+    for (pods, agents, expected) in table {
+        let mut case = Case::training(run());
+        case.pods(pods).hear(agents);
+        assert_eq!(case.record(), expected, "{pods} {agents}");
+    }
+}
+
+#[test]
+fn rules_and_pod_failure_policies_see_the_exit_code_and_the_last_lines() {
+    let rule = |field: &str, value: &str| {
+        run().with("/spec/failurePolicy/rules", json!([{"action": "FailJobSet", field: [value]}]))
+    };
+    let on_exit = |action: &str, operator: &str| {
+        let rules = json!([{"action": action, "onExitCodes": {"operator": operator, "values": [42]}}]);
+        rule("onJobFailureReasons", "PodFailurePolicy")
+            .with("/spec/replicatedJobs/0/template/spec/podFailurePolicy/rules", rules)
+    };
+    let fatal = "FailJobSetFailurePolicyAction";
+    let table = [
+        (rule("onJobFailureMessagePatterns", "^exit code 42$"), fatal),
+        (rule("onJobFailureMessagePatterns", "^KeyError"), fatal),
+        (rule("onJobFailureMessagePatterns", "exit code 4$"), "1 1 Error q"),
+        (on_exit("FailJob", "In"), fatal),
+        (on_exit("FailJob", "NotIn"), "1 1 Error q"),
+        (on_exit("Ignore", "In"), "1 0 Error q"),
+        (run().annotated(keys::MAX_RESTARTS, "0"), "ReachedMaxRestarts"),
+    ];
+    for (position, (jobset, expected)) in table.into_iter().enumerate() {
+        let mut case = Case::training(jobset);
+        case.hear("p:0,running q:0,exit=42");
+        assert_eq!(case.record(), expected, "row {position}");
+    }
+}
+
+#[test]
+fn a_stall_is_silence_that_every_agent_has_witnessed() {
+    let table = [
+        ("p:0,step=2,quiet=59 q:0,running", "0 0 - -", Reason::NoProgress),
+        ("p:0,step=2,quiet=60 q:0,running", "1 1 Stalled -", Reason::StartingWorkers),
+        ("p:0,step=2,quiet=60 q:0,stopped", "1 1 Stalled q", Reason::StartingWorkers),
+        ("p:0,step=2,quiet=60 q:0,step=2", "0 0 - -", Reason::JobsReady),
+        ("p:0,step=2,quiet=60 q:0,back", "0 0 - -", Reason::JobsReady),
+        ("p:0,step=2,quiet=60", "0 0 - -", Reason::AgentsMissing),
+    ];
+    for (agents, record, reason) in table {
+        let mut case = Case::training(run().annotated(keys::STALL_TIMEOUT, "1m"));
+        case.now = at(100);
+        case.observed.agents.clear();
+        case.hear(agents);
+        assert_eq!((case.record().as_str(), case.status().reason), (record, Some(reason)), "{agents}");
+    }
+}
+
+#[test]
+fn ready_timeout_runs_while_agents_are_missing_unless_the_run_is_seen_to_work() {
+    for (agents, expected) in
+        [("", "1 1 ReadyTimeout -"), ("p:0,step=2,quiet=90", "1 1 ReadyTimeout q"), ("p:0,step=2", "0 0 - -")]
+    {
+        let mut case = Case::training(run().annotated(keys::READY_TIMEOUT, "1m"));
+        for second in [100, 161] {
+            case.now = at(second);
+            case.hear(agents);
+        }
+        assert_eq!(case.record(), expected, "{agents}");
+    }
+}
+
+#[test]
+fn a_pod_is_replaced_if_it_fails_twice_without_progress_or_cannot_stop_its_worker() {
+    let table = [
+        ("p:1,running q:1,exit=1", "delete a-1"),
+        ("p:1,step=3 q:1,exit=1", ""),
+        ("p:1,exit=1 q:1,running", ""),
+        ("p:1,stuck q:1,waiting", "discard p"),
+    ];
+    for (agents, expected) in table {
+        let mut case = Case::training(run());
+        case.hear("p:0,running q:0,exit=1");
+        case.hear(agents);
+        assert_eq!(case.step(JOBS), expected, "{agents}");
+    }
+}
+
+#[test]
+fn under_a_quorum_only_the_failed_jobs_workers_restart() {
+    let mut case = Case::training(run_of([stage("a", 2).with_option(keys::MIN_REPLICAS, "1")]));
+    assert_eq!(case.hear("p:0,step=2 q:0,exit=1"), "p:0 Hold, q:0 Hold");
+    assert_eq!(case.hear("p:0,step=3 q:0,own=1,waiting"), "p:0 Hold, q:0 as 1");
+    assert_eq!([case.record(), case.step(JOBS), case.phases()], ["0 1 - -", "", "Running: Running"]);
+}
+
+#[test]
+fn the_workers_wait_out_a_back_off() {
+    let mut case = Case::training(run().annotated(keys::RESTART_BACKOFF, "10s"));
+    case.hear("p:0,running q:0,exit=1");
+    case.hear("p:1,exit=1 q:1,running");
+    assert_eq!(case.hear("p:2,waiting q:2,waiting"), "p:2 Hold, q:2 Hold");
+    case.now = at(10);
+    assert_eq!(case.hear("p:2,waiting q:2,waiting"), "p:2 as 0, q:2 as 1");
+}
+
+#[test]
+fn repeated_steps_are_no_goodput_and_earn_no_refund() {
+    let mut case = Case::training(run().annotated(keys::HEALTHY_AFTER, "10s"));
+    case.now = at(100);
+    case.hear("p:0,step=100 q:0,exit=1");
+    case.hear("p:1,step=61 q:1,running");
+    let spent = case.status().seconds_spent.unwrap();
+    assert_eq!((spent.running, spent.recovering), (60, 40));
+    for (second, step, charged) in [(140, 100, 1), (150, 101, 1), (180, 101, 0)] {
+        case.now = at(second);
+        case.hear(&format!("p:1,step={step} q:1,running"));
+        assert_eq!(case.status().charged_restarts(), charged, "at {second}");
+    }
+}
