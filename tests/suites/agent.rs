@@ -39,7 +39,7 @@ async fn a_wrapper_and_a_sidecar_start_together_and_restart_together() -> Result
         async |process: &Process, part: &str| eventually(part, async || holds(process.log().contains(part))).await;
 
     let mut sidecar = agent(0, "STARTUP_PROBE_PORT", &port.to_string())?;
-    space.await_message("in-place", "1 of 2 pods have reached in-place attempt 0").await?;
+    space.await_message("in-place", "waiting for all 2 pods to reach in-place attempt 0").await?;
     assert!(is_down().await.is_err());
     assert_eq!(agent(1, "WORKER_COMMAND", "exit 7")?.exit().await?.code(), Some(7));
     eventually("the probe to pass", is_down).await?;

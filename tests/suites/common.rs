@@ -79,7 +79,15 @@ pub async fn install(cluster: &Cluster) -> Result<Controller> {
 
 pub async fn as_installed(cluster: &Cluster) -> Result<ControllerSetup> {
     let token = account_token(&cluster.namespace(SYSTEM).await?, "jobset-controller-manager").await?;
-    Ok(ControllerSetup { kubeconfig: Some(cluster.kubeconfig_for(&token, cluster.port)?), ..ControllerSetup::ours()? })
+    Ok(ControllerSetup { kubeconfig: Some(as_in_a_pod(cluster, &token)?), ..ControllerSetup::ours()? })
+}
+
+/// A kubeconfig whose default namespace is the controller's own.
+pub fn as_in_a_pod(cluster: &Cluster, token: &str) -> Result<std::path::PathBuf> {
+    let file = cluster.kubeconfig_for(token, cluster.port)?;
+    let config: Value = serde_json::from_slice(&std::fs::read(&file)?)?;
+    std::fs::write(&file, config.with("/contexts/0/context/namespace", SYSTEM).to_string())?;
+    Ok(file)
 }
 
 pub async fn account_token(space: &Space, account: &str) -> Result<String> {

@@ -81,7 +81,7 @@ async fn with_a_list_of_namespaces_the_chart_grants_only_roles_and_they_are_enou
             system.api.apply(&object).await?;
         }
     }
-    setup.kubeconfig = Some(cluster.kubeconfig_for(&account_token(&system, "jobset-controller").await?, cluster.port)?);
+    setup.kubeconfig = Some(as_in_a_pod(&cluster, &account_token(&system, "jobset-controller").await?)?);
     let controller = setup.start(&cluster).await?;
     let fails_once = stage("w", 2).simulating(simulate::EXIT_CODE, "1").simulating(simulate::FAILING_ATTEMPTS, "1");
     space.create(&jobset("js", [fails_once]).annotated(keys::PROFILE, "LongRun")).await?;

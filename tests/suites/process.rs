@@ -115,9 +115,9 @@ async fn a_settled_jobset_causes_no_request_and_writes_are_paced() -> Result<()>
         )
     };
     let so_far = requests()?;
-    assert_eq!(so_far.len(), 26, "one for each Job, and one status");
-    assert!(so_far[25].at.duration_since(began).as_secs_f64() >= 2.0);
+    assert_eq!(so_far.len(), 27, "one for each Job, the Service, and one status");
+    assert!(so_far[26].at.duration_since(began).as_secs_f64() >= 2.0);
     pause(3000).await;
-    assert_eq!(requests()?.len(), 26);
+    assert_eq!(requests()?.len(), 27);
     Ok(())
 }

@@ -121,10 +121,15 @@ async fn a_later_attempt_avoids_the_failed_node_and_keeps_a_finished_stage() -> 
     let status = space.await_status("js", "/phase", "Completed").await?;
     let job = await_attempt(&space, "js-w-0", 1).await?;
     let affinity = &job["spec"]["template"]["spec"]["affinity"]["nodeAffinity"];
-    let avoided = json!({"key": "metadata.name", "operator": "NotIn", "values": [status["attempts"][0]["node"]]});
+    // The other tests' failures can have made a suspect, which is avoided too.
+    let node = text(&status["attempts"][0]["node"]);
+    let suspects = items(&status["recovery"]["suspectNodes"]).iter().map(text);
+    let nodes: std::collections::BTreeSet<&str> = suspects.chain([node]).collect();
+    let avoided: Value =
+        nodes.iter().map(|node| json!({"key": "metadata.name", "operator": "NotIn", "values": [node]})).collect();
     assert_eq!(
         affinity["preferredDuringSchedulingIgnoredDuringExecution"],
-        json!([{"weight": 100, "preference": {"matchFields": [avoided]}}])
+        json!([{"weight": 100, "preference": {"matchFields": avoided}}])
     );
     assert_eq!(created_jobs(installed().await.0, &space)?, ["js-a-0", "js-w-0", "js-w-0"]);
 
@@ -139,7 +144,7 @@ async fn upstreams_permissions_and_status_restart_once_for_each_cause() -> Resul
     for rule in &mut rules {
         rule.verbs.retain(|verb| verb != "deletecollection");
     }
-    let kubeconfig = Some(cluster.kubeconfig_for(&grant(&space, "js", json!(rules)).await?, cluster.port)?);
+    let kubeconfig = Some(as_in_a_pod(&cluster, &grant(&space, "js", json!(rules)).await?)?);
     let mut controller = ControllerSetup { kubeconfig, ..scoped("default")? }.start(&cluster).await?;
     space.create(&jobset("js", [stage("w", 1)]).with("/spec/failurePolicy/maxRestarts", 1)).await?;
     space.set_job("js-w-0", "failed").await?;

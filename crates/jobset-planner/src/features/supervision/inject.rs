@@ -27,6 +27,10 @@ pub(super) fn into_job(job: &mut Value, agents: &AgentSettings) {
     let pod = &mut job["spec"]["template"];
     object_at(pod, &["metadata", "annotations"]).insert(keys::AGENT_AUTHORITY.to_owned(), json!(agents.authority));
     let spec = &mut pod["spec"];
+    // A projected token needs the name, and a cluster without the ServiceAccount admission plugin does not fill it in.
+    if ["serviceAccountName", "serviceAccount"].iter().all(|field| json::text(&spec[field]).is_empty()) {
+        spec["serviceAccountName"] = "default".into();
+    }
     let grace = spec["terminationGracePeriodSeconds"].as_i64().unwrap_or(DEFAULT_GRACE_SECONDS).max(0);
     let installer = installer(&spec["containers"][worker], &agents.image);
     spec["initContainers"] = [&[installer], items(&spec["initContainers"])].concat().into();
