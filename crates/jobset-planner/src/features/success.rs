@@ -17,10 +17,14 @@ use crate::steps::{Blocks, Steps, Wait};
 /// How long after a failure the Job controller is given to complete the Jobs whose pods have all succeeded.
 const TIME_TO_COMPLETE: Duration = Duration::from_secs(10);
 
+/// How far the pod watch is allowed to be behind. A success's time is rounded down to the second, so this has one more.
+const TIME_TO_SHOW: Duration = Duration::from_secs(2);
+
 pub(crate) struct Success;
 
 impl Feature for Success {
     fn decide(&self, facts: &Facts<'_>, steps: &mut Steps) -> Option<Draft> {
+        wait_for_the_pod_watch(facts, steps);
         if facts.jobs.failed.is_empty() {
             return facts.meets_success_policy().then(|| remedy::complete(facts));
         }
@@ -38,6 +42,22 @@ impl Feature for Success {
         let note = "the pods that the success policy needs have succeeded; waiting for their Jobs to complete";
         steps.wait(Wait::saying(Reason::JobsNotReady, note).blocking(Blocks::Everything));
         None
+    }
+}
+
+/// A Job can be seen to succeed before its pod is seen to have been evicted, which would make that no success.
+fn wait_for_the_pod_watch(facts: &Facts<'_>, steps: &mut Steps) {
+    let looks_unfinished =
+        |job: &ObservedJob| job.is_lockstep() && facts.pods_of(job).iter().any(|pod| !pod.has_ended());
+    let recent =
+        facts.jobs.succeeded.iter().filter_map(|(_, job)| Some((job, clocks::after(job.succeeded_at?, TIME_TO_SHOW))));
+    let doubts = recent.filter(|(job, until)| {
+        facts.now < *until && *until <= clocks::after(facts.now, TIME_TO_SHOW) && looks_unfinished(job)
+    });
+    if let Some(until) = doubts.map(|(_, until)| until).min() {
+        steps.awaits_cause = true;
+        steps.wake_by(until);
+        steps.wait(Wait::silent(Blocks::Creations));
     }
 }
 

@@ -81,3 +81,19 @@ fn a_jobsets_own_word_outranks_its_profile_which_outranks_the_defaults() {
         assert_eq!(case.status().recovery.as_ref().unwrap().max_restarts, Some(expected));
     }
 }
+
+#[test]
+fn a_success_is_neither_stored_nor_acted_on_while_its_pod_still_seems_to_run() {
+    for (pods, seconds_later, is_believed) in
+        [("p:a-0,ready", 0, false), ("p:a-0,ready", 1, true), ("p:a-0,done@-1", 0, true), ("", 0, true)]
+    {
+        let mut case = Case::of(jobset([stage("a", 1), stage("b", 1).after(&[("a", "Complete")])]));
+        case.now = at(seconds_later);
+        let plan = case.pods(pods).plan("a-0:succeeded");
+        assert_eq!(
+            (!plan.awaits_cause, case.in_words(&plan.actions) == "create b-0"),
+            (is_believed, is_believed),
+            "{pods}"
+        );
+    }
+}

@@ -21,13 +21,14 @@ mod stall;
 mod waits;
 
 use jobset_api::supervision::{self, Waits};
+use jobset_api::{CauseKind, FailurePolicyAction, ReplicatedJobPhase};
 use jobset_syntax::json::{items, text};
 use serde_json::Value;
 
 use crate::child::job::JobRenderer;
 use crate::facts::all::Facts;
 use crate::feature::{Feature, Source};
-use crate::model::incident::{FailureDecision, Incident, IncidentKind, Remedy};
+use crate::model::incident::{FailureDecision, Incident, IncidentKind, Place, Remedy};
 use crate::model::resolved::{ResolvedSpec, Supervised};
 use crate::recovery::progress;
 use crate::status::draft::Draft;
@@ -52,6 +53,14 @@ impl Feature for Failures {
     fn adjust(&self, facts: &Facts<'_>, decision: &mut FailureDecision) {
         let incident = &mut decision.incident;
         let is_supervised = incident.place.is_some_and(|(stage, _)| facts.stages[stage].resolved.supervised.is_some());
+        // A replacement pod can land on a node that its Job does not keep off. Until workers run, that needs no restart.
+        let has_yet_to_start = |(stage, _): Place| {
+            facts.stages[stage].phase == ReplicatedJobPhase::Pending && facts.roll.started().next().is_none()
+        };
+        if is_supervised && incident.cause == CauseKind::NodeUnhealthy && incident.place.is_some_and(has_yet_to_start) {
+            incident.kind = IncidentKind::Replacement;
+            decision.action = FailurePolicyAction::RestartJobAndIgnoreMaxRestarts;
+        }
         incident.keeps_pods |= is_supervised && incident.kind == IncidentKind::Disruption;
         // A pod that has completed cannot run again, and a failed Job has no pods to keep.
         let has_completed_pod = || {

@@ -11,6 +11,7 @@ use crate::facts::all::Facts;
 use crate::facts::roll::{Crew, Member};
 use crate::features::overlap::{can_be_running, killed_by};
 use crate::model::pod::ObservedPod;
+use crate::recovery::detect::disruption;
 use crate::steps::Steps;
 
 /// A stall is seen only once every agent has reported past its deadline, so they report this often within the timeout.
@@ -100,7 +101,12 @@ pub(super) fn give<'a>(facts: &Facts<'a>, steps: &mut Steps) -> Option<&'a Obser
     if let Some(killed) = holdout.and_then(killed_by) {
         steps.wake_by(killed);
     }
-    let may_start = holdout.is_none() && !facts.spec.is_suspended() && !steps.is_paused() && !steps.block_everything();
+    let may_be_on_a_bad_node = disruption::is_on(facts) && facts.observed.nodes.are_unlisted;
+    let may_start = !may_be_on_a_bad_node
+        && holdout.is_none()
+        && !facts.spec.is_suspended()
+        && !steps.is_paused()
+        && !steps.block_everything();
     let has_succeeded = has_succeeded(facts) && !facts.spec.is_suspended();
     let waves = waves(facts);
     let leader = leader(facts);

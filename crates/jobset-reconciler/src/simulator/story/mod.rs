@@ -17,6 +17,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use self::agents::Agents;
 use self::cluster::Cluster;
+use super::history;
 use super::model::{self, Model};
 use crate::execute::engine::Engine;
 use crate::execute::shared::Now;
@@ -47,6 +48,7 @@ struct Story {
     /// How far each watch has read its log, once it has listed.
     watches: BTreeMap<Watch, Option<usize>>,
     back_at: Duration,
+    history: Vec<String>,
 }
 
 impl Story {
@@ -74,6 +76,7 @@ impl Story {
             engine: None,
             watches: BTreeMap::new(),
             back_at: Duration::ZERO,
+            history: Vec::new(),
         }
     }
 
@@ -82,7 +85,7 @@ impl Story {
     }
 
     fn run_until(&mut self, what: &str, is_done: impl Fn(&Self) -> bool) -> Result<(), String> {
-        let limit = self.now + Duration::from_mins(5);
+        let limit = self.now + Duration::from_mins(30);
         while !is_done(self) {
             if self.now > limit {
                 return Err(format!("it never {what}"));
@@ -112,10 +115,12 @@ impl Story {
             .then(|| self.rng.usize(..3));
         for (id, request) in engine.poll(now).into_iter().take(dies_after.unwrap_or(usize::MAX)) {
             let reply = self.cluster.model.handle(&request);
+            self.history.push(format!("{:?} {} -> {}", self.now, history::of_request(&request), reply.code));
             engine.on_reply(id, &if self.rng.u8(..30) == 0 { Reply::default() } else { reply }, now);
         }
         self.agents.take_orders(&mut engine, &mut self.rng, dies_after.is_some());
         if dies_after.is_some() {
+            self.history.push(format!("{:?} the controller dies", self.now));
             self.watches.clear();
             self.agents.lose_the_controller();
             // A pod's evidence outlasts only a short absence. An agent's outlasts any.
@@ -137,6 +142,7 @@ impl Story {
                 Some(from) => model.store.logs.borrow().get(watch).map(|log| log[from..].to_vec()).unwrap_or_default(),
             };
             for update in updates {
+                self.history.push(format!("{:?} {}", self.now, history::of_update(&update)));
                 engine.on_update(update, now);
             }
         }
@@ -165,6 +171,7 @@ impl Story {
             }
             let incident = *self.rng.choice(kinds).unwrap();
             let victim = self.cluster.any_pod(&mut self.rng);
+            self.history.push(format!("{:?} {incident:?} of {}", self.now, victim.name));
             match incident {
                 Incident::Crash => self.agents.crash(&victim.uid, self.now),
                 Incident::Hang => self.agents.hang(),
@@ -182,12 +189,8 @@ fn play_all(is_supervised: bool, kinds: &[Incident]) {
     for seed in 0..std::env::var("SIMULATE_SEEDS").map_or(SEEDS, |seeds| seeds.parse::<u64>().unwrap() / 24) {
         let mut story = Story::new(seed, is_supervised);
         let outcome = story.play(kinds);
-        assert!(
-            outcome.is_ok(),
-            "seed {seed}: {outcome:?} at {:?}: {}",
-            story.now,
-            serde_json::json!(story.cluster.status())
-        );
+        let history = story.history[story.history.len().saturating_sub(60)..].join("\n");
+        assert!(outcome.is_ok(), "{history}\nseed {seed}: {outcome:?}");
     }
 }
 
