@@ -181,7 +181,8 @@ async fn run_servers(options: &Options, process: &Arc<Process>, stop: Stop) -> R
     if let Some((address, source)) = &options.webhook {
         let mut routes = jobset_webhook::routes(client.clone(), options.config.clone());
         if let Some(agents) = &process.agents {
-            routes = routes.merge(agents.routes(client.clone()));
+            // With a connection of their own, thousands of reviews cannot hold up the reads that admission makes.
+            routes = routes.merge(agents.routes(process.client()?));
             upkeep.push(webhook_certificate.follow_authority(|pem| agents.set_authority(pem)).boxed_local());
         }
         servers.push(serve(bind(address).await?, Some(options.tls(&webhook_certificate)), routes, stop.clone()));

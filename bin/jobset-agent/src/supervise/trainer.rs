@@ -51,7 +51,8 @@ fn note(tracker: &Tracker, body: &[u8]) -> StatusCode {
     }
     let figures: Vec<(&str, &str)> = items(&report["trainerStatus"]["metrics"]).iter().map(figure).collect();
     // The report that opens a training has no step, and minutes of loading can follow it.
-    let is_opening = figures.is_empty() && report["trainerStatus"]["progressPercentage"] == 0;
+    let is_opening =
+        figures.iter().all(|(name, _)| *name != "step") && report["trainerStatus"]["progressPercentage"] == 0;
     if !is_opening {
         tracker.note(figures);
     }
@@ -75,7 +76,13 @@ mod tests {
     fn a_report_gives_its_steps_and_metrics() {
         let tracker = Tracker::default();
         assert_eq!(note(&tracker, b"[]"), StatusCode::BAD_REQUEST);
-        assert_eq!(note(&tracker, br#"{"trainerStatus": {"progressPercentage": 0}}"#), StatusCode::OK);
+        assert_eq!(
+            note(
+                &tracker,
+                br#"{"trainerStatus": {"progressPercentage": 0, "metrics": [{"name": "total_steps", "value": "9"}]}}"#
+            ),
+            StatusCode::OK
+        );
         assert_eq!(tracker.latest().1, None);
         let metrics = r#"[{"name": "current_step", "value": "901"}, {"name": "total_steps", "value": "1000"}, {"name": "loss", "value": "nan"}]"#;
         assert_eq!(

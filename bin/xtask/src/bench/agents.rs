@@ -10,6 +10,7 @@ use jobset_api::keys;
 use jobset_api::protocol::{AUTHORITY_FILE, Command, Exit, HEARTBEAT, Progress, Report, State, TOKEN_FILE, Work};
 use jobset_testkit::fixtures::{Edit, stage, supervised};
 use jobset_testkit::{Dialer, Line, agent_token, eventually_within};
+use k8s_openapi::jiff::Timestamp;
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep};
 
@@ -103,18 +104,18 @@ pub async fn restart(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
         time_until(&fleet.starts, count).await?;
         trial.space.await_status("js", "/phase", "Running").await?;
         trial.settle().await?;
-        let writes_before = trial.writes;
         fleet.crash.notify_one();
         let restart = time_until(&fleet.starts, 2 * count).await?;
-        trial.settle().await?;
-        let writes = trial.writes - writes_before;
+        let restarted = Timestamp::now();
+        sleep(Duration::from_secs(2)).await;
+        let writes = u32::try_from(trial.new_writes()?.iter().filter(|write| write.at <= restarted).count())?;
         let memory = (trial.process().memory_mib()? - memory_before) * 1024.0 / f64::from(size);
 
         trial.controller.restart(&trial.cluster)?;
         let lost = time_until(&fleet.connected, 0).await?;
         Ok(vec![
             Seconds.figure(format!("{} agents: from one exit until all have started again", grouped(size)), restart),
-            Count.figure("API writes for that, up to the next step", writes),
+            Count.figure("API writes in that time", writes),
             Count.figure("The controller's KiB for each agent", memory),
             Seconds.figure("All connected to a new controller", lost + time_until(&fleet.connected, count).await?),
         ])

@@ -34,10 +34,15 @@ struct EndedPods {
     any_failed_since: bool,
 }
 
+/// As upstream, a suspension leaves `StartupPolicyInProgress` True. This message tells that from a resume, under any CRD.
+pub(crate) const STARTUP_PAUSED: &str = "the start is paused by a suspension";
+
 /// When the suspension was stored, until the resume is.
 pub(super) fn suspended_at(status: &JobSetStatus) -> Option<Timestamp> {
     // Under `InOrder` the condition outlasts the suspension, until every stage has started again.
-    let is_over = status.end().is_some() || status.true_condition(condition::STARTUP_IN_PROGRESS).is_some();
+    let is_starting =
+        status.true_condition(condition::STARTUP_IN_PROGRESS).is_some_and(|each| each.message != STARTUP_PAUSED);
+    let is_over = status.end().is_some() || is_starting;
     status.true_condition(condition::SUSPENDED).filter(|_| !is_over).map(|suspension| suspension.last_transition_time.0)
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use jobset_api::{DependsOnStatus, Reason, SuspendPolicy, condition};
 
 use crate::facts::all::Facts;
+use crate::facts::results::STARTUP_PAUSED;
 use crate::facts::stage::Slot;
 use crate::feature::{Feature, Source};
 use crate::model::expectations::Target;
@@ -110,9 +111,17 @@ fn note_suspension(draft: &mut Draft, facts: &Facts<'_>) {
         draft.events.extend(suspension_note(facts, MESSAGE).map(|note| Event::normal(REASON, note)));
     }
     draft.set_condition(condition::RESTARTING, false, "JobSetSuspended", "the JobSet is suspended");
-    draft.retract(condition::STARTUP_IN_PROGRESS);
+    reword_startup(draft, STARTUP_PAUSED);
     if !facts.is_stopping {
         begin_stopping(draft, facts);
+    }
+}
+
+fn reword_startup(draft: &mut Draft, message: &str) {
+    let mut conditions = draft.status.conditions.iter_mut();
+    if let Some(startup) = conditions.find(|each| each.type_ == condition::STARTUP_IN_PROGRESS && each.status == "True")
+    {
+        message.clone_into(&mut startup.message);
     }
 }
 
@@ -149,6 +158,9 @@ fn note_startup(draft: &mut Draft, facts: &Facts<'_>) -> bool {
     } else {
         let message = "the ReplicatedJobs are starting one after another";
         draft.retract(condition::STARTUP_COMPLETED);
+        if facts.is_stopping {
+            reword_startup(draft, message);
+        }
         draft.set_condition(condition::STARTUP_IN_PROGRESS, true, "InOrderStartupPolicyInProgress", message);
     }
     has_started

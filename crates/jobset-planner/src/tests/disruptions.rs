@@ -14,9 +14,9 @@ fn riding_out(jobset: Value) -> Case {
 /// The restarts of the JobSet, those that are charged, and the cause.
 fn outcome(case: &Case) -> String {
     let first = &case.status().attempts[0];
-    let cause = first.changes.first().map_or(&first.cause, |change| &change.cause).kind;
-    let cause = cause.map_or("-".to_owned(), |kind| kind.to_string());
-    format!("{} {} {cause}", case.status().restarts, case.status().charged_restarts())
+    let kind = first.changes.first().map_or(&first.cause, |change| &change.cause).kind;
+    let word = kind.map_or("-".to_owned(), |kind| kind.to_string());
+    format!("{} {} {word}", case.status().restarts, case.status().charged_restarts())
 }
 
 #[test]

@@ -12,7 +12,7 @@ use tokio::sync::{Notify, Semaphore, watch};
 use crate::watched::Heard;
 
 /// How many of one JobSet's tokens are reviewed at once. However many ask, other JobSets have their own turns.
-const REVIEWS_PER_JOBSET: usize = 8;
+const REVIEWS_PER_JOBSET: usize = 32;
 /// The least time between two reviews for one pod.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(500);
 

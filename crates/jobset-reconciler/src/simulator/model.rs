@@ -195,8 +195,9 @@ pub(super) fn list(models: &[Model], watch: Watch) -> Update {
 }
 
 pub(super) fn has_stored_suspension(jobset: &JobSet) -> bool {
-    let holds = |type_| jobset.status.as_ref().is_some_and(|status| status.true_condition(type_).is_some());
-    holds("Suspended") && !holds("StartupPolicyInProgress")
+    let holding = |type_| jobset.status.as_ref()?.true_condition(type_);
+    holding("Suspended").is_some()
+        && holding("StartupPolicyInProgress").is_none_or(|each| each.message.contains("paused"))
 }
 
 pub(super) fn version_of(jobset: &JobSet) -> u64 {
