@@ -49,10 +49,13 @@ fn note(tracker: &Tracker, body: &[u8]) -> StatusCode {
     if !report["trainerStatus"].is_object() {
         return StatusCode::BAD_REQUEST;
     }
-    let figures: Vec<(&str, &str)> = items(&report["trainerStatus"]["metrics"]).iter().map(figure).collect();
+    let mut figures: Vec<(&str, &str)> = items(&report["trainerStatus"]["metrics"]).iter().map(figure).collect();
     // The report that opens a training has no step, and minutes of loading can follow it.
     let is_opening =
         figures.iter().all(|(name, _)| *name != "step") && report["trainerStatus"]["progressPercentage"] == 0;
+    // The report that closes one still has the step of the report before it.
+    let total = figures.iter().find(|(name, _)| *name == "total").map(|(_, total)| ("step", *total));
+    figures.extend(total.filter(|_| report["trainerStatus"]["progressPercentage"] == 100));
     if !is_opening {
         tracker.note(figures);
     }

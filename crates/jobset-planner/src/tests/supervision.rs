@@ -32,16 +32,19 @@ fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
         match what {
             "waiting" => state = Some(State::Waiting),
             "stopping" | "stuck" => {
-                state = Some(State::Stopping { attempt: round.attempt - 1, is_stuck: what == "stuck" })
+                state = Some(State::Stopping { attempt: round.attempt - 1, is_stuck: what == "stuck" });
             }
             "step" => {
-                work.progress =
-                    Some(Progress { step: Some(number.into()), first: Some((number.into(), 0)), ..Progress::default() })
+                work.progress = Some(Progress {
+                    step: Some(number.into()),
+                    first: Some((number.into(), 0)),
+                    ..Progress::default()
+                });
             }
             "quiet" => work.progress.as_mut().unwrap().at = millis,
             "exit" => {
                 work.exit =
-                    Some(Exit { code: Some(number), last_lines: "a\nKeyError: b".to_owned(), ..Exit::default() })
+                    Some(Exit { code: Some(number), last_lines: "a\nKeyError: b".to_owned(), ..Exit::default() });
             }
             "ago" => work.exit.as_mut().unwrap().at = millis,
             "killed" => work.exit = Some(Exit::default()),

@@ -86,7 +86,9 @@ impl Agents {
         let key = cluster.model.key.clone();
         let alive: BTreeSet<&Arc<str>> = pods.clone().map(|pod| &pod.uid).collect();
         for (pod, _) in self.all.extract_if(.., |pod, _| !alive.contains(pod)) {
-            engine.iter_mut().for_each(|engine| engine.on_agent(&key, &pod, Heard::default(), now));
+            if let Some(engine) = &mut engine {
+                engine.on_agent(&key, &pod, Heard::default(), now);
+            }
         }
         let has_exited =
             |worker: &&Worker| worker.exit.is_some_and(|(_, at)| at + Duration::from_secs(1) < now.monotonic);

@@ -50,7 +50,7 @@ impl Cluster {
         rng.choice(self.model.pods.values()).unwrap().clone()
     }
 
-    pub(super) fn strike(&mut self, incident: Incident, pod: ObservedPod) {
+    pub(super) fn strike(&mut self, incident: Incident, pod: &ObservedPod) {
         let store = &self.model.store;
         if incident == Incident::BadNode {
             // The marks are an hour apart, so that the health agent is believed.

@@ -175,7 +175,7 @@ impl Story {
             match incident {
                 Incident::Crash => self.agents.crash(&victim.uid, self.now),
                 Incident::Hang => self.agents.hang(),
-                _ => self.cluster.strike(incident, victim),
+                _ => self.cluster.strike(incident, &victim),
             }
             charges += i64::from(matches!(incident, Incident::Crash | Incident::Hang));
         }
