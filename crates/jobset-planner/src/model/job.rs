@@ -129,7 +129,12 @@ impl ObservedJob {
             return;
         }
         let has_ended_untold = |job: &Self| job.state != JobState::Unfinished && !job.suspended && !job.deleting;
-        self.ended_by_itself = earlier.ended_by_itself || has_ended_untold(earlier) || has_ended_untold(self);
+        // A Job that had stopped with every pod counted has nothing left that a suspension could end.
+        let has_succeeded_after_stopping = self.has_succeeded() && earlier.has_stopped();
+        self.ended_by_itself = earlier.ended_by_itself
+            || has_ended_untold(earlier)
+            || has_ended_untold(self)
+            || has_succeeded_after_stopping;
         self.deleting |= earlier.deleting;
         self.deleted_here = earlier.deleted_here;
         self.pods_stopped = earlier.pods_stopped;
