@@ -1,6 +1,7 @@
 //! `cargo xtask e2e`: the image, installed as users install it, on a node that runs real containers.
 
 mod node;
+mod proxy;
 
 use std::process::Command;
 use std::time::Duration;
@@ -102,6 +103,7 @@ async fn install_chart(cluster: &Cluster) -> Result<()> {
         "--wait",
     ]))?;
     cluster.namespace("default").await?.await_admission().await?;
+    proxy::start(&cluster.namespace("jobset-system").await?, "jobset-webhook-service").await?;
     println!("ok: two replicas run from the chart");
     Ok(())
 }
