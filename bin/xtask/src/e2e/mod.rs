@@ -94,6 +94,7 @@ async fn install(cluster: &Cluster) -> Result<()> {
 /// In place of the manifests. It has two replicas too, so an agent may first reach the one that does not lead.
 async fn install_chart(cluster: &Cluster) -> Result<()> {
     tools::output(cluster.command("kubectl")?.args(["delete", "-k", "deploy"]))?;
+    let url = "--set=controller.extraArgs={--agent-url=https://jobset-webhook-service.jobset-system.svc:9443}";
     tools::output(cluster.command("helm")?.args([
         "install",
         "jobset",
@@ -101,6 +102,7 @@ async fn install_chart(cluster: &Cluster) -> Result<()> {
         "-n",
         "jobset-system",
         "--wait",
+        url,
     ]))?;
     cluster.namespace("default").await?.await_admission().await?;
     proxy::start(&cluster.namespace("jobset-system").await?, "jobset-webhook-service").await?;

@@ -8,12 +8,14 @@ use jobset_testkit::{Space, tools};
 use tokio::net::{TcpListener, TcpStream};
 
 /// Sends each connection to the next of the Service's ready pods, for as long as the run lasts.
+///
+/// It listens on the pods' own port, because the API server has port 443 on every address here.
 pub async fn start(space: &Space, name: &str) -> Result<()> {
     let service = space.get("Service", name).await?;
     let address = text(&service["spec"]["clusterIP"]);
     tools::run(Command::new("ip").args(["address", "add", &format!("{address}/32"), "dev", "lo"]))?;
     let port = &service["spec"]["ports"][0];
-    let listener = TcpListener::bind(format!("{address}:{}", port["port"])).await?;
+    let listener = TcpListener::bind(format!("{address}:{}", port["targetPort"])).await?;
 
     let slices = format!("/apis/discovery.k8s.io/v1/namespaces/{}/endpointslices", space.name);
     let slices = space.api.get(&format!("{slices}?labelSelector=kubernetes.io/service-name%3D{name}")).await?;

@@ -32,6 +32,8 @@ const OBJECTS_PER_GROUP: usize = 8;
 const USUAL_COMPANIONS: usize = 16;
 /// How long a restart or an end waits for the pod watch to show its cause. After that it goes ahead without.
 const CAUSE_TIMEOUT: Duration = Duration::from_secs(1);
+/// A watch can be further behind on more pods, so the wait is a second longer for each so many, up to five more.
+const PODS_PER_CAUSE_TIMEOUT: usize = 250;
 /// With this many actions queued, a new plan would mostly queue them again, so the rest is longer.
 const BACKLOG: usize = 256;
 const BACKLOG_REST: Duration = Duration::from_millis(400);
@@ -265,8 +267,9 @@ impl Runner {
         let is_busy = !self.lanes.is_empty() || !observed.expectations.is_empty();
         let is_urgent = plan.is_urgent || (self.was_busy && !is_busy);
         self.was_busy = is_busy;
+        let timeouts = 1 + u32::try_from(observed.pods.len() / PODS_PER_CAUSE_TIMEOUT).unwrap_or(u32::MAX).min(5);
         self.awaits_cause_until =
-            plan.awaits_cause.then(|| self.awaits_cause_until.unwrap_or(now.monotonic + CAUSE_TIMEOUT));
+            plan.awaits_cause.then(|| self.awaits_cause_until.unwrap_or(now.monotonic + CAUSE_TIMEOUT * timeouts));
         let cause_due = self.awaits_cause_until.filter(|until| *until > now.monotonic);
 
         let status = match plan.status {
