@@ -1,6 +1,7 @@
 //! The reconciler as a library.
 
-use jobset_reconciler::{BuildError, Reconciler, WriteBudget};
+use jobset_reconciler::{Agents, BuildError, Reconciler, WriteBudget};
+use jobset_runtime::{Certificate, Tls};
 
 use crate::common::*;
 
@@ -51,6 +52,37 @@ async fn reconcilers_in_one_process_and_the_clusters_own_keep_to_their_jobsets()
         let ended: Vec<&str> = scraped.lines().filter(|line| line.starts_with("jobset_completed_total")).collect();
         assert_eq!(ended, [format!(r#"jobset_completed_total{{jobset_name="{name}",namespace="embedded"}} 1"#)]);
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_operator_supervises_a_run_through_the_route_that_it_serves() -> Result<()> {
+    const MANAGER: &str = "example.com/supervisor";
+    let cluster = installed().await.0;
+    let space = space("embedded-supervision").await?;
+    let client = space.api.client.clone();
+    let listener = tokio::net::TcpListener::bind("127.0.0.1:0").await?;
+    let certificate = Certificate::default();
+    certificate.set(&std::fs::read(cluster.file("tls.crt"))?, &std::fs::read(cluster.file("tls.key"))?)?;
+
+    let agents = Agents::new("example.com/agent:1", format!("https://{}", listener.local_addr()?));
+    agents.set_authority(&std::fs::read_to_string(cluster.file("ca.crt"))?);
+    let builder = Reconciler::builder(client.clone()).namespaces([&space.name]).managed_by(MANAGER);
+    let reconciler = builder.agents(&agents).build()?;
+    let routes = jobset_webhook::routes(client.clone(), jobset_api::Config::default()).merge(agents.routes(client));
+
+    let trainers = stage("w", 2).simulating(simulate::FAULTS, "crash").simulating(simulate::STEPS, "30");
+    let run = supervised("js", [trainers]).annotated(keys::MAX_RESTARTS, "1").with("/spec/managedBy", MANAGER);
+    space.create(&run).await?;
+    let never = std::future::pending::<()>;
+    let status = tokio::select! {
+        status = space.await_status("js", "/phase", "Completed") => status?,
+        served = jobset_runtime::serve(listener, Some(Tls::new(certificate)), routes, never()) => panic!("{served:?}"),
+        () = reconciler.run(never()) => panic!("the reconciler stopped"),
+    };
+    assert_eq!([&status["restarts"], &status["progress"]["step"]], [1, 30]);
+    assert_mentions(text(&status["attempts"][0]["message"]), &["ValueError: corrupt sample"]);
+    assert_eq!(space.names("Pod").await?.len(), 2);
     Ok(())
 }
 

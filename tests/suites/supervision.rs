@@ -2,7 +2,8 @@
 
 use futures::SinkExt;
 use jobset_api::protocol::{MAX_MESSAGE, Report};
-use jobset_testkit::{Dialer, Line, agent_token, token_for};
+use jobset_testkit::{Dialer, Line, agent_token, token_for, with_expiry};
+use k8s_openapi::jiff::Timestamp;
 
 use crate::common::*;
 
@@ -119,7 +120,8 @@ async fn the_route_takes_only_a_supervised_pods_own_token_and_bounded_messages()
     let dialer = Dialer::new(cluster, controller.webhook_port)?;
     let pod = unscheduled_pod(&space).await?;
     let token = agent_token(&space.api, &pod).await?;
-    let mut line = connect(&dialer, &token).await?;
+    let now = Timestamp::now().as_second();
+    let mut line = connect(&dialer, &with_expiry(cluster, &token, now + 600)?).await?;
     assert_eq!(line.order().await.map(|order| order.round.attempt), Some(0));
 
     let stranger = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "stranger"}, "spec": pod["spec"]});
@@ -128,6 +130,7 @@ async fn the_route_takes_only_a_supervised_pods_own_token_and_bounded_messages()
     for (token, code) in [
         (String::new(), "401"),
         (format!("{signed}.AAAA"), "401"),
+        (with_expiry(cluster, &token, now - 600)?, "401"),
         (token_for(&space.api, &pod, "elsewhere").await?, "401"),
         (account_token(&space, "default").await?, "401"),
         (agent_token(&space.api, &stranger).await?, "403"),

@@ -2,12 +2,16 @@
 
 use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use futures::{SinkExt, StreamExt};
 use jobset_api::protocol::{AUDIENCE, Order, PATH, Report, VERSION};
 use jobset_syntax::json::text;
-use rustls::pki_types::CertificateDer;
+use ring::rand::SystemRandom;
+use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};
 use rustls::pki_types::pem::PemObject;
+use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
 use tokio_rustls::TlsConnector;
@@ -37,6 +41,21 @@ pub async fn token_for(api: &Api, pod: &Value, audience: &str) -> Result<String>
         ask().await?
     };
     Ok(text(&reply["status"]["token"]).to_owned())
+}
+
+/// The same token with another expiry, in Unix seconds. The API server itself issues none for under ten minutes.
+pub fn with_expiry(cluster: &Cluster, token: &str, expiry: i64) -> Result<String> {
+    let [header, claims, _] = token.split('.').collect::<Vec<_>>()[..] else { bail!("the token is not a JWT") };
+    let mut claims: Value = serde_json::from_slice(&URL_SAFE_NO_PAD.decode(claims)?)?;
+    claims["exp"] = json!(expiry);
+    let signed = format!("{header}.{}", URL_SAFE_NO_PAD.encode(claims.to_string()));
+
+    let key = PrivatePkcs8KeyDer::from_pem_slice(&std::fs::read(cluster.file("accounts.key"))?)?;
+    let random = SystemRandom::new();
+    let key = EcdsaKeyPair::from_pkcs8(&ECDSA_P256_SHA256_FIXED_SIGNING, key.secret_pkcs8_der(), &random);
+    let signature =
+        key.ok().and_then(|key| key.sign(&random, signed.as_bytes()).ok()).context("cannot sign a token")?;
+    Ok(format!("{signed}.{}", URL_SAFE_NO_PAD.encode(signature)))
 }
 
 /// Makes connections to one controller.

@@ -254,15 +254,16 @@ impl Cluster {
     }
 
     fn write_credentials(&self) -> Result<()> {
+        let new_key = || KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256);
         let mut ca = CertificateParams::default();
         ca.distinguished_name.push(DnType::CommonName, "jobset-testkit");
         ca.is_ca = IsCa::Ca(BasicConstraints::Unconstrained);
-        let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
-        let key = KeyPair::generate()?;
+        let ca = CertifiedIssuer::self_signed(ca, new_key()?)?;
+        let key = new_key()?;
         // The last is the `kubernetes` Service, for real pods.
         let names = ["127.0.0.1", "localhost", "10.96.0.1"].map(String::from);
         let tokens = USERS.map(|(user, group)| format!("{},{user},{user},{group}\n", self.token(user)));
-        let accounts = KeyPair::generate()?;
+        let accounts = new_key()?;
         let files = [
             ("ca.crt", ca.pem()),
             ("tls.crt", CertificateParams::new(names)?.signed_by(&key, &ca)?.pem()),

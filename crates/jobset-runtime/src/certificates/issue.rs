@@ -42,10 +42,10 @@ pub(super) fn issue(dns_name: &str, lifetime: Duration) -> Result<Issued, rcgen:
     let mut ca = params(&format!("jobset-ca-{:08x}", fastrand::u32(..)), Vec::new())?;
     ca.is_ca = IsCa::Ca(BasicConstraints::Constrained(0));
     ca.key_usages = vec![KeyUsagePurpose::KeyCertSign];
-    let ca = CertifiedIssuer::self_signed(ca, KeyPair::generate()?)?;
+    let ca = CertifiedIssuer::self_signed(ca, new_key()?)?;
 
     let mut server = params("jobset-webhook", vec![dns_name.to_owned(), format!("{dns_name}.cluster.local")])?;
-    let key = KeyPair::generate()?;
+    let key = new_key()?;
     server.extended_key_usages = vec![ExtendedKeyUsagePurpose::ServerAuth];
     server.use_authority_key_identifier_extension = true;
     Ok(Issued { ca: ca.pem(), chain: server.signed_by(&key, &ca)?.pem(), key: key.serialize_pem() })
@@ -66,4 +66,9 @@ pub(super) fn signer(bundle: &[u8], chain: &[u8], key: &[u8], dns_name: &str, ah
     };
     let mut cas = std::str::from_utf8(bundle).ok()?.split_inclusive("-----END CERTIFICATE-----");
     cas.find(|pem| vouches(pem).is_some()).map(|pem| format!("{}\n", pem.trim()))
+}
+
+/// rcgen's default curve is P-384, whose handshakes cost several times more. After a change of leader, every agent makes one.
+fn new_key() -> Result<KeyPair, rcgen::Error> {
+    KeyPair::generate_for(&rcgen::PKCS_ECDSA_P256_SHA256)
 }
