@@ -52,7 +52,7 @@ pub(crate) async fn run(cluster: &Cluster, options: &NodeOptions, form: &Form) -
     }
     let (mut rows, node_count) = nodes.unwrap_or_default();
     for stored in records.iter().flatten() {
-        rows.extend(suspects(&NodeRecord::read(stored), node_count));
+        rows.extend(suspects(stored, node_count));
     }
     print(&rows, form)?;
     Ok(Exit::Success)
@@ -79,7 +79,10 @@ async fn unhealthy_nodes(cluster: &Cluster, rules: &HealthRules) -> Result<(Vec<
     Ok((rows, count))
 }
 
-fn suspects(record: &NodeRecord, node_count: usize) -> Vec<Row> {
+/// Each row says where its record is, because anyone can make a ConfigMap of that name in their own namespace.
+fn suspects(stored: &ConfigMap, node_count: usize) -> Vec<Row> {
+    let record = NodeRecord::read(stored);
+    let namespace = stored.namespace().unwrap_or_default();
     let mut rows = Vec::new();
     for suspect in record.suspects(node_count, Timestamp::now()) {
         let latest: Vec<&str> =
@@ -88,7 +91,11 @@ fn suspects(record: &NodeRecord, node_count: usize) -> Vec<Row> {
             node: suspect.node.to_owned(),
             state: "Suspect",
             since: suspect.failures.first().map(|first| first.time.clone()),
-            evidence: format!("failures of {} JobSets began there: {}", suspect.failures.len(), latest.join(", ")),
+            evidence: format!(
+                "the record in {namespace} has failures of {} JobSets: {}",
+                suspect.failures.len(),
+                latest.join(", ")
+            ),
             failures: suspect.failures.into_iter().cloned().collect(),
         });
     }

@@ -106,15 +106,15 @@ impl Cause {
     }
 
     /// What happened, such as `OOMKilled, exit code 137, on node n1: ran out at step 912`. It leaves out the pod.
+    /// Of a longer message it has the last three lines, because that is where a log says what went wrong.
     pub fn in_words(&self) -> String {
         let kind = self.kind.map(|kind| kind.to_string()).or_else(|| self.reason.clone());
         let exit = self.exit_code.map(|code| format!("exit code {code}"));
         let node = self.node.as_ref().map(|node| format!("on node {node}"));
         let facts = [kind, exit, node].into_iter().flatten().collect::<Vec<_>>().join(", ");
-        match self.message.as_ref().or(self.note.as_ref()) {
-            Some(message) => format!("{facts}: {message}"),
-            None => facts,
-        }
+        let Some(message) = self.message.as_ref().or(self.note.as_ref()) else { return facts };
+        let lines: Vec<&str> = message.lines().map(str::trim).filter(|line| !line.is_empty()).collect();
+        format!("{facts}: {}", lines[lines.len().saturating_sub(3)..].join(" / "))
     }
 }
 
@@ -298,4 +298,22 @@ pub struct KeptPod {
     pub uid: String,
     /// The number of the attempt in which it failed.
     pub attempt: i32,
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cause_in_words_has_the_end_of_its_message() {
+        for (message, words) in [
+            (None, "Error, exit code 1"),
+            (Some("ran out"), "Error, exit code 1: ran out"),
+            (Some("step 1\nstep 2\n\n  step 3\r\nValueError\n"), "Error, exit code 1: step 2 / step 3 / ValueError"),
+        ] {
+            let message = message.map(str::to_owned);
+            let cause = Cause { kind: Some(CauseKind::Error), exit_code: Some(1), message, ..Cause::default() };
+            assert_eq!(cause.in_words(), words);
+        }
+    }
 }

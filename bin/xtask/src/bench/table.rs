@@ -42,13 +42,13 @@ pub fn grouped(number: impl Into<f64>) -> String {
 
 pub fn head(has_peer: bool) -> &'static str {
     if has_peer {
-        "| Measure | Upstream | jobset-rs | Ratio |\n|---|--:|--:|--:|"
+        "| Measure | Upstream | jobset-rs | Spread | Ratio |\n|---|--:|--:|--:|--:|"
     } else {
         "| Measure | jobset-rs |\n|---|--:|"
     }
 }
 
-/// In `runs`, our controller and any peer take turns.
+/// In `runs`, our controller and any peer take turns. The spread is the lowest and the highest ratio of one such pair.
 pub fn rows(runs: &[Vec<Figure>], controllers: usize) -> Vec<String> {
     let row = |(position, Figure { name, unit, .. }): (usize, &Figure)| {
         let median_of = |turn| median(runs.iter().skip(turn).step_by(controllers).map(|run| run[position].value));
@@ -57,8 +57,14 @@ pub fn rows(runs: &[Vec<Figure>], controllers: usize) -> Vec<String> {
             return format!("| {name} | {} |", unit.show(ours));
         }
         let peer = median_of(1);
-        let ratio = if *unit == Unit::Count || ours <= 0.0 { String::new() } else { format!("{:.1}× ", peer / ours) };
-        format!("| {name} | {} | {} | {ratio}|", unit.show(peer), unit.show(ours))
+        let medians = format!("| {name} | {} | {} |", unit.show(peer), unit.show(ours));
+        if *unit == Unit::Count || ours <= 0.0 {
+            return format!("{medians} | |");
+        }
+        let ratios = || runs.chunks_exact(2).map(|pair| pair[1][position].value / pair[0][position].value);
+        let lowest = ratios().fold(f64::INFINITY, f64::min);
+        let highest = ratios().fold(0.0, f64::max);
+        format!("{medians} {lowest:.1} to {highest:.1} | {:.1}× |", peer / ours)
     };
     runs[0].iter().enumerate().map(row).collect()
 }
@@ -77,7 +83,10 @@ mod tests {
     fn each_controller_gets_the_median_of_its_own_turns() {
         let run = |seconds: f64| vec![Unit::Seconds.figure("Time", seconds), Unit::Count.figure("Writes", 1_234_567)];
         let runs = [9.0, 30.0, 2.0, 10.0, 1.0, 20.0].map(run);
-        assert_eq!(rows(&runs, 2), ["| Time | 20.0 s | 2.0 s | 10.0× |", "| Writes | 1,234,567 | 1,234,567 | |"]);
+        assert_eq!(
+            rows(&runs, 2),
+            ["| Time | 20.0 s | 2.0 s | 3.3 to 20.0 | 10.0× |", "| Writes | 1,234,567 | 1,234,567 | | |"]
+        );
         assert_eq!(rows(&runs, 1)[0], "| Time | 9.5 s |");
     }
 }

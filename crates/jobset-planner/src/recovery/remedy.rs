@@ -106,8 +106,8 @@ pub(super) fn in_words(facts: &Facts<'_>, decision: &FailureDecision) -> String 
     let Some(pod) = &cause.pod else { return words };
     // An event holds 1 KiB in all.
     let mut cause = cause.clone();
-    cause.message = cause.message.map(|message| one_line(last_bytes(&message, 300), 400));
-    format!("{words}; it began with pod {pod} ({})", cause.in_words())
+    cause.message = cause.message.map(|message| last_bytes(&message, 300).to_owned());
+    format!("{words}; it began with pod {pod} ({})", one_line(&cause.in_words(), 700))
 }
 
 fn recorded(decision: &FailureDecision) -> Cause {
