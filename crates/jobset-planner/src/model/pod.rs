@@ -156,7 +156,15 @@ impl ObservedPod {
     /// Whether this pod has taken the place of `other`, and has got as far as running.
     pub fn replaces(&self, other: &Self) -> bool {
         let went_wrong = other.troubles.iter().map(|trouble| trouble.at).chain(other.deletion.map(|each| each.at));
-        let is_later = self.created > other.created && went_wrong.map(|at| at.second).min() <= Some(self.created);
-        self.has_started && self.completion_index == other.completion_index && is_later
+        let went_wrong = went_wrong.map(|at| at.second).min();
+        // Without an index, a pod from the second in which `other` went wrong may be just another of the Job's pods.
+        let came_after = match self.completion_index {
+            Some(_) => went_wrong <= Some(self.created),
+            None => went_wrong < Some(self.created),
+        };
+        self.has_started
+            && self.completion_index == other.completion_index
+            && self.created > other.created
+            && came_after
     }
 }

@@ -138,8 +138,12 @@ fn evidence_in<'a>(facts: &Facts<'a>, place: Place, job: &'a ObservedJob, happen
             *latest = pod;
         }
     }
-    let was_replaced =
-        |pod: &ObservedPod| latest_by_index.get(&pod.completion_index).is_some_and(|latest| latest.replaces(pod));
+    // A large Job takes a while to make its first pods, and none of those replaces another.
+    let has_made_spares = pods().count() > usize::try_from(job.parallelism.unwrap_or(1)).unwrap_or(0);
+    let was_replaced = |pod: &ObservedPod| {
+        (pod.completion_index.is_some() || has_made_spares)
+            && latest_by_index.get(&pod.completion_index).is_some_and(|latest| latest.replaces(pod))
+    };
     let evidence = |pod| Some(Evidence { place, pod, trouble: own_trouble(pod, job, happened)?, is_certain: false });
     pods().filter(|pod| !was_replaced(pod)).filter_map(evidence).collect()
 }

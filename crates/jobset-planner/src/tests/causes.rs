@@ -40,6 +40,22 @@ fn the_cause_is_the_first_thing_that_went_wrong_with_any_pod() {
 }
 
 #[test]
+fn a_pod_with_no_index_is_not_replaced_by_one_of_its_peers() {
+    // How many pods the Job runs at once, its pods, and the cause.
+    let table = [
+        (2, "p:a-0,exit@-1 q:a-0,created@-1", "Error p"),
+        (2, "p:a-0,exit@-5 q:a-0,created@-3", "Error p"),
+        (2, "p:a-0,exit@-1 q:a-0,exit@-60 r:a-0,created@-1", "Error p"),
+        (1, "p:a-0,exit@-60 q:a-0,created@-50,exit@-1", "Error q"),
+    ];
+    for (size, pods, expected) in table {
+        let mut case = Case::of(pair().with("/spec/failurePolicy/maxRestarts", 1));
+        case.pods(pods).step(&format!("a-0:failed,at=0,pods={size}/{size} a-1:ready"));
+        assert_eq!(cause_of(&case), expected, "{pods}");
+    }
+}
+
+#[test]
 fn a_timeout_blames_a_pod_only_if_it_stands_out() {
     let table = [
         ("p:a-0,ready q:a-0 r:a-1,ready", "ReadyTimeout q"),
