@@ -11,7 +11,7 @@ use jobset_api::protocol::{AUTHORITY_FILE, Command, Exit, HEARTBEAT, Progress, R
 use jobset_testkit::fixtures::{Edit, stage, supervised};
 use jobset_testkit::{Dialer, Line, agent_token, eventually_within};
 use k8s_openapi::jiff::Timestamp;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
 
 use super::table::Unit::{Count, Mebibytes, Seconds};
@@ -27,6 +27,8 @@ struct Fleet {
     connected: Cell<usize>,
     starts: Cell<usize>,
     crash: Notify,
+    /// Like real ranks, they can take a step only once all have started.
+    step: watch::Sender<()>,
 }
 
 impl Fleet {
@@ -43,6 +45,7 @@ impl Fleet {
     }
 
     async fn obey(&self, mut line: Line, report: &mut Report) -> Option<()> {
+        let mut step = self.step.subscribe();
         loop {
             tokio::select! {
                 order = line.order() => {
@@ -51,13 +54,15 @@ impl Fleet {
                         report.state = State::Waiting;
                     }
                     if let (Command::Run(launch), State::Waiting) = (order.command, &report.state) {
-                        let progress = Some(Progress { step: Some(1), ..Progress::default() });
-                        report.state = State::Started(Box::new(Work { cast: launch.cast, progress, ..Work::default() }));
+                        report.state = State::Started(Box::new(Work { cast: launch.cast, ..Work::default() }));
                         self.starts.set(self.starts.get() + 1);
                     }
                 }
                 () = self.crash.notified() => if let State::Started(work) = &mut report.state {
                     work.exit = Some(Exit { code: Some(1), ..Exit::default() });
+                },
+                _ = step.changed() => if let State::Started(work) = &mut report.state {
+                    work.progress = Some(Progress { step: Some(1), ..Progress::default() });
                 },
                 () = sleep(HEARTBEAT) => {}
             }
@@ -102,13 +107,17 @@ pub async fn restart(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
     let memory_before = trial.process().memory_mib()?;
     let measure = async {
         time_until(&fleet.starts, count).await?;
+        fleet.step.send_replace(());
         trial.space.await_status("js", "/phase", "Running").await?;
         trial.settle().await?;
         fleet.crash.notify_one();
         let restart = time_until(&fleet.starts, 2 * count).await?;
         let restarted = Timestamp::now();
-        sleep(Duration::from_secs(2)).await;
-        let writes = u32::try_from(trial.new_writes()?.iter().filter(|write| write.at <= restarted).count())?;
+        fleet.step.send_replace(());
+        trial.space.await_status("js", "/phase", "Running").await?;
+        sleep(Duration::from_secs(3)).await;
+        let all_writes = trial.new_writes()?;
+        let writes = u32::try_from(all_writes.iter().filter(|write| write.at <= restarted).count())?;
         let memory = (trial.process().memory_mib()? - memory_before) * 1024.0 / f64::from(size);
 
         trial.controller.restart(&trial.cluster)?;
@@ -116,6 +125,7 @@ pub async fn restart(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
         Ok(vec![
             Seconds.figure(format!("{} agents: from one exit until all have started again", grouped(size)), restart),
             Count.figure("API writes in that time", writes),
+            Count.figure("With those that record the next step", u32::try_from(all_writes.len())?),
             Count.figure("The controller's KiB for each agent", memory),
             Seconds.figure("All connected to a new controller", lost + time_until(&fleet.connected, count).await?),
         ])
