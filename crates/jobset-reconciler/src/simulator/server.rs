@@ -306,8 +306,13 @@ impl Model {
         let Some(mut pod) = self.pods.get(name).filter(|pod| uid.is_none_or(|uid| *uid == *pod.uid)).cloned() else {
             return not_found();
         };
-        self.check_pod_removal(&pod, is_deletion);
-        pod.failed |= body["status"]["phase"] == "Failed";
+        let ends_it = body["status"]["phase"] == "Failed";
+        if ends_it || body["gracePeriodSeconds"] == 0 {
+            self.check_forcing(&pod, is_deletion);
+        } else {
+            self.check_eviction(&pod);
+        }
+        pod.failed |= ends_it;
         self.store_pod(pod, is_deletion);
         version_reply(200, self.store.version.get())
     }

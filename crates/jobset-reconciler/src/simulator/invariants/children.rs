@@ -167,14 +167,16 @@ impl Model {
         }
     }
 
-    pub(in crate::simulator) fn check_pod_removal(&mut self, pod: &ObservedPod, is_deletion: bool) {
-        let Some(due) = pod.deletion.and_then(|deletion| deletion.due) else {
-            let is_misplaced =
-                pod.placement.as_ref().is_some_and(|placement| placement.selected.as_deref() == Some("wrong"));
-            self.truth.require(is_misplaced, "a pod in the right place was evicted");
-            return self.note("eviction");
-        };
-        self.truth.require(self.store.now.get() >= due + FORCE_AFTER, "a pod was forced before its time");
+    pub(in crate::simulator) fn check_eviction(&mut self, pod: &ObservedPod) {
+        let selected = pod.placement.as_ref().and_then(|placement| placement.selected.as_deref());
+        self.truth.require(selected == Some("wrong"), "a pod in the right place was evicted");
+        self.note("eviction");
+    }
+
+    pub(in crate::simulator) fn check_forcing(&mut self, pod: &ObservedPod, is_deletion: bool) {
+        let due = pod.deletion.and_then(|deletion| deletion.due);
+        let is_time = due.is_some_and(|due| self.store.now.get() >= due + FORCE_AFTER);
+        self.truth.require(is_time, "a pod was forced before its time");
         self.truth.require(pod.has_ended() || !is_deletion, "a pod was forced before it was marked");
         self.note("forced");
     }
