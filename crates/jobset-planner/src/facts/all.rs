@@ -138,8 +138,7 @@ impl<'a> Facts<'a> {
     }
 
     pub(crate) fn void_tombstones(&self) -> Vec<Arc<str>> {
-        let is_filed = |job: &&&ObservedJob| self.observed.jobs.get(&job.name).is_some_and(|filed| filed.gone);
-        self.jobs.void_tombstones.iter().filter(is_filed).map(|job| Arc::clone(&job.name)).collect()
+        self.jobs.void_tombstones.iter().map(|job| Arc::clone(&job.name)).collect()
     }
 
     /// Whether this attempt has, or has had, a Job.

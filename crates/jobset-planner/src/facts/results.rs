@@ -64,8 +64,14 @@ impl<'a> Results<'a> {
         Self { suspended_at, has_ended, ended_while_suspended, recorded: stages.iter().map(recorded).collect(), pods }
     }
 
-    pub(super) fn is_recorded(&self, (stage, index): Place) -> bool {
+    fn is_recorded(&self, (stage, index): Place) -> bool {
         self.recorded[stage].get(index).copied().unwrap_or(false)
+    }
+
+    /// Where the indexes have been dropped, any Job may be one of those that were counted.
+    pub(super) fn may_be_recorded(&self, stage: &Stage<'_>, index: usize) -> bool {
+        let has_bare_count = stage.counts.succeeded_indexes.is_none() && stage.counts.succeeded > 0;
+        has_bare_count || self.is_recorded((stage.position, index))
     }
 
     fn pods_of(&self, job: &ObservedJob) -> EndedPods {
@@ -102,6 +108,8 @@ impl<'a> Results<'a> {
         // Such a Job can end after the resume was stored, while it waits for its turn.
         let Some(suspended_at) = self.suspended_at else { return ended_while_suspended };
         match ended_at.map(Timestamp::as_second) {
+            // An earlier suspension ended it, and it has yet to go.
+            _ if ended_while_suspended && (job.was_suspended_first || job.deleting) => true,
             Some(ended_at) if ended_at != suspended_at => ended_at > suspended_at,
             // Jobs are told to stop only after the suspension is stored, which settles a tie.
             _ => (job.suspended || job.deleting) && !job.ended_by_itself,
@@ -122,8 +130,7 @@ impl<'a> Results<'a> {
 
 fn recorded(stage: &Stage<'_>) -> Vec<bool> {
     let Some(text) = &stage.counts.succeeded_indexes else {
-        // Where the indexes have been dropped, any Job may be one of those that were counted.
-        return if stage.counts.succeeded > 0 { vec![true; stage.size] } else { Vec::new() };
+        return if stage.has_counted_every_job() { vec![true; stage.size] } else { Vec::new() };
     };
     let mut recorded = vec![false; stage.size];
     for index in indexes::parse(text, stage.size) {

@@ -227,7 +227,7 @@ impl<'a> Sorter<'a, '_> {
         let was_removed = place.1 >= stage.size;
         stage.may_keep_successes()
             && job.state == JobState::Succeeded
-            && self.results.is_recorded(place)
+            && self.results.may_be_recorded(stage, place.1)
             && !is_being_deleted
             && !was_restarted_alone
             && !was_removed

@@ -114,6 +114,11 @@ impl<'a> Stage<'a> {
         self.resolved.keeps_successes || self.counts.succeeded_indexes.is_some()
     }
 
+    /// Whether the stored count of successes needs no indexes. Ask before [`count`](Self::count).
+    pub(super) fn has_counted_every_job(&self) -> bool {
+        self.counts.succeeded >= self.counts.replicas.unwrap_or(self.spec.replicas)
+    }
+
     /// The Jobs that are up or have succeeded.
     pub(crate) fn standing(&self) -> i32 {
         self.up + self.counts.succeeded

@@ -5,9 +5,14 @@ use crate::facts::stage::{Slot, Stage};
 
 /// A Job that succeeded and was then deleted must not run again.
 pub(super) fn recall(stage: &mut Stage<'_>, count_is_current: bool) {
+    let keeps_every_job = count_is_current && stage.may_keep_successes() && stage.has_counted_every_job();
     let Stage { slots, counts, size, .. } = stage;
-    if let Some(recorded) = &counts.succeeded_indexes {
-        for index in indexes::parse(recorded, *size) {
+    let recorded: Option<Vec<usize>> = match &counts.succeeded_indexes {
+        Some(text) => Some(indexes::parse(text, *size).collect()),
+        None => keeps_every_job.then(|| (0..*size).collect()),
+    };
+    if let Some(recorded) = recorded {
+        for index in recorded {
             // A Job that a restart has kept can be on its way out, and a creation can still be unsettled
             // when its Job has come and gone.
             if is_vacant(slots[index]) || matches!(slots[index], Slot::Outdated | Slot::Coming) {

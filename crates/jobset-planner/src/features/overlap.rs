@@ -70,9 +70,11 @@ fn has_something_to_start(facts: &Facts<'_>) -> bool {
 fn may_have_unseen_pods(facts: &Facts<'_>) -> bool {
     let is_earlier = |job: &ObservedJob| job.attempt.of_jobset < facts.status.attempt_of_jobs();
     let makes_pods = facts.jobs.outdated.iter().any(|job| is_earlier(job) && job.may_make_pods());
+    // A suspension clears a Job's start time, so only the history says that it has run.
+    let has_been_ready = facts.status.attempts.last().is_some_and(|current| current.ready_time.is_some());
     let has_pods = |job: &ObservedJob| {
         (is_earlier(job) || job.suspended)
-            && (job.started || job.active || job.settling)
+            && (job.started || job.active || job.settling || has_been_ready)
             && job.state != JobState::Succeeded
     };
     makes_pods || facts.jobs.earlier_run_coming || (facts.observed.pods_are_unlisted && facts.own_jobs().any(has_pods))

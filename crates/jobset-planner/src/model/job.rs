@@ -72,6 +72,8 @@ pub struct ObservedJob {
     pub succeeded_at: Option<Timestamp>,
     /// It was seen to end before it was suspended or deleted, so a suspension did not end it.
     pub ended_by_itself: bool,
+    /// It was seen to be suspended before it ended.
+    pub was_suspended_first: bool,
     pub has_ttl: bool,
     /// It has pods that have ended and are not counted yet.
     pub has_uncounted_pods: bool,
@@ -135,6 +137,8 @@ impl ObservedJob {
             || has_ended_untold(earlier)
             || has_ended_untold(self)
             || has_succeeded_after_stopping;
+        self.was_suspended_first =
+            if earlier.state == JobState::Unfinished { earlier.suspended } else { earlier.was_suspended_first };
         self.deleting |= earlier.deleting;
         self.deleted_here = earlier.deleted_here;
         self.pods_stopped = earlier.pods_stopped;

@@ -68,6 +68,14 @@ impl Observed {
         self.jobs.insert(Arc::clone(&job.name), Box::new(job));
     }
 
+    /// Drops what is remembered of a deleted Job, whether or not another owner's Job has taken its name.
+    pub fn forget_tombstone(&mut self, name: &str) {
+        match self.jobs.get_mut(name) {
+            Some(job) if !job.gone => job.displaced = None,
+            _ => drop(self.jobs.remove(name)),
+        }
+    }
+
     /// Adds a pod, or replaces the one of the same name.
     pub fn add_pod(&mut self, pod: ObservedPod) {
         self.pods.insert(Arc::clone(&pod.name), Box::new(pod));

@@ -61,7 +61,8 @@ pub(super) fn first_stop(facts: &Facts<'_>) -> Option<i64> {
     for (_, job) in
         facts.current_jobs().filter(|((stage, _), job)| lacking[*stage] && (!job.ready || job.failure().is_some()))
     {
-        stops.extend(job.failure().and_then(|failure| failure.at).map(Timestamp::as_second));
+        // A late watch can show a failure from before the last count.
+        stops.extend(job.failure().and_then(|failure| failure.at).map(|at| at.as_second().max(since)));
         let pods = facts.pods_of(job).iter().copied().chain(job.gone_pods.values().map(AsRef::as_ref));
         for pod in pods.filter(|pod| !pod.succeeded || pod.was_cut_short()) {
             stops.extend(pod.stopped.into_iter().chain(pod.deletion.map(|deletion| deletion.at.second)));

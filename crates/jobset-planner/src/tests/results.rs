@@ -154,6 +154,34 @@ fn a_failed_jobset_keeps_the_pod_that_caused_it() {
 }
 
 #[test]
+fn what_one_suspension_ended_is_no_result_during_the_next() {
+    for outcome in ["succeeded", "failed"] {
+        let mut case = restarting(pair());
+        case.now = at(60);
+        case.suspend(true).settle(&format!("a-0:{outcome},at=0,suspended,deleting a-1:suspended"));
+        assert_eq!((case.status().replicated_jobs_status[0].succeeded, case.status().restarts), (0, 0), "{outcome}");
+    }
+}
+
+#[test]
+fn a_bare_count_does_not_vouch_for_a_job_that_a_suspension_ended() {
+    let mut case = restarting(pair());
+    case.suspend(true).settle("a-0:succeeded,at=-9 a-1:suspended");
+    case.erase_added_status();
+    assert_eq!(case.settle("a-0:succeeded,at=-9 a-1:succeeded,at=1,suspended"), "delete a-1");
+    assert_eq!(case.end(), "");
+}
+
+#[test]
+fn a_failure_from_before_the_last_count_adds_no_running_time() {
+    let mut case = restarting(pair());
+    case.settle("a-0:ready a-1:ready");
+    case.now = at(50);
+    case.settle("a-0:failed,at=-1 a-1:ready");
+    assert_eq!(case.status().seconds_spent_at(at(50)).running, 0);
+}
+
+#[test]
 fn goodput_counts_only_the_time_in_which_the_run_could_work() {
     let mut case = restarting(pair());
     // The time, whether it is suspended, the Jobs and the pods; and the seconds running and recovering by then.

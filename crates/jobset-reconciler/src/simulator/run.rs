@@ -213,8 +213,8 @@ impl<'a> Run<'a> {
         let requests = engine.poll(now);
         let changes = engine.take_watch_changes();
         self.models[0].truth.require(!changes.stop_all, "a restore was seen where there was none");
-        let jobset_version = self.watches.get(&Watch::JobSets).map_or(0, |reader| reader.version);
-        let pod_version = self.watches.get(&Watch::Pods).map_or(0, |reader| reader.version);
+        let [jobset_version, job_version, pod_version] = [Watch::JobSets, Watch::Jobs, Watch::Pods]
+            .map(|watch| self.watches.get(&watch).map_or(0, |reader| reader.version));
         for (id, request) in requests {
             let is_slow = self.draw(&[Fault::SlowRequest]).is_some();
             let mut delay = self.millis(1..if is_slow { 3000 } else { 20 });
@@ -227,7 +227,7 @@ impl<'a> Run<'a> {
             }
             self.after(
                 delay,
-                Happening::Arrives(id, request, Sender { sent_at: now.wall, jobset_version, pod_version }),
+                Happening::Arrives(id, request, Sender { sent_at: now.wall, jobset_version, job_version, pod_version }),
             );
         }
         if !changes.start.is_empty() {

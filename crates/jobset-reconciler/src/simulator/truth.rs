@@ -33,6 +33,7 @@ pub(super) struct Sender {
     pub(super) sent_at: Timestamp,
     /// How far its watch of JobSets had got.
     pub(super) jobset_version: u64,
+    pub(super) job_version: u64,
     pub(super) pod_version: u64,
 }
 

@@ -134,7 +134,7 @@ impl Runner {
         observed.pods_are_unlisted = pods_are_unlisted;
         let plan = plan(jobset, observed, now.wall);
         for name in &plan.void_tombstones {
-            observed.jobs.remove(name);
+            observed.forget_tombstone(name);
         }
         self.follows_pods = plan.follows_pods;
         let begins_to_watch_nodes = plan.watches_nodes && !self.watches_nodes && shared.may_watch_nodes;

@@ -52,6 +52,10 @@ impl Model {
             jobset.status.iter().flat_map(|status| &status.replicated_jobs_status).find(|each| each.name == stage.name);
         if counts.and_then(|counts| counts.replicas).is_some_and(|recorded| index >= recorded) {
             self.truth.removed_uids.insert(job.uid.clone());
+            self.truth.surplus_uids.insert(job.uid.clone());
+        }
+        if jobset.spec.is_suspended() && !job.suspended {
+            self.truth.told_to_stop.insert(job.uid.clone());
         }
         if index >= stage.replicas {
             self.truth.surplus_uids.insert(job.uid.clone());
@@ -151,10 +155,10 @@ impl Model {
         let is_stopping = status.true_condition("Suspended").is_some() || job.state == JobState::Succeeded;
         let deletes_jobs = jobset.annotation(keys::SUSPEND_POLICY).is_some();
         let has_seen_a_suspension = job.suspended || self.views().iter().any(|view| has_stored_suspension(view));
-        if job.state != JobState::Unfinished
-            && has_seen_a_suspension
-            && !self.truth.facts(&jobset, job.attempt.of_jobset, &job.name).is_recorded
-        {
+        // A result that the sender had not seen was recorded only while the request was on its way.
+        let was_recorded = self.truth.facts(&jobset, job.attempt.of_jobset, &job.name).is_recorded
+            && job.version <= self.truth.sender.job_version;
+        if job.state != JobState::Unfinished && has_seen_a_suspension && !was_recorded {
             self.note("remade");
         } else if deletes_jobs && is_stopping {
             self.note("cleared");

@@ -98,6 +98,13 @@ impl Model {
         counts: &ReplicatedJobStatus,
     ) {
         let (Some(before), Some(after)) = (before.replicas, counts.replicas) else { return };
+        // The shards change with the total, so a stage that is scaled by restart keeps no success.
+        if after != before && write.jobset.annotation(keys::ON_SCALE) == Some("Restart") {
+            let prefix = format!("{}-{}-", write.jobset.name(), stage.name);
+            for (_, facts) in self.truth.runs.iter_mut().filter(|((.., name), _)| name.starts_with(&prefix)) {
+                facts.is_recorded = false;
+            }
+        }
         if after > before {
             self.note("grown");
         }
