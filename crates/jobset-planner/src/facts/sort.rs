@@ -91,7 +91,10 @@ pub(super) fn sort<'a>(
     }
     let Sorter { mut stages, mut sorted, is_deleting_all, has_ended, .. } = sorter;
     // Upstream stores a restart beside the old attempt's counts, which then show the failure.
-    let counts_are_current = has_ended || stages.iter().all(|stage| stage.counts.failed == 0);
+    let shows_an_old_failure = status.restarts > 0
+        && stages.iter().any(|stage| stage.counts.failed > 0)
+        && !sorted.failed.iter().any(|failed| failed.job.attempt.of_jobset == status.attempt_of_jobs());
+    let counts_are_current = has_ended || !shows_an_old_failure;
     for stage in &mut stages {
         successes::recall(stage, counts_are_current);
         // An ended JobSet goes on saying what failed, after the Job's own TTL.

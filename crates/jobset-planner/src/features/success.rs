@@ -92,8 +92,7 @@ fn came_first(facts: &Facts<'_>, job: &ObservedJob, failure: Option<&FailedJob<'
 
 /// When the last of its pods exited with 0, if enough have done so by themselves.
 fn finished_by_its_pods(facts: &Facts<'_>, job: &ObservedJob) -> Option<i64> {
-    let finished =
-        || facts.pods_of(job).iter().filter(|pod| pod.succeeded && pod.troubles.is_empty() && pod.deletion.is_none());
+    let finished = || facts.pods_of(job).iter().filter(|pod| pod.has_succeeded_by_itself());
     let needed = usize::try_from(job.completions.or(job.parallelism).unwrap_or(1)).ok()?;
     if finished().count() < needed {
         return None;

@@ -66,7 +66,8 @@ impl Feature for Suspend {
 /// Whether nothing that the suspension stopped can still end and be taken for a result.
 fn has_stopped(facts: &Facts<'_>, steps: &Steps) -> bool {
     if facts.resolved.deletes_jobs_on_suspend {
-        return facts.stages.iter().all(|stage| stage.counts.active == 0);
+        // A Job that a change of `replicas` has removed is not counted, and only its pods show it.
+        return !steps.has_old_pods && facts.stages.iter().all(|stage| stage.counts.active == 0);
     }
     let expectations = &facts.observed.expectations;
     let is_settled = |job: &&ObservedJob| {
@@ -131,10 +132,15 @@ fn begin_stopping(draft: &mut Draft, facts: &Facts<'_>) {
     for suspension in draft.status.conditions.iter_mut().filter(|each| each.type_ == condition::SUSPENDED) {
         suspension.last_transition_time = draft.now.clone();
     }
-    for ((stage, index), job) in facts.current_jobs().filter(|(_, job)| job.succeeded_pods > 0 && job.is_lockstep()) {
-        let succeeded = &mut draft.status.replicated_jobs_status[stage].succeeded_pods;
-        succeeded.resize(succeeded.len().max(index + 1), 0);
-        succeeded[index] = job.succeeded_pods;
+    for ((stage, index), job) in facts.current_jobs().filter(|(_, job)| job.is_lockstep()) {
+        // A Job's own count can be behind its pods.
+        let seen = facts.pods_of(job).iter().filter(|pod| pod.has_succeeded_by_itself()).count();
+        let count = job.succeeded_pods.max(seen.try_into().unwrap_or(i32::MAX));
+        if count > 0 {
+            let succeeded = &mut draft.status.replicated_jobs_status[stage].succeeded_pods;
+            succeeded.resize(succeeded.len().max(index + 1), 0);
+            succeeded[index] = count;
+        }
     }
 }
 

@@ -114,6 +114,10 @@ impl ObservedPod {
         self.troubles.iter().find(|trouble| trouble.kind.is_disruption())
     }
 
+    pub fn has_succeeded_by_itself(&self) -> bool {
+        self.succeeded && self.troubles.is_empty() && self.deletion.is_none()
+    }
+
     /// Whether it exited with 0 only because the cluster took it away.
     pub fn was_cut_short(&self) -> bool {
         self.succeeded && self.disruption().is_some()

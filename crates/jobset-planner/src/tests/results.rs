@@ -154,6 +154,34 @@ fn a_failed_jobset_keeps_the_pod_that_caused_it() {
 }
 
 #[test]
+fn a_pod_that_was_seen_to_succeed_before_a_suspension_is_not_lost_to_it() {
+    let mut case = restarting(pair());
+    case.pods("p:a-0,done@0").suspend(true);
+    assert_eq!(case.settle("a-0:ready,pods=4/4 a-1:suspended"), "suspend a-0");
+}
+
+#[test]
+fn a_resume_waits_for_the_pods_of_a_job_that_was_scaled_away() {
+    let mut case =
+        restarting(pair().annotated(keys::SUSPEND_POLICY, "DeleteJobs").annotated(keys::ON_SCALE, "InPlace"));
+    case.settle("a-0:ready a-1:ready");
+    case.suspend(true).resize(0, 1).pods("p:a-1,deleted@0").settle("a-1:ready,deleting");
+    assert!(!case.suspend(false).settle("a-1:ready,deleting").contains("create"));
+    assert!(case.pods("").settle("").contains("create a-0"));
+}
+
+#[test]
+fn a_bare_count_survives_another_stages_failure() {
+    let rule = json!({"name": "alone", "action": "RestartJob"});
+    let policy = json!({"maxRestarts": 9, "rules": [rule]});
+    let mut case = Case::of(jobset([stage("a", 1), stage("b", 1)]).with("/spec/failurePolicy", policy));
+    case.settle("a-0:succeeded b-0:ready");
+    case.erase_added_status();
+    case.jobset.status.as_mut().unwrap().replicated_jobs_status[1].failed = 1;
+    assert!(!case.settle("b-0:failed").contains("create a-0"));
+}
+
+#[test]
 fn what_one_suspension_ended_is_no_result_during_the_next() {
     for outcome in ["succeeded", "failed"] {
         let mut case = restarting(pair());

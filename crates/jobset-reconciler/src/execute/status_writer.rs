@@ -206,8 +206,11 @@ impl StatusWriter {
             // Nobody else wrote, so the reply was about something else, and will come again.
             return self.fail(key, "store the status", &unsettled.reply.error(), now);
         }
-        let may_have_landed = unsettled.reply.meaning() == Meaning::Unknown;
-        if may_have_landed && took_effect(key, &unsettled.decision.status, &stored, cache) {
+        if unsettled.reply.meaning() != Meaning::Unknown {
+            return Settled::default();
+        }
+        cache.dropped.learn_if_stored(&unsettled.decision.status, &stored);
+        if took_effect(key, &unsettled.decision.status, &stored, cache) {
             self.failures = 0;
             return Settled { stored: Some(unsettled.decision), trouble: None };
         }

@@ -53,6 +53,15 @@ impl Dropped {
         }
     }
 
+    /// The same for a write whose reply was lost. Only a CRD that is known to drop fields is suspected of dropping more.
+    pub(crate) fn learn_if_stored(&mut self, sent: &JobSetStatus, stored: &JobSetStatus) {
+        let mut learnt = self.clone();
+        learnt.learn(sent, stored);
+        if !self.is_empty() && learnt.kept(sent) == *stored {
+            *self = learnt;
+        }
+    }
+
     fn compare(&mut self, parent: &str, sent: &Value, stored: &Value) {
         for (sent, stored) in items(sent).iter().zip(items(stored)) {
             self.compare(parent, sent, stored);
