@@ -17,6 +17,10 @@ use tokio::time::{Instant, sleep};
 const LATENCY: Duration = Duration::from_millis(10);
 const PATIENCE: Duration = Duration::from_mins(30);
 
+fn is_ours(binary: &Path) -> bool {
+    binary.ends_with("jobset-controller")
+}
+
 pub struct Trial {
     pub controller: Controller,
     pub setup: ControllerSetup,
@@ -36,7 +40,7 @@ impl Trial {
         let kubeconfig = cluster.kubeconfig_for(&cluster.token("controller"), relay.port)?;
         let setup = ControllerSetup {
             kubeconfig: Some(kubeconfig),
-            supervises: binary.ends_with("jobset-controller"),
+            supervises: is_ours(binary),
             ..ControllerSetup::of(binary)
         };
         let controller = setup.start(&cluster).await?;
@@ -58,7 +62,7 @@ impl Trial {
 
     /// Our chart sends only exclusively placed pods to the webhook, and upstream's sends every JobSet's.
     pub fn register_as_installed(&self) -> Result<()> {
-        if !self.setup.binary.ends_with("jobset-controller") {
+        if !is_ours(&self.setup.binary) {
             return Ok(());
         }
         let without_pods = r#"[{"op": "remove", "path": "/webhooks/1"}]"#;
@@ -77,6 +81,7 @@ impl Trial {
 
     pub fn spawn_controller(&mut self, binary: &Path) -> Result<()> {
         binary.clone_into(&mut self.setup.binary);
+        self.setup.supervises = is_ours(binary);
         self.controller = self.setup.spawn(&self.cluster)?;
         Ok(())
     }
