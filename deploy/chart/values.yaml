@@ -28,6 +28,8 @@ nodeHealth:
 
 controller:
   replicas: 2
+  # Whether a failed worker's last lines, and a supervised run's metrics, are copied into its JobSet's status.
+  copyWorkerOutput: true
   # With a list, it runs only these namespaces' JobSets, and gets Roles in them and no ClusterRole.
   namespaces: []
   leaderElection:

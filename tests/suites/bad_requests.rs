@@ -95,3 +95,24 @@ async fn idle_connections_and_slow_senders_hold_nobody_up() -> Result<()> {
     assert_eq!(&reply, b"HTTP/1.1 408");
     Ok(())
 }
+
+#[tokio::test]
+async fn unfinished_requests_are_bounded_and_hold_nobody_up() -> Result<()> {
+    let cluster = bare().await;
+    let mut setup = ControllerSetup { registers_webhooks: false, ..ControllerSetup::ours()? };
+    setup.flags.push("--controllers=false".to_owned());
+    let controller = setup.start(cluster).await?;
+    let authority = std::fs::read(cluster.file("ca.crt"))?;
+    let head = format!("POST {JOBSETS} HTTP/1.1\r\ncontent-type: {JSON}\r\ncontent-length: {}\r\n\r\n", 8 << 20);
+    let request = [head.into_bytes(), vec![b' '; 7 << 20]].concat();
+    let mut unfinished = Vec::new();
+    for _ in 0..50 {
+        let mut stream =
+            crate::certificates::handshake(controller.webhook_port, &authority, rustls::ALL_VERSIONS).await?;
+        stream.write_all(&request).await?;
+        unfinished.push(stream);
+    }
+    assert!(is_answered(&direct(cluster, controller.webhook_port, None)?).await?);
+    assert!(controller.process.peak_memory_mib()? < 300.0);
+    Ok(())
+}

@@ -37,3 +37,4 @@ mod templates;
 mod trainjob;
 mod upgrade;
 mod waiting;
+mod worker;

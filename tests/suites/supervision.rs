@@ -1,7 +1,7 @@
 //! Supervised runs, with the real agent on simulated nodes, and the agents' route.
 
 use futures::SinkExt;
-use jobset_api::protocol::{MAX_MESSAGE, Report};
+use jobset_agent_core::protocol::{MAX_MESSAGE, Report};
 use jobset_testkit::{Dialer, Line, agent_token, token_for, with_expiry};
 use k8s_openapi::jiff::Timestamp;
 
@@ -96,7 +96,7 @@ async fn a_supervised_pod_stays_restricted_and_keeps_its_qos_class() -> Result<(
 }
 
 /// A JobSet whose one pod is never scheduled, so that the test can be its agent.
-async fn unscheduled_pod(space: &Space) -> Result<Value> {
+pub async fn unscheduled_pod(space: &Space) -> Result<Value> {
     space.create(&supervised("js", [stage("w", 1).with_pod("/spec/schedulerName", "none")])).await?;
     Ok(await_pods(space, "Pending", 1).await?.remove(0))
 }

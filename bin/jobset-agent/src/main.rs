@@ -1,7 +1,11 @@
 //! The agent in a JobSet's pod. It serves supervised runs, and upstream's `InPlaceRestart`.
 
+mod dns;
 mod in_place;
+mod init;
 mod processes;
+mod signals;
+mod stopping;
 mod supervise;
 mod worker;
 
@@ -22,6 +26,7 @@ async fn main() {
     let words: Vec<&str> = arguments.iter().map(|argument| argument.to_str().unwrap_or_default()).collect();
     let help = format!("{USAGE}\n\n{}", in_place::settings::HELP);
     let outcome = match words[..] {
+        [] | ["supervise", ..] if init::is_needed() => init::run(&arguments).await,
         [] => in_place::run().await,
         ["install", file] => install(file).map(|()| 0),
         ["supervise", url, grace, "--", _, ..] => supervise(url, grace, &arguments[4..]).await,

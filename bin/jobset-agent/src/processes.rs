@@ -1,34 +1,61 @@
 //! The processes below this one, as `/proc` shows them. On a system without that, there are none.
 
-use std::time::Duration;
+use rustix::process::{Pid, Signal, getpid};
 
-use rustix::process::{Pid, Signal, getpid, kill_process};
-
-/// How long one process is given to write its stacks before the next is asked.
-const TIME_TO_DUMP: Duration = Duration::from_millis(200);
-
-/// A process's state, such as `T` for stopped, and its parent.
-fn stat(process: Pid) -> Option<(char, Pid)> {
-    let stat = std::fs::read(format!("/proc/{}/stat", process.as_raw_nonzero())).ok()?;
-    // The name, in brackets, may hold anything. After it come the state and the parent.
-    let stat = String::from_utf8_lossy(&stat);
-    let mut fields = stat.rsplit_once(')')?.1.split_whitespace();
-    Some((fields.next()?.chars().next()?, Pid::from_raw(fields.next()?.parse().ok()?)?))
+/// The fields of `/proc/PID/stat` that are read.
+#[derive(Clone, Copy, Debug)]
+pub struct Stat {
+    state: char,
+    pub parent: Pid,
+    pub group: i32,
+    /// Not 0 once it has begun to exit with an error, which can be well before it has ended.
+    pub exit_status: i32,
 }
 
-/// Each comes after its parent.
-pub fn descendants() -> Vec<Pid> {
-    let with_parent = |entry: std::fs::DirEntry| {
+impl Stat {
+    pub fn of(process: Pid) -> Option<Self> {
+        // The name, in brackets, may hold anything. The fields after it begin with the third.
+        let stat = read(process, "stat")?;
+        let fields: Vec<&str> = stat.rsplit_once(')')?.1.split_whitespace().collect();
+        let number = |position: usize| fields.get(position - 3)?.parse::<i32>().ok();
+        let state = fields.first()?.chars().next()?;
+        // The first thread of a process can end long before the others.
+        let state = if state == 'Z' && number(20)? > 1 { 'R' } else { state };
+        Some(Self {
+            state,
+            parent: Pid::from_raw(number(4)?)?,
+            group: number(5)?,
+            exit_status: number(52).unwrap_or(0),
+        })
+    }
+
+    pub fn is_stopped(self) -> bool {
+        self.state == 'T'
+    }
+
+    pub fn has_ended(self) -> bool {
+        self.state == 'Z'
+    }
+}
+
+fn read(process: Pid, file: &str) -> Option<String> {
+    let bytes = std::fs::read(format!("/proc/{}/{file}", process.as_raw_nonzero())).ok()?;
+    Some(String::from_utf8_lossy(&bytes).into_owned())
+}
+
+/// Each comes after its parent. Those that have ended are left out.
+pub fn descendants() -> Vec<(Pid, Stat)> {
+    let with_stat = |entry: std::fs::DirEntry| {
         let process = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
-        Some((process, stat(process)?.1))
+        Some((process, Stat::of(process).filter(|stat| !stat.has_ended())?))
     };
-    let mut others: Vec<(Pid, Pid)> =
-        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_parent).collect();
+    let mut others: Vec<(Pid, Stat)> =
+        std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_stat).collect();
     let mut found = Vec::new();
     let mut parents = vec![getpid()];
     while let Some(parent) = parents.pop() {
-        for (child, _) in others.extract_if(.., |(_, its_parent)| *its_parent == parent) {
-            parents.push(child);
+        for child in others.extract_if(.., |(_, stat)| stat.parent == parent) {
+            parents.push(child.0);
             found.push(child);
         }
     }
@@ -36,44 +63,29 @@ pub fn descendants() -> Vec<Pid> {
 }
 
 pub fn any_is_stopped() -> bool {
-    descendants().into_iter().filter_map(stat).any(|(state, _)| state == 'T')
+    descendants().into_iter().any(|(_, stat)| stat.is_stopped())
 }
 
-/// Aborts each process that has a handler for that, such as Python's `faulthandler`, which writes its stacks.
-///
-/// All are stopped first. Otherwise a launcher would kill the others as soon as one had ended, and their stacks would mix.
-pub async fn dump_stacks() {
-    let all = descendants();
-    for process in &all {
-        let _ = kill_process(*process, Signal::STOP);
-    }
-    for process in all.iter().rev().copied().filter(|process| handles_abort(*process) == Some(true)) {
-        forbid_core_dump(process);
-        let _ = kill_process(process, Signal::ABORT);
-        let _ = kill_process(process, Signal::CONT);
-        let has_ended = async {
-            while stat(process).is_some_and(|(state, _)| state != 'Z') {
-                tokio::time::sleep(Duration::from_millis(2)).await;
-            }
-        };
-        let _ = tokio::time::timeout(TIME_TO_DUMP, has_ended).await;
-    }
+pub fn is_alive(process: Pid) -> bool {
+    Stat::of(process).is_some_and(|stat| !stat.has_ended())
 }
 
-fn handles_abort(process: Pid) -> Option<bool> {
-    let status = std::fs::read(format!("/proc/{}/status", process.as_raw_nonzero())).ok()?;
-    let status = String::from_utf8_lossy(&status);
-    let caught = u64::from_str_radix(status.lines().find_map(|line| line.strip_prefix("SigCgt:"))?.trim(), 16).ok()?;
-    Some(caught >> (Signal::ABORT.as_raw() - 1) & 1 == 1)
+/// Whether it has a handler for the signal, or has blocked it in order to wait for it.
+pub fn handles(process: Pid, signal: Signal) -> bool {
+    let status = read(process, "status").unwrap_or_default();
+    let masks = status.lines().filter_map(|line| line.strip_prefix("SigCgt:").or(line.strip_prefix("SigBlk:")));
+    masks
+        .filter_map(|mask| u64::from_str_radix(mask.trim(), 16).ok())
+        .any(|mask| mask >> (signal.as_raw() - 1) & 1 == 1)
 }
 
-/// A node that pipes its core dumps to a program ignores a limit of 0, and obeys one of 1. That is too small for a file too.
-fn forbid_core_dump(process: Pid) {
-    #[cfg(target_os = "linux")]
-    {
-        use rustix::process::{Resource, Rlimit, prlimit};
-        let limit =
-            |bytes| prlimit(Some(process), Resource::Core, Rlimit { current: Some(bytes), maximum: Some(bytes) });
-        let _ = limit(1).or_else(|_| limit(0));
-    }
+/// Its arguments, separated by spaces.
+pub fn command_line(process: Pid) -> String {
+    read(process, "cmdline").unwrap_or_default().replace('\0', " ")
+}
+
+/// The values that these variables had when it was started.
+pub fn variables<const N: usize>(process: Pid, names: [&str; N]) -> [Option<String>; N] {
+    let all = read(process, "environ").unwrap_or_default();
+    names.map(|name| all.split('\0').find_map(|each| each.strip_prefix(name)?.strip_prefix('=')).map(str::to_owned))
 }

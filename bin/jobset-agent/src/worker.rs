@@ -1,14 +1,16 @@
 //! The worker's command, and all the processes that it starts.
 
 use std::os::unix::process::CommandExt;
-use std::process::Command;
+use std::process::{Child, Command};
 
 use anyhow::{Context, Result};
 use rustix::io::Errno;
-use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, getpgid, getpid, kill_process, kill_process_group, wait};
+use rustix::process::{Pid, Signal, WaitOptions, WaitStatus, getpid, kill_process, kill_process_group, wait};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+use tokio::task::JoinSet;
 
 use crate::processes::descendants;
+use crate::stopping;
 
 /// What upstream's agent exits with when a signal has killed the worker.
 const KILLED: i32 = 255;
@@ -19,26 +21,29 @@ pub struct Worker {
     first: Pid,
     /// Each process that ends.
     ends: UnboundedReceiver<(Pid, WaitStatus)>,
+    /// The stop that is under way. It ends with this worker, so that it never reaches the next.
+    stop: JoinSet<()>,
 }
 
 impl Worker {
-    pub fn start(command: &mut Command) -> std::io::Result<Self> {
-        // A signal kills a shell at once. What it leaves behind must then be ours to wait for.
-        #[cfg(target_os = "linux")]
+    /// `spawn` must put the command in a process group of its own. Whatever else it gives is passed on.
+    pub fn start<T>(spawn: impl FnOnce() -> std::io::Result<(Child, T)>) -> std::io::Result<(Self, T)> {
+        // What the command leaves behind must be ours to stop and to wait for.
         rustix::process::set_child_subreaper(Some(getpid()))?;
-        let first = Pid::from_child(&command.process_group(0).spawn()?);
+        let (child, output) = spawn()?;
         let (report, ends) = unbounded_channel();
         std::thread::spawn(move || reap(&report));
-        Ok(Self { first, ends })
+        Ok((Self { first: Pid::from_child(&child), ends, stop: JoinSet::new() }, output))
     }
 
     pub fn in_a_shell(command: &str) -> Result<Self> {
-        let start = |shell: &str| Self::start(Command::new(shell).args(["-c", command]));
+        let start =
+            |shell: &str| Self::start(|| Ok((Command::new(shell).args(["-c", command]).process_group(0).spawn()?, ())));
         let started = match std::env::var("SHELL") {
             Ok(shell) if !shell.is_empty() => start(&shell),
             _ => start("bash").or_else(|_| start("sh")),
         };
-        started.context("cannot start a shell for WORKER_COMMAND; set SHELL")
+        started.map(|(worker, ())| worker).context("cannot start a shell for WORKER_COMMAND; set SHELL")
     }
 
     /// How the command itself ended. After that it is `None`, once no process is left.
@@ -56,11 +61,14 @@ impl Worker {
         self.next_end().await.and_then(WaitStatus::exit_status).unwrap_or(KILLED)
     }
 
-    /// Passes a signal on and waits for every process, so that the worker has the pod's grace period to save.
-    ///
-    /// Returns the shell's exit code or, if the signal killed that, the worst of those that outlived it.
-    pub async fn stop(&mut self, signal: Signal) -> Option<i32> {
-        self.signal_all(signal);
+    /// Begins to stop it, as [`stopping`] describes.
+    pub fn stop(&mut self, signal: Signal) {
+        self.stop.spawn(stopping::stop(self.first, signal));
+    }
+
+    /// Returns the shell's exit code or, if a signal killed that, the worst of those that outlived it.
+    pub async fn stop_and_wait(&mut self, signal: Signal) -> Option<i32> {
+        self.stop(signal);
         let mut of_shell = None;
         let mut of_others = None;
         while let Some((process, status)) = self.ends.recv().await {
@@ -73,28 +81,32 @@ impl Worker {
         of_shell.or(of_others)
     }
 
-    /// Programs such as `timeout` and torchrun start process groups of their own.
-    pub fn signal_all(&self, signal: Signal) {
+    pub fn kill(&self) {
         // With no process left, the group's id may be another's by now.
         if self.ends.is_closed() {
             return;
         }
-        let outside = descendants().into_iter().filter(|process| getpgid(Some(*process)) != Ok(self.first));
-        for process in outside.collect::<Vec<_>>() {
-            let _ = kill_process(process, signal);
+        // Programs such as `timeout` and torchrun start process groups of their own.
+        for (process, _) in descendants() {
+            let _ = kill_process(process, Signal::KILL);
         }
-        let _ = kill_process_group(self.first, signal);
+        let _ = kill_process_group(self.first, Signal::KILL);
     }
 }
 
 impl Drop for Worker {
     fn drop(&mut self) {
-        self.signal_all(Signal::KILL);
+        self.kill();
     }
 }
 
+/// As a shell gives it.
+pub fn exit_code(status: WaitStatus) -> i32 {
+    status.exit_status().or(status.terminating_signal().map(|signal| 128 + signal)).unwrap_or(1)
+}
+
 /// Returns once no descendant is left.
-fn reap(report: &UnboundedSender<(Pid, WaitStatus)>) {
+pub fn reap(report: &UnboundedSender<(Pid, WaitStatus)>) {
     loop {
         match wait(WaitOptions::empty()) {
             Ok(Some(end)) => drop(report.send(end)),

@@ -62,6 +62,11 @@ pub struct Flags {
     #[arg(long, value_name = "URL", requires = "agent_image")]
     pub agent_url: Option<String>,
 
+    /// Copy a failed worker's last lines, and a supervised run's metrics, into its JobSet's status
+    #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = boolean, default_value = "true")]
+    #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
+    pub copy_worker_output: bool,
+
     /// Run the reconciler; with false, only serve the webhooks
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = boolean, default_value = "true")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Result, anyhow, ensure};
-use jobset_api::nodes::HealthRules;
+use jobset_api::nodes::{HealthRule, HealthRules};
 use jobset_api::{Config, FeatureGates};
 use jobset_reconciler::WriteBudget;
 use jobset_runtime::{Certificate, Tls};
@@ -113,7 +113,9 @@ impl Options {
         Ok(Self {
             kubeconfig: flags.kubeconfig.clone().filter(|path| !path.is_empty()),
             home_namespace,
-            config: Config::from(gates).with_default_annotations(&flags.default_annotation)?,
+            config: Config::from(gates)
+                .with_default_annotations(&flags.default_annotation)?
+                .with_worker_output(flags.copy_worker_output),
             reconciler: flags.controllers.then_some(reconciler),
             agents: flags
                 .agent_image
@@ -174,5 +176,8 @@ fn ignored(flags: &Flags, file: &Configuration) -> Vec<String> {
         .iter()
         .filter(|suite| !Tls::supports_suite(suite))
         .map(|suite| format!("tls.cipherSuites: {suite}"));
-    settings.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.to_owned()).chain(weak).collect()
+    let useless = flags.unhealthy_node.iter().filter_map(HealthRule::why_it_never_matches);
+    let useless = useless.map(|why| format!("an --unhealthy-node rule that can never match: {why}"));
+    let unused = settings.into_iter().filter(|(_, is_set)| *is_set).map(|(name, _)| name.to_owned());
+    unused.chain(weak).chain(useless).collect()
 }

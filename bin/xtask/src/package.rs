@@ -9,8 +9,15 @@ use anyhow::{Result, ensure};
 use jobset_testkit::{Cluster, ControllerSetup, generated, tools};
 
 const VERSION: &str = env!("CARGO_PKG_VERSION");
-const LIBRARIES: [&str; 6] =
-    ["jobset-api", "jobset-planner", "jobset-reconciler", "jobset-runtime", "jobset-syntax", "jobset-webhook"];
+const LIBRARIES: [&str; 7] = [
+    "jobset-agent-core",
+    "jobset-api",
+    "jobset-planner",
+    "jobset-reconciler",
+    "jobset-runtime",
+    "jobset-syntax",
+    "jobset-webhook",
+];
 const UNPUBLISHED: [&str; 5] = ["fetch-kubernetes", "jobset-testkit", "jobset-tests", "trainjob-operator", "xtask"];
 
 pub async fn run() -> Result<()> {

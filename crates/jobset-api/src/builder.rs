@@ -55,6 +55,7 @@ impl JobSetBuilder {
     /// Allows this many counted restarts.
     pub fn max_restarts(mut self, max_restarts: i32) -> Self {
         self.failure_policy().max_restarts = max_restarts;
+        self.failure_policy().writes_zero_restarts = max_restarts == 0;
         self
     }
 

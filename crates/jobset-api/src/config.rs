@@ -25,9 +25,17 @@ pub struct Config {
     pub gates: FeatureGates,
     /// The options of the JobSets that do not set them.
     pub defaults: Arc<Defaults>,
+    /// Nothing that a worker prints is copied into a JobSet's status: no last lines, and no metrics.
+    pub hides_worker_output: bool,
 }
 
 impl Config {
+    /// Says whether workers' last lines and metrics are copied into the status, as `--copy-worker-output` does.
+    #[must_use]
+    pub fn with_worker_output(self, is_copied: bool) -> Self {
+        Self { hides_worker_output: !is_copied, ..self }
+    }
+
     /// Adds a default option, as `--default-annotation KEY=VALUE` does.
     pub fn with_default_annotation(mut self, key: &str, value: &str) -> Result<Self, InvalidOption> {
         Arc::make_mut(&mut self.defaults).set(key, value)?;
@@ -42,6 +50,6 @@ impl Config {
 
 impl From<FeatureGates> for Config {
     fn from(gates: FeatureGates) -> Self {
-        Self { gates, defaults: Arc::default() }
+        Self { gates, ..Self::default() }
     }
 }

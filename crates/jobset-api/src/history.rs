@@ -105,6 +105,11 @@ impl Cause {
         self.node.as_deref().filter(|_| !is_excused)
     }
 
+    /// Whether its message is what a worker printed, rather than what Kubernetes said.
+    pub fn quotes_a_worker(&self) -> bool {
+        self.exit_code.is_some()
+    }
+
     /// What happened, such as `OOMKilled, exit code 137, on node n1: ran out at step 912`. It leaves out the pod.
     /// Of a longer message it has the last three lines, because that is where a log says what went wrong.
     pub fn in_words(&self) -> String {

@@ -40,8 +40,6 @@ mod phases;
 mod policies;
 mod progress;
 #[doc(hidden)]
-pub mod protocol;
-#[doc(hidden)]
 pub mod queue;
 mod reason;
 mod rules;

@@ -4,7 +4,6 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::rules;
-use crate::wire::is_zero;
 use crate::{ClaimTemplate, UnknownName};
 
 /// When a JobSet is complete.
@@ -32,20 +31,55 @@ pub enum Operator {
 
 /// What a failed Job leads to.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
+#[serde(from = "WrittenFailurePolicy", into = "WrittenFailurePolicy")]
 #[non_exhaustive]
 pub struct FailurePolicy {
-    /// How many counted restarts are allowed, of the JobSet and of single Jobs together. Under
-    /// `InPlaceRestart` it also bounds each container's restarts.
-    #[serde(default, skip_serializing_if = "is_zero")]
+    /// How many counted restarts are allowed, of the JobSet and of single Jobs together.
     pub max_restarts: i32,
     /// How the Jobs are restarted.
-    #[serde(default)]
     pub restart_strategy: RestartStrategy,
+    /// Tried in order; the first that matches a failed Job decides.
+    pub rules: Vec<FailurePolicyRule>,
+    /// `maxRestarts: 0` was written out, so it outranks a profile's budget.
+    pub(crate) writes_zero_restarts: bool,
+}
+
+impl FailurePolicy {
+    pub(crate) fn writes_max_restarts(&self) -> bool {
+        self.max_restarts != 0 || self.writes_zero_restarts
+    }
+}
+
+/// A [`FailurePolicy`] as it is stored.
+#[derive(Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+#[schemars(description = "What a failed Job leads to.")]
+struct WrittenFailurePolicy {
+    /// How many counted restarts are allowed, of the JobSet and of single Jobs together. Under
+    /// `InPlaceRestart` it also bounds each container's restarts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    max_restarts: Option<i32>,
+    /// How the Jobs are restarted.
+    #[serde(default)]
+    restart_strategy: RestartStrategy,
     /// Tried in order; the first that matches a failed Job decides. With no match, the action is
     /// `RestartJobSet`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub rules: Vec<FailurePolicyRule>,
+    rules: Vec<FailurePolicyRule>,
+}
+
+impl From<WrittenFailurePolicy> for FailurePolicy {
+    fn from(WrittenFailurePolicy { max_restarts, restart_strategy, rules }: WrittenFailurePolicy) -> Self {
+        let writes_zero_restarts = max_restarts == Some(0);
+        Self { max_restarts: max_restarts.unwrap_or(0), restart_strategy, rules, writes_zero_restarts }
+    }
+}
+
+impl From<FailurePolicy> for WrittenFailurePolicy {
+    fn from(policy: FailurePolicy) -> Self {
+        let max_restarts = policy.writes_max_restarts().then_some(policy.max_restarts);
+        Self { max_restarts, restart_strategy: policy.restart_strategy, rules: policy.rules }
+    }
 }
 
 /// How Jobs are restarted.

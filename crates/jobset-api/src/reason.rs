@@ -32,6 +32,8 @@ pub enum Reason {
     AgentsMissing,
     /// A supervised run has made no progress for a while.
     NoProgress,
+    /// The pods of a supervised run have not joined each other, and each trains a model of its own.
+    SeparateModels,
     /// A ResourceQuota refuses a child.
     QuotaExceeded,
     /// The API server refuses a request for another reason.

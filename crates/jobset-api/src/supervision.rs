@@ -3,7 +3,8 @@
 use std::collections::HashMap;
 
 use jobset_syntax::json::{items, only, text};
-use jobset_syntax::pod;
+use jobset_syntax::quantity::Quantity;
+use jobset_syntax::{devices, pod};
 use serde_json::Value;
 
 use crate::{DependsOnStatus, JobSetSpec, RestartStrategy, keys};
@@ -13,17 +14,42 @@ pub const INIT_CONTAINER: &str = "jobset-agent";
 pub const HOME_VOLUME: &str = "jobset-agent";
 pub const CREDENTIALS_VOLUME: &str = "jobset-agent-credentials";
 
-const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
+/// The annotation on a pod template that names its main container.
+pub const DEFAULT_CONTAINER: &str = "kubectl.kubernetes.io/default-container";
+/// Enough to copy one file at once, and less than the whole CPU that would pin a pod to one NUMA node.
+const CPU_OF_INSTALLER: &str = "900m";
 
 /// The position of the worker among the containers of a pod template.
+///
+/// It is the default container, or else the only one with accelerators, or else the first.
 pub fn worker_of(pod: &Value) -> Option<usize> {
+    let containers = items(&pod["spec"]["containers"]);
     let named = &pod["metadata"]["annotations"][DEFAULT_CONTAINER];
-    items(&pod["spec"]["containers"]).iter().position(|container| named.is_null() || container["name"] == *named)
+    if !named.is_null() {
+        return containers.iter().position(|container| container["name"] == *named);
+    }
+    match containers_with_accelerators(pod)[..] {
+        [only] => Some(only),
+        _ => (!containers.is_empty()).then_some(0),
+    }
 }
 
-/// The init container asks for the worker's CPU and memory, so the pod's totals and its QoS class stay as they are.
+/// Their positions.
+pub fn containers_with_accelerators(pod: &Value) -> Vec<usize> {
+    let containers = items(&pod["spec"]["containers"]).iter().enumerate();
+    containers.filter(|(_, container)| devices::has_accelerators(container)).map(|(position, _)| position).collect()
+}
+
+/// The init container asks for no more than the worker, so the pod's totals and its QoS class stay as they are.
 pub fn resources_of_installer(worker: &Value) -> Value {
-    let parts = ["requests", "limits"].map(|part| (part, only(&worker["resources"][part], &["cpu", "memory"])));
+    let mut parts = ["requests", "limits"].map(|part| (part, only(&worker["resources"][part], &["cpu", "memory"])));
+    let nanos = |amount: &Value| Quantity::from_json(amount).map(Quantity::nanos);
+    let most = Value::from(CPU_OF_INSTALLER);
+    for cpu in parts.iter_mut().filter_map(|(_, amounts)| amounts.get_mut("cpu")) {
+        if nanos(cpu) > nanos(&most) {
+            cpu.clone_from(&most);
+        }
+    }
     parts.into_iter().filter(|(_, amounts)| !amounts.is_empty()).collect()
 }
 

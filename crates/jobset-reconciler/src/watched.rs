@@ -79,6 +79,6 @@ impl Update {
 #[derive(Clone, Debug, Default)]
 pub(crate) struct Heard {
     /// Its latest report, and how long ago that arrived.
-    pub(crate) report: Option<(jobset_api::protocol::Report, std::time::Duration)>,
+    pub(crate) report: Option<(jobset_agent_core::protocol::Report, std::time::Duration)>,
     pub(crate) is_connected: bool,
 }

@@ -1,9 +1,12 @@
 //! Telling accelerators from the other devices that a pod can hold.
 
+use std::collections::BTreeMap;
+
 use serde_json::Value;
 
 use crate::json::{items, text};
 use crate::pod;
+use crate::quantity::Quantity;
 
 /// Parts of the names of network cards, of a GPU's memory or share, and of the kernel's own devices.
 const NOT_ACCELERATORS: [&str; 23] = [
@@ -44,12 +47,28 @@ pub fn is_accelerator(name: &str) -> bool {
 
 /// How many accelerators a pod spec asks for. A ResourceClaim counts as one, because only its allocation says more.
 pub fn accelerators(pod_spec: &Value) -> i64 {
-    let requests =
-        pod::requests(pod_spec).into_iter().filter(|(name, _)| pod::is_extended(name) && is_accelerator(name));
-    let extended = requests.map(|(_, amount)| i64::try_from(amount.nanos() / 1_000_000_000).unwrap_or(i64::MAX));
-    let claimed =
-        items(&pod_spec["resourceClaims"]).iter().map(|claim| i64::from(is_accelerator(text(&claim["name"]))));
-    extended.chain(claimed).fold(0, i64::saturating_add)
+    count(pod::requests(pod_spec), is_accelerator).saturating_add(claimed(&pod_spec["resourceClaims"]))
+}
+
+/// Whether a container asks for any.
+pub fn has_accelerators(container: &Value) -> bool {
+    count(pod::requests_of(container), is_accelerator) > 0 || claimed(&container["resources"]["claims"]) > 0
+}
+
+/// How many whole GPUs a container asks for. TPUs and slices of a GPU are not used with one process for each.
+pub fn gpus(container: &Value) -> i64 {
+    let is_gpu = |name: &str| is_accelerator(name) && name.to_lowercase().contains("gpu") && !name.contains("shared");
+    count(pod::requests_of(container), is_gpu)
+}
+
+fn count(requests: BTreeMap<String, Quantity>, is_wanted: impl Fn(&str) -> bool) -> i64 {
+    let devices = requests.into_iter().filter(|(name, _)| pod::is_extended(name) && is_wanted(name));
+    let counts = devices.map(|(_, amount)| i64::try_from(amount.nanos() / 1_000_000_000).unwrap_or(i64::MAX));
+    counts.fold(0, i64::saturating_add)
+}
+
+fn claimed(claims: &Value) -> i64 {
+    items(claims).iter().map(|claim| i64::from(is_accelerator(text(&claim["name"])))).sum()
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@
 //! literal is written out as a code point and every class is spelt in full.
 
 use std::fmt::Write;
+use std::ops::Range;
 
 pub use regex::Regex;
 use regex::RegexBuilder;
@@ -58,11 +59,20 @@ pub fn compile(pattern: &str) -> Result<Regex, String> {
     Pattern::parse(pattern)?.compile()
 }
 
-/// If `text` matches, the name and the text of each named group that took part.
-pub fn named_groups<'a>(regex: &'a Regex, text: &'a str) -> Option<Vec<(&'a str, &'a str)>> {
+/// If `text` matches, the name and the place of each named group that took part.
+pub fn named_groups<'a>(regex: &'a Regex, text: &str) -> Option<Vec<(&'a str, Range<usize>)>> {
     let found = regex.captures(text)?;
-    let group = |name: &'a str| Some((name.split_once('_')?.1, found.name(name)?.as_str()));
+    let group = |name: &'a str| Some((written_name(name), found.name(name)?.range()));
     Some(regex.capture_names().flatten().filter_map(group).collect())
+}
+
+/// The names of its groups, as the pattern has them.
+pub fn group_names(regex: &Regex) -> impl Iterator<Item = &str> {
+    regex.capture_names().flatten().map(written_name)
+}
+
+fn written_name(translated: &str) -> &str {
+    translated.split_once('_').map_or(translated, |(_, name)| name)
 }
 
 enum Escape {

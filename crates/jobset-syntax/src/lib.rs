@@ -12,6 +12,7 @@ pub mod grouper;
 pub mod json;
 #[cfg(feature = "kubeconfig")]
 pub mod kubeconfig;
+pub mod masking;
 pub mod names;
 pub mod pod;
 pub mod quantity;

@@ -73,7 +73,7 @@ fn raise(peak: &mut BTreeMap<String, Quantity>, amounts: &BTreeMap<String, Quant
 }
 
 /// A limit stands in for a request that is not given.
-fn requests_of(container: &Value) -> BTreeMap<String, Quantity> {
+pub fn requests_of(container: &Value) -> BTreeMap<String, Quantity> {
     let resources = &container["resources"];
     amounts(&resources["limits"]).chain(amounts(&resources["requests"])).collect()
 }

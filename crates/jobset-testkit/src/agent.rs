@@ -6,7 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use futures::{SinkExt, StreamExt};
-use jobset_api::protocol::{AUDIENCE, Order, PATH, Report, VERSION};
+use jobset_agent_core::protocol::{AUDIENCE, Order, PATH, Report, VERSION};
 use jobset_syntax::json::text;
 use ring::rand::SystemRandom;
 use ring::signature::{ECDSA_P256_SHA256_FIXED_SIGNING, EcdsaKeyPair};

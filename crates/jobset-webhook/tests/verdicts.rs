@@ -256,3 +256,69 @@ fn what_cannot_be_supervised_is_refused_at_its_field() {
         assert_eq!(validate(&new, Some(&old), FeatureGates::default()).is_accepted(), is_suspended);
     }
 }
+
+#[test]
+fn supervision_that_cannot_do_what_was_meant_is_objected_to() {
+    let run = |replicas| {
+        jobset_testkit::fixtures::supervised("js", [stage("a", replicas)]).annotated(keys::PROFILE, "LongRun")
+    };
+    let command =
+        |replicas, line: &str| run(replicas).with(&format!("/spec{CONTAINER}/command"), json!(["sh", "-c", line]));
+    let beside = |gpus: Value| {
+        let second = json!({"name": "trainer", "image": "i", "command": ["t"], "resources": {"limits": gpus}});
+        let mut run = run(1);
+        run.pointer_mut(&format!("/spec{}", CONTAINER.trim_end_matches("/0")))
+            .unwrap()
+            .as_array_mut()
+            .unwrap()
+            .push(second);
+        run
+    };
+    let pattern = |text| run(1).annotated(keys::PROGRESS_PATTERN, text);
+    let table = [
+        (command(2, "torchrun a.py | tee log"), ""),
+        (command(2, "torchrun --standalone a.py"), "warning: torchrun with --standalone"),
+        (command(1, "accelerate launch a.py"), ""),
+        (command(2, "accelerate launch a.py"), "warning: --machine_rank=$(NODE_RANK)"),
+        (command(2, "accelerate launch --machine_rank=$(NODE_RANK) a.py"), ""),
+        (command(2, "deepspeed a.py"), "warning: deepspeed"),
+        (command(2, "python a.py"), "warning: Lightning needs num_nodes"),
+        (command(2, "python a.py --nodes=$(WORLD_SIZE)"), ""),
+        (beside(json!({"nvidia.com/gpu": 8})), ""),
+        (beside(json!({"rdma/hca": 1})), "warning: only because it comes first"),
+        (run(1).annotated(keys::PROFILE, "None"), "warning: there is no restart budget"),
+        (run(1).annotated("jobset.rs/stall-timeout", "1m"), "warning: write jobset-rs/stall-timeout"),
+        (run(1).annotated("jobset.sigs.k8s.io/max_restarts", "1"), "warning: write jobset-rs/max-restarts"),
+        (run(1).annotated("example.com/profile", "a").annotated("profile", "a"), ""),
+        (run(1).with("/metadata/labels/jobset-rs~1on-edit", "Restart"), "warning: write jobset-rs/on-edit"),
+        (pattern("step (?P<step>\\d+)\n"), ""),
+        (pattern(r"step (?P<Step>\d+)"), "warning: name it step"),
+        (pattern(r"step (?P<step>\d+"), "error: not a regex"),
+        (pattern(r"[9-0]"), "error: not a regex"),
+        (pattern("\n"), "error: it is empty"),
+    ];
+    for (mut manifest, expected) in table {
+        let verdict = lint(&mut manifest, FeatureGates::default());
+        let (kind, words) = expected.split_once(": ").unwrap_or_default();
+        let counts = [verdict.errors.len(), verdict.warnings.len()];
+        assert_eq!(counts, ["error", "warning"].map(|each| usize::from(each == kind)), "{expected}: {verdict:?}");
+        assert!(verdict.errors.iter().chain(&verdict.warnings).all(|each| each.message.contains(words)), "{verdict:?}");
+    }
+}
+
+#[test]
+fn a_policy_that_writes_no_budget_leaves_it_to_a_profile_that_the_jobset_names() {
+    let by_default = jobset_api::Config::default().with_default_annotation(keys::PROFILE, "LongRun").unwrap();
+    let table = [
+        (json!({"rules": [{"action": "FailJobSet"}]}), true, Some(10)),
+        (json!({"maxRestarts": 0}), true, None),
+        (json!({"maxRestarts": 2}), true, None),
+        (json!({"rules": [{"action": "FailJobSet"}]}), false, None),
+    ];
+    for (policy, is_named, expected) in table {
+        let manifest = if is_named { chain().annotated(keys::PROFILE, "LongRun") } else { chain() };
+        let jobset: JobSet = serde_json::from_value(manifest.with("/spec/failurePolicy", policy.clone())).unwrap();
+        assert_eq!(by_default.defaults.options_of(&jobset).0.max_restarts, expected, "{policy}");
+        assert_eq!(json!(jobset)["spec"]["failurePolicy"]["maxRestarts"], policy["maxRestarts"]);
+    }
+}

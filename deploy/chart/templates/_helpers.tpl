@@ -109,6 +109,9 @@ featureGates: {{- toYaml . | nindent 2 }}
 {{- if not .Values.nodeHealth.defaultRules }}
 {{- $arguments = append $arguments "--default-health-rules=false" }}
 {{- end }}
+{{- if not .Values.controller.copyWorkerOutput }}
+{{- $arguments = append $arguments "--copy-worker-output=false" }}
+{{- end }}
 {{- concat $arguments (.Values.controller.extraArgs | default list) | toYaml }}
 {{- end }}
 

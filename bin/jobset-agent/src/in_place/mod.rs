@@ -4,6 +4,7 @@
 //! and exits, which restarts the container, when another pod has moved on to the next.
 
 mod barrier;
+mod client;
 mod probe;
 pub mod settings;
 mod view;
@@ -14,28 +15,28 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use futures::StreamExt;
 use jobset_api::keys;
-use jobset_syntax::{credentials, kubeconfig};
+use jobset_syntax::kubeconfig;
 use k8s_openapi::api::core::v1::Pod;
 use kube::api::{Patch, PatchParams};
 use kube::runtime::{WatchStreamExt, watcher};
 use kube::{Api, Client};
 use rustix::process::Signal;
 use serde_json::json;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::oneshot;
 
 use self::barrier::Step;
 use self::settings::{Mode, Settings};
 use self::view::View;
+use crate::signals::{Signals, is_a_stop};
+use crate::stopping;
 use crate::worker::Worker;
 
 pub async fn run() -> Result<i32> {
     let settings = Settings::read(|name| std::env::var(name).ok())?;
-    let mut terminate = signal(SignalKind::terminate())?;
-    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut signals = Signals::listen()?;
     let cluster = kubeconfig::load(kubeconfig::Choice::default());
     let cluster = cluster.context("cannot find the cluster; the pod needs its ServiceAccount token")?;
-    let client = credentials::client(cluster, None)?;
+    let client = client::connect(cluster)?;
     let (lift, lifted) = oneshot::channel();
     let mut worker = None;
     let signal = tokio::select! {
@@ -44,20 +45,28 @@ pub async fn run() -> Result<i32> {
             return Ok(settings.restart_exit_code);
         }
         code = work(lifted, &settings.mode, &mut worker) => return code,
-        _ = terminate.recv() => Signal::TERM,
-        _ = interrupt.recv() => Signal::INT,
+        signal = pass_on_until_a_stop(&mut signals) => signal,
     };
     let code = match &mut worker {
-        Some(worker) => worker.stop(signal).await,
+        Some(worker) => worker.stop_and_wait(signal).await,
         None => None,
     };
     Ok(code.unwrap_or(128 + signal.as_raw()))
 }
 
+async fn pass_on_until_a_stop(signals: &mut Signals) -> Signal {
+    loop {
+        match signals.next().await {
+            signal if is_a_stop(signal) => return signal,
+            signal => stopping::pass_on(signal),
+        }
+    }
+}
+
 /// No kubelet is stopping this pod, so the agent gives the worker its SIGTERM and its grace period.
 async fn stop_for_a_peer(worker: Option<Worker>, grace: Duration) {
     if let Some(mut worker) = worker {
-        let _ = tokio::time::timeout(grace, worker.stop(Signal::TERM)).await;
+        let _ = tokio::time::timeout(grace, worker.stop_and_wait(Signal::TERM)).await;
     }
 }
 

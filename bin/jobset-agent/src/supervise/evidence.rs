@@ -1,6 +1,6 @@
 //! Choosing the lines that say why a worker failed.
 
-use jobset_api::protocol::{MAX_LAST_LINES, MAX_SUMMARY};
+use jobset_agent_core::protocol::{MAX_LAST_LINES, MAX_SUMMARY};
 use jobset_syntax::last_bytes;
 
 const TRACEBACK: &str = "Traceback (most recent call last):";

@@ -12,9 +12,8 @@ use http_body_util::{BodyExt, Empty, Limited};
 use hyper::body::Bytes;
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
-use jobset_api::protocol::{
-    AUTHORITY_FILE, MAX_MESSAGE, MAX_REPORTS_PER_SECOND, Order, PATH, Report, SILENCE_LIMIT, TOKEN_FILE, VERSION,
-};
+use jobset_agent_core::protocol::{MAX_MESSAGE, MAX_REPORTS_PER_SECOND, Order, PATH, Report, SILENCE_LIMIT, VERSION};
+use jobset_agent_core::setup::{AUTHORITY_FILE, TOKEN_FILE};
 use jobset_syntax::one_line;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
@@ -24,7 +23,8 @@ use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_rustls::TlsConnector;
 use tokio_util::codec::{Framed, LinesCodec};
 
-use super::output::say;
+use super::log::say;
+use crate::dns;
 
 /// Thousands of agents connect together after a change of leader, and their tokens are reviewed in turn.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -105,7 +105,7 @@ async fn connect(url: &Uri, credentials: &Path) -> Result<Upgraded> {
         .with_no_client_auth();
 
     let host = url.host().context("the URL has no host")?.trim_matches(['[', ']']);
-    let stream = TcpStream::connect((host, url.port_u16().unwrap_or(443))).await?;
+    let stream = TcpStream::connect(&*dns::addresses(host, url.port_u16().unwrap_or(443)).await?).await?;
     stream.set_nodelay(true)?;
     let stream = TlsConnector::from(Arc::new(config)).connect(ServerName::try_from(host.to_owned())?, stream).await?;
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
@@ -152,7 +152,7 @@ async fn converse(stream: Upgraded, reports: &mut watch::Receiver<Report>, tell:
             }
             Ok(()) = next_report => {
                 let mut report = reports.borrow_and_update().clone();
-                report.tame();
+                report.sanitize();
                 let line = serde_json::to_string(&report).unwrap_or_default();
                 if !matches!(timeout(SILENCE_LIMIT, lines.send(line)).await, Ok(Ok(()))) {
                     return has_order;

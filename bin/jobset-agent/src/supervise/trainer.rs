@@ -57,7 +57,7 @@ fn note(tracker: &Tracker, body: &[u8]) -> StatusCode {
     let total = figures.iter().find(|(name, _)| *name == "total").map(|(_, total)| ("step", *total));
     figures.extend(total.filter(|_| report["trainerStatus"]["progressPercentage"] == 100));
     if !is_opening {
-        tracker.note(figures);
+        tracker.note_trainers_report(figures);
     }
     StatusCode::OK
 }
@@ -74,6 +74,7 @@ fn figure(metric: &Value) -> (&str, &str) {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::supervise::secrets::Secrets;
 
     #[test]
     fn a_report_gives_its_steps_and_metrics() {
@@ -86,13 +87,13 @@ mod tests {
             ),
             StatusCode::OK
         );
-        assert_eq!(tracker.latest().1, None);
+        assert_eq!(tracker.latest(&Secrets::default()).1, None);
         let metrics = r#"[{"name": "current_step", "value": "901"}, {"name": "total_steps", "value": "1000"}, {"name": "loss", "value": "nan"}]"#;
         assert_eq!(
             note(&tracker, format!(r#"{{"trainerStatus": {{"metrics": {metrics}}}}}"#).as_bytes()),
             StatusCode::OK
         );
-        let progress = tracker.latest().1.unwrap();
+        let progress = tracker.latest(&Secrets::default()).1.unwrap();
         assert_eq!(
             (progress.step, progress.total, progress.metrics),
             (Some(901), Some(1000), [("loss".to_owned(), "nan".to_owned())].into())

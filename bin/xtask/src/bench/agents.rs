@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::future::join_all;
+use jobset_agent_core::protocol::{Command, Exit, HEARTBEAT, Progress, Report, State, Work};
+use jobset_agent_core::setup::{AUTHORITY_FILE, TOKEN_FILE};
 use jobset_api::keys;
-use jobset_api::protocol::{AUTHORITY_FILE, Command, Exit, HEARTBEAT, Progress, Report, State, TOKEN_FILE, Work};
 use jobset_testkit::fixtures::{Edit, stage, supervised};
 use jobset_testkit::{Dialer, Line, agent_token, eventually_within};
 use k8s_openapi::jiff::Timestamp;
@@ -54,7 +55,7 @@ impl Fleet {
                         report.state = State::Waiting;
                     }
                     if let (Command::Run(launch), State::Waiting) = (order.command, &report.state) {
-                        report.state = State::Started(Box::new(Work { cast: launch.cast, ..Work::default() }));
+                        report.state = State::Started(Box::new(Work { membership: launch.membership, ..Work::default() }));
                         self.starts.set(self.starts.get() + 1);
                     }
                 }

@@ -3,6 +3,8 @@
 use std::str::FromStr;
 use std::sync::Arc;
 
+use jobset_syntax::names;
+
 /// Each comment names the health agent that sets the marks below it.
 const DEFAULT_RULES: [&str; 18] = [
     // node-problem-detector
@@ -93,6 +95,20 @@ impl FromStr for HealthRule {
 }
 
 impl HealthRule {
+    /// Says so if no node can have the mark that it names.
+    pub fn why_it_never_matches(&self) -> Option<String> {
+        let Self { mark, key, value } = self;
+        let advice = if *mark == NodeMark::Taint { "; leave a taint's effect out" } else { "" };
+        match value {
+            _ if *mark == NodeMark::Condition => None,
+            _ if !names::is_key(&key.replace('*', "a")) => Some(format!("no {mark} can have the key {key:?}{advice}")),
+            Test::Is(value) if !names::is_label_value(value) => {
+                Some(format!("no {mark} can have the value {value:?}{advice}"))
+            }
+            _ => None,
+        }
+    }
+
     fn matches(&self, mark: NodeMark, key: &str, value: &str) -> bool {
         let has_key = || match self.key.split_once('*') {
             Some((start, end)) => key.strip_prefix(start).is_some_and(|rest| rest.ends_with(end)),
@@ -159,6 +175,17 @@ mod tests {
         for (mark, key, value, is_unhealthy) in table {
             assert_eq!(HealthRules::default().signal(mark, key, value).is_some(), is_unhealthy, "{key}={value}");
         }
+    }
+
+    #[test]
+    fn a_rule_for_a_mark_that_no_node_can_have_says_so() {
+        let never_matches = |text: &str| text.parse::<HealthRule>().unwrap().why_it_never_matches().is_some();
+        assert!(
+            ["taint:broken:NoSchedule", "taint:a=b:NoExecute", "label:a==b", "label:a=Bad*"]
+                .into_iter()
+                .all(never_matches)
+        );
+        assert!(!DEFAULT_RULES.into_iter().chain(["label:example.com/gpu*=bad"]).any(never_matches));
     }
 
     #[test]

@@ -26,7 +26,7 @@ use serde::Deserialize;
 pub use self::declared::DECLARED;
 pub use self::types::{Declaration, InvalidOption, Options, Place, StageOptions};
 pub use self::values::{Backoff, GangScheduler, GangScope, OnDisruption, OnEdit, OnRestart, OnScale, Profile};
-use crate::{JobSet, ReplicatedJob, keys};
+use crate::{FailurePolicy, JobSet, ReplicatedJob, keys};
 
 /// What the key of every option begins with.
 pub const PREFIX: &str = "jobset-rs/";
@@ -91,8 +91,8 @@ impl Defaults {
         if let Some(own) = jobset.annotation(option.key).filter(|text| option.check(text).is_ok()) {
             return Some((own, Origin::JobSet));
         }
-        // A default never outranks what the JobSet says itself.
-        if option.key == keys::MAX_RESTARTS && jobset.spec.failure_policy.is_some() {
+        let policy = jobset.spec.failure_policy.as_ref().filter(|_| option.key == keys::MAX_RESTARTS);
+        if policy.is_some_and(FailurePolicy::writes_max_restarts) {
             return None;
         }
         let of_profile = |name: Option<&str>| {
@@ -102,6 +102,10 @@ impl Defaults {
         let own_profile = jobset.annotation(keys::PROFILE);
         if let Some(text) = of_profile(own_profile) {
             return Some((text, Origin::Profile));
+        }
+        // A typed client drops a `maxRestarts` of 0, so a default that the JobSet never asked for yields to any policy.
+        if policy.is_some() {
+            return None;
         }
         let default = |key| self.jobset.get(key).map(String::as_str);
         let default_profile = default(keys::PROFILE).filter(|_| own_profile.is_none());

@@ -153,15 +153,23 @@ pub(super) fn stage_names(text: &str) -> Result<Vec<String>, String> {
     Ok(names)
 }
 
-/// Only the agents compile it, so one that could be costly is refused here.
+/// It is tried on single lines, so the newline that a YAML block ends with is dropped.
 pub(super) fn pattern(text: &str) -> Result<String, String> {
-    match jobset_syntax::go_regex::Pattern::parse(text) {
-        Err(problem) => Err(format!("it is not a regex in Go's syntax: {problem}")),
-        Ok(pattern) if pattern.is_costly() => {
-            Err("it is too costly to try on every line; use + or * in place of large counts".to_owned())
-        }
-        Ok(_) => Ok(text.to_owned()),
+    let text = text.trim_end_matches(['\n', '\r']);
+    let text = text.strip_suffix("\\n").filter(|rest| !rest.ends_with('\\')).unwrap_or(text);
+    if text.trim().is_empty() {
+        return Err("it is empty; write a regex, or leave the annotation out".to_owned());
     }
+    if text.contains('\n') {
+        return Err("it has several lines, and is tried on one line at a time; write it on one".to_owned());
+    }
+    let not_a_regex = |problem| format!("it is not a regex in Go's syntax: {problem}");
+    let pattern = jobset_syntax::go_regex::Pattern::parse(text).map_err(not_a_regex)?;
+    if pattern.is_costly() {
+        return Err("it is too costly to try on every line; use + or * in place of large counts".to_owned());
+    }
+    pattern.compile().map_err(not_a_regex)?;
+    Ok(text.to_owned())
 }
 
 pub(super) fn between(least: i32, most: i32, text: &str) -> Result<i32, String> {

@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 use std::time::Duration;
 
+use jobset_agent_core::protocol::{Round, Work};
 use jobset_api::JobSetStatus;
-use jobset_api::protocol::{Round, Work};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::sort::Sorted;

@@ -163,6 +163,7 @@ impl<'a> Sorter<'a, '_> {
             && fit::is_of_another_template(job, self.stages[place.0].resolved, self.resizes_jobs);
         // A resume cannot add the agent to a Job's pods, nor take it out.
         let has_wrong_pods = !self.has_ended
+            && self.resolved.cannot_supervise.is_none()
             && job.state == JobState::Unfinished
             && job.is_supervised != self.stages[place.0].resolved.supervised.is_some();
         !job.has_succeeded()

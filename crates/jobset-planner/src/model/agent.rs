@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
 
-use jobset_api::protocol::{Exit, Order, Report};
+use jobset_agent_core::protocol::{Exit, Order, Report};
 use k8s_openapi::jiff::Timestamp;
 
 /// One pod's agent.

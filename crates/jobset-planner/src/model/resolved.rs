@@ -70,6 +70,8 @@ pub struct Supervised {
     pub wave: usize,
     /// The name of the worker's container.
     pub worker: String,
+    /// The worker has a `preStop` hook or a stop signal of its own, so a restart must replace its pod.
+    pub is_stopped_by_kubelet: bool,
     /// The kubelet does not start a container again once it has ended.
     pub never_restarts: bool,
     /// The rules of its `podFailurePolicy`.

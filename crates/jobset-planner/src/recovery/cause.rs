@@ -4,6 +4,7 @@ use std::borrow::Cow;
 use std::collections::HashMap;
 
 use jobset_api::{Cause, CauseKind};
+use jobset_syntax::masking::{credentials_in_urls, masked};
 use jobset_syntax::one_line;
 use k8s_openapi::jiff::Timestamp;
 
@@ -33,6 +34,21 @@ pub(super) struct Evidence<'a> {
 }
 
 pub(super) fn of(facts: &Facts<'_>, incident: &Incident, scope: Scope) -> Cause {
+    let mut cause = search(facts, incident, scope);
+    if cause.quotes_a_worker() {
+        let message = cause.message.take().filter(|_| !facts.observed.settings.config.hides_worker_output);
+        cause.message = message.map(|message| masked(&message, credentials_in_urls(&message)));
+    }
+    cause
+}
+
+/// What a pod's trouble says. The agent has had no chance to mask a supervised container's termination message.
+pub(crate) fn message_of<'a>(facts: &Facts<'_>, (stage, _): Place, pod: &ObservedPod, trouble: &'a Trouble) -> &'a str {
+    let is_supervised = facts.stages[stage].resolved.supervised.is_some();
+    if is_supervised && pod.has_started && trouble.exit_code.is_some() { "" } else { &trouble.message }
+}
+
+fn search(facts: &Facts<'_>, incident: &Incident, scope: Scope) -> Cause {
     let mut cause = Cause::default();
     cause.kind = Some(incident.cause);
     cause.reason = Some(one_line(if incident.reason.is_empty() { "Failed" } else { &incident.reason }, 128));
@@ -82,7 +98,7 @@ fn blame(facts: &Facts<'_>, Evidence { place, pod, trouble, .. }: &Evidence<'_>,
     cause.pod = Some(pod.name.to_string());
     cause.node = pod.node.as_deref().map(str::to_owned);
     cause.exit_code = trouble.exit_code;
-    cause.message = Some(trouble.message.to_string()).filter(|message| !message.is_empty());
+    cause.message = Some(message_of(facts, *place, pod, trouble).to_owned()).filter(|message| !message.is_empty());
 }
 
 /// Where every pod of a stage is late, or pods on several nodes are, no one pod is to blame.

@@ -5,7 +5,7 @@
 //! ```
 
 pub(crate) mod budget;
-mod cause;
+pub(crate) mod cause;
 pub(crate) mod detect;
 pub(crate) mod goodput;
 pub(crate) mod history;

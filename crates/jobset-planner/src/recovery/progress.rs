@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobset_api::protocol::Progress;
+use jobset_agent_core::protocol::Progress;
 use jobset_api::{Attempt, TrainingProgress};
 use k8s_openapi::jiff::Timestamp;
 
@@ -41,7 +41,9 @@ pub(crate) fn record(facts: &Facts<'_>, draft: &mut Draft) {
     if let Some((agent, furthest)) = reports(facts).max_by_key(|(agent, each)| (each.step, agent.time_of(each.at))) {
         progress.step = furthest.step;
         progress.total = furthest.total;
-        progress.metrics.clone_from(&furthest.metrics);
+        if !facts.observed.settings.config.hides_worker_output {
+            progress.metrics.clone_from(&furthest.metrics);
+        }
         progress.estimated_end_time = estimated_end(agent, furthest).map(clocks::to_second);
     }
     let first_step = reports(facts).filter_map(|(_, each)| each.first).map(|(step, _)| step).min();

@@ -104,9 +104,10 @@ pub(super) fn in_words(facts: &Facts<'_>, decision: &FailureDecision) -> String 
         None => format!("{}; {explanation}", incident.message),
     };
     let Some(pod) = &cause.pod else { return words };
-    // An event holds 1 KiB in all.
+    // These words go into conditions, events and the log, so they never quote a worker. An event holds 1 KiB in all.
+    let public = cause.message.as_deref().filter(|_| !cause.quotes_a_worker());
     let mut cause = cause.clone();
-    cause.message = cause.message.map(|message| last_bytes(&message, 300).to_owned());
+    cause.message = public.map(|message| last_bytes(message, 300).to_owned());
     format!("{words}; it began with pod {pod} ({})", one_line(&cause.in_words(), 700))
 }
 

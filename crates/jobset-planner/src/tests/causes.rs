@@ -104,3 +104,16 @@ fn an_in_place_restart_has_the_same_history_and_budget() {
     }
     assert_eq!(cause_of(&case), "Error p");
 }
+
+#[test]
+fn a_workers_text_stays_in_the_attempts() {
+    for (budget, is_copied) in [(0, true), (1, true), (1, false)] {
+        let mut case = Case::of(pair().with("/spec/failurePolicy/maxRestarts", budget));
+        case.observed.settings.config = case.observed.settings.config.clone().with_worker_output(is_copied);
+        let plan = case.pods("p:a-0,exit@-1").plan("a-0:failed,at=0 a-1:ready");
+        let mut status = plan.status.unwrap();
+        assert_eq!(status.attempts[0].cause.message.take().as_deref(), is_copied.then_some("boom"));
+        let elsewhere = format!("{status:?} {:?} {:?}", plan.events, plan.warnings);
+        assert!(elsewhere.contains("pod p (Error, exit code 9") && !elsewhere.contains("boom"), "{elsewhere}");
+    }
+}

@@ -1,6 +1,6 @@
 //! Agents are written as `"p:0,step=5 q:0,exit=1"`: a pod, the attempt that its agent knows of, and what it reports.
 
-use jobset_api::protocol::{Cast, Command, Exit, Progress, Report, Round, State, Work};
+use jobset_agent_core::protocol::{Command, Exit, Membership, Progress, Report, Round, State, Work};
 use jobset_api::{Reason, keys};
 
 use super::*;
@@ -23,7 +23,8 @@ fn run() -> Value {
 fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
     let mut traits = traits.split(',');
     let mut round = Round { attempt: traits.next().unwrap().parse().unwrap(), of_job: 0 };
-    let mut work = Work { cast: Cast { world_size, newest_pod: NOW - 9999 }, started: 3_600_000, ..Work::default() };
+    let mut work =
+        Work { membership: Membership { world_size, newest_pod: NOW - 9999 }, started: 3_600_000, ..Work::default() };
     let mut agent = Agent { heard_at: now, connected_since: Some(at(-9000)), ..Agent::default() };
     let mut state = None;
     for (what, value) in traits.map(|each| each.split_once('=').unwrap_or((each, "0"))) {
@@ -47,6 +48,8 @@ fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
                     Some(Exit { code: Some(number), last_lines: "a\nKeyError: b".to_owned(), ..Exit::default() });
             }
             "ago" => work.exit.as_mut().unwrap().at = millis,
+            "oom" => work.exit.as_mut().unwrap().is_out_of_memory = true,
+            "trainer" => work.progress.as_mut().unwrap().is_from_trainer = true,
             "killed" => work.exit = Some(Exit::default()),
             "stopped" => work.has_stopped_process = true,
             "own" => round.of_job = number,
@@ -135,6 +138,7 @@ fn workers_start_together_and_only_once_every_earlier_one_has_stopped() {
 fn the_first_thing_to_go_wrong_is_the_cause_and_is_charged_once() {
     let table = [
         (PODS, "p:0,exit=1,ago=1 q:0,exit=1,ago=2", "1 1 Error q"),
+        (PODS, "p:0,running q:0,exit=1,oom", "1 1 OOMKilled q"),
         (PODS, "p:0,exit=0,ago=9 q:0,exit=1", "1 1 Error q"),
         ("p:a-0,ready q:a-1,EvictionByEvictionAPI@-2", "p:0,exit=1 q:0,running", "1 1 Evicted q"),
         ("p:a-0,ready q:a-1,EvictionByEvictionAPI@-2", "p:0,exit=1,ago=5 q:0,running", "1 1 Error p"),
@@ -260,4 +264,53 @@ fn repeated_steps_are_no_goodput_and_earn_no_refund() {
         case.hear(&format!("p:1,step={step} q:1,running"));
         assert_eq!(case.status().charged_restarts(), charged, "at {second}");
     }
+}
+
+#[test]
+fn the_kubelet_stops_a_worker_whose_pod_is_deleted_or_has_a_hook() {
+    let mut case = Case::training(run().annotated(keys::ON_DISRUPTION, "Restart"));
+    case.pods("p:a-0,ready q:a-1,deleted@0,EvictionByEvictionAPI@0");
+    assert_eq!(case.hear("p:0,running q:0,running"), "p:1 Hold, q:0 Hold");
+    assert_eq!(case.plan(JOBS).orders.by_pod["q"].deletion_grace_s, Some(30));
+
+    let hooked = stage("a", 2).with_pod("/spec/containers/0/lifecycle/preStop/sleep/seconds", 5);
+    let mut case = Case::training(run_of([hooked]));
+    assert_eq!(case.hear("p:0,running q:0,exit=1"), "p:0 Hold, q:0 Hold");
+    assert_eq!(case.step(JOBS), "delete a-0, delete a-1");
+}
+
+#[test]
+fn two_pods_that_both_report_as_trainer_train_separate_models() {
+    for (agents, expected) in [("p:0,step=2,trainer q:0,step=2", 0), ("p:0,step=2,trainer q:0,step=2,trainer", 1)] {
+        let mut case = Case::training(run());
+        case.hear(agents);
+        let warnings = case.plan(JOBS).warnings;
+        assert_eq!(warnings.iter().filter(|each| each.event.reason == "SeparateModels").count(), expected);
+    }
+}
+
+#[test]
+fn the_agent_wraps_the_container_with_the_gpus_and_is_told_of_its_secrets() {
+    let trainer = json!({
+        "name": "trainer", "command": ["train"], "resources": {"limits": {"cpu": "16", "nvidia.com/gpu": "8"}},
+        "env": [{"name": "A", "valueFrom": {"secretKeyRef": {"name": "a", "key": "k"}}}], "envFrom": [{"secretRef": {"name": "b"}}],
+        "volumeMounts": [{"name": "keys", "mountPath": "/keys"}, {"name": "data", "mountPath": "/data"}],
+    });
+    let volumes = json!([{"name": "keys", "projected": {"sources": [{"secret": {"name": "c"}}]}}, {"name": "data", "emptyDir": {}}]);
+    let containers = json!([{"name": "daemon", "command": ["serve"]}, trainer]);
+    let path = "/spec/replicatedJobs/0/template/spec/template/spec";
+    let case = Case::supervised(
+        run().with(&format!("{path}/containers"), containers).with(&format!("{path}/volumes"), volumes),
+    );
+    let pod =
+        crate::render::job(&case.jobset, 0, 0, &case.observed.settings).unwrap()["spec"]["template"]["spec"].take();
+
+    let worker = &pod["containers"][1];
+    assert_eq!([&pod["containers"][0]["command"][0], &worker["command"][1]], ["serve", "supervise"]);
+    assert_eq!(pod["initContainers"][0]["resources"], json!({"limits": {"cpu": "900m"}}));
+    assert_eq!(worker["env"][1], json!({"name": "JOBSET_AGENT_SECRET_0", "valueFrom": worker["env"][0]["valueFrom"]}));
+    assert_eq!(worker["envFrom"][1], json!({"prefix": "JOBSET_AGENT_SECRET_0_", "secretRef": {"name": "b"}}));
+    let setup: jobset_agent_core::setup::Setup =
+        serde_json::from_str(worker["env"][2]["value"].as_str().unwrap()).unwrap();
+    assert_eq!((setup.gpus, &*setup.secret_paths[0], setup.secret_paths.len()), (8, "/keys", 3));
 }

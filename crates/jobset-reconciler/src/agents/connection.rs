@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use futures::StreamExt;
-use jobset_api::protocol::{MAX_MESSAGE, MAX_REPORTS_PER_SECOND, Report, SILENCE_LIMIT};
+use jobset_agent_core::protocol::{MAX_MESSAGE, MAX_REPORTS_PER_SECOND, Report, SILENCE_LIMIT};
 use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::codec::{FramedRead, LinesCodec};
@@ -38,7 +38,7 @@ pub(super) async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, mut call:
                     return None;
                 }
                 let mut report: Report = serde_json::from_str(&line.ok()??.ok()?).ok()?;
-                report.tame();
+                report.sanitize();
                 call.report(report);
                 Vec::new()
             }

@@ -12,7 +12,7 @@ use axum::routing::get;
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use hyper_util::rt::TokioIo;
-use jobset_api::protocol::{AUDIENCE, PATH, VERSION};
+use jobset_agent_core::protocol::{AUDIENCE, PATH, VERSION};
 use k8s_openapi::api::authentication::v1::TokenReview;
 use kube::api::PostParams;
 use kube::{Api, Client};

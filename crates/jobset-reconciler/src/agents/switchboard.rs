@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
 use axum::http::StatusCode;
-use jobset_api::protocol::{Order, Report};
+use jobset_agent_core::protocol::{Order, Report};
 use jobset_planner::model::key::Key;
 use tokio::sync::{Notify, Semaphore, watch};
 

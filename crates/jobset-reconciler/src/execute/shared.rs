@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jobset_agent_core::protocol::Order;
 use jobset_api::nodes::NodeFailure;
-use jobset_api::protocol::Order;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::execute::events::Events;

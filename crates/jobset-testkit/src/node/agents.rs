@@ -5,8 +5,8 @@ use std::process::Command;
 use std::sync::Arc;
 
 use anyhow::{Context, Result};
+use jobset_agent_core::setup::{AUTHORITY_FILE, TOKEN_FILE};
 use jobset_api::keys;
-use jobset_api::protocol::{AUTHORITY_FILE, TOKEN_FILE};
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
 

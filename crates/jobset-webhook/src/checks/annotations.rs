@@ -1,6 +1,6 @@
 //! The keys and values of this project's own annotations.
 
-use jobset_api::options::{DECLARED, PREFIX, Place};
+use jobset_api::options::{DECLARED, Declaration, PREFIX, Place};
 use jobset_syntax::json::{fields, items, text};
 use serde_json::Value;
 
@@ -31,6 +31,7 @@ fn ours(owner: &Value) -> impl Iterator<Item = (&String, &Value)> {
 
 /// `place` is `None` for a pod template, where no option belongs.
 fn check_at(place: Option<Place>, owner: &Value, old: &Value, owner_path: &str, verdict: &mut Verdict) {
+    warn_of_near_misses(owner, old, owner_path, verdict);
     for (key, value) in ours(owner) {
         if old["metadata"]["annotations"][key] == *value {
             continue;
@@ -47,6 +48,34 @@ fn check_at(place: Option<Place>, owner: &Value, old: &Value, owner_path: &str, 
             verdict.warn(path, format!("has no effect; the options here are {}", keys_at(place).join(", ")));
         }
     }
+}
+
+/// An option under another prefix, or among the labels, would be ignored in silence.
+fn warn_of_near_misses(owner: &Value, old: &Value, owner_path: &str, verdict: &mut Verdict) {
+    for kind in ["annotations", "labels"] {
+        let new_keys = fields(&owner["metadata"][kind]).filter(|(key, _)| old["metadata"][kind][key].is_null());
+        for (key, option) in new_keys.filter_map(|(key, _)| Some((key, option_meant_by(key)?))) {
+            if kind == "labels" || !key.starts_with(PREFIX) {
+                let message = format!("has no effect; write {} in {}", option.key, home(option.place()));
+                verdict.warn(format!("{owner_path}metadata.{kind}[{key}]"), message);
+            }
+        }
+    }
+}
+
+fn option_meant_by(key: &str) -> Option<&'static Declaration> {
+    let key = key.to_lowercase().replace('_', "-");
+    let is_near = |prefix: &str| prefix.contains("jobset") || strsim::damerau_levenshtein(prefix, PREFIX) <= 2;
+    DECLARED.iter().find(|option| {
+        let name = option.key.trim_start_matches(PREFIX);
+        let Some(prefix) = key.strip_suffix(name) else { return false };
+        // With no prefix, a single word such as `profile` may well be someone else's.
+        if prefix.is_empty() {
+            name.contains('-') || name == "supervise"
+        } else {
+            prefix.ends_with(['/', '.']) && is_near(prefix)
+        }
+    })
 }
 
 fn home(place: Place) -> &'static str {

@@ -5,6 +5,7 @@ mod cel;
 pub(crate) mod claims;
 mod gangs;
 mod intent;
+mod launchers;
 mod names;
 mod options;
 mod patterns;

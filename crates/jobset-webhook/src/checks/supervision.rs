@@ -1,9 +1,13 @@
 //! `jobset-rs/supervise`, and the options that need it.
 
-use jobset_api::{keys, supervision};
+use jobset_api::supervision::{self, DEFAULT_CONTAINER};
+use jobset_api::{FailurePolicyAction, FailurePolicyRule, keys};
+use jobset_syntax::go_regex;
+use jobset_syntax::json::{items, text};
 use serde_json::Value;
 
-use super::subject::Subject;
+use super::launchers;
+use super::subject::{Stage, Subject};
 use crate::verdict::Verdict;
 
 pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
@@ -27,8 +31,12 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
             "is false, so the host name that supervised workers get for their leader will not resolve",
         );
     }
+    warn_of_no_budget(subject, verdict);
+    warn_of_group_names(subject, verdict);
+    launchers::warn(subject, names, verdict);
     for stage in subject.stages().filter(|stage| names.contains(&stage.job.name)) {
         let Some(worker) = supervision::worker_of(&stage.job_spec["template"]) else { continue };
+        warn_of_doubtful_worker(&stage, worker, verdict);
         for probe in ["livenessProbe", "startupProbe"]
             .into_iter()
             .filter(|probe| !stage.pod_spec()["containers"][worker][probe].is_null())
@@ -40,6 +48,50 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
             verdict.warn(format!("{}.template.spec.template.spec.containers[{worker}].{probe}", stage.path), message);
         }
     }
+}
+
+/// Without supervision a Job tries its pods again by itself. With it, each try is a restart of the run.
+fn warn_of_no_budget(subject: &Subject<'_>, verdict: &mut Verdict) {
+    let policy = subject.jobset.spec.failure_policy.as_ref();
+    let is_chosen = subject.options.max_restarts.is_some() || !subject.spec["failurePolicy"]["maxRestarts"].is_null();
+    let is_free =
+        |rule: &FailurePolicyRule| rule.action != FailurePolicyAction::FailJobSet && !rule.action.is_charged();
+    if !is_chosen && !policy.is_some_and(|policy| policy.rules.iter().any(is_free)) {
+        let message = format!(
+            "there is no restart budget, so the first crash or hang fails the JobSet, whatever its backoffLimit; add {}: LongRun, or {}",
+            keys::PROFILE,
+            keys::MAX_RESTARTS
+        );
+        verdict.warn(format!("metadata.annotations[{}]", keys::SUPERVISE), message);
+    }
+}
+
+fn warn_of_group_names(subject: &Subject<'_>, verdict: &mut Verdict) {
+    let Some(Ok(pattern)) = subject.options.progress_pattern.as_deref().map(go_regex::compile) else { return };
+    let names: Vec<&str> = go_regex::group_names(&pattern).collect();
+    for meant in ["step", "total"].into_iter().filter(|meant| !names.contains(meant)) {
+        if let Some(name) = names.iter().find(|name| name.to_lowercase().trim_end_matches('s') == meant) {
+            let message = format!("its group {name} is only a metric; name it {meant}");
+            verdict.warn(format!("metadata.annotations[{}]", keys::PROGRESS_PATTERN), message);
+        }
+    }
+}
+
+fn warn_of_doubtful_worker(stage: &Stage<'_>, worker: usize, verdict: &mut Verdict) {
+    let pod = &stage.job_spec["template"];
+    let containers = items(&pod["spec"]["containers"]);
+    let with_accelerators = supervision::containers_with_accelerators(pod);
+    let is_named = !pod["metadata"]["annotations"][DEFAULT_CONTAINER].is_null();
+    let is_plausible = with_accelerators.is_empty() || with_accelerators.contains(&worker);
+    if containers.len() == 1 || with_accelerators == [worker] || (is_named && is_plausible) {
+        return;
+    }
+    let why = if is_plausible { "only because it comes first" } else { "although it has no accelerator" };
+    let message = format!(
+        "the agent supervises the container {} {why}; name the trainer's container in the pod template's annotation {DEFAULT_CONTAINER}",
+        text(&containers[worker]["name"])
+    );
+    verdict.warn(format!("{}.template.spec.template.spec.containers", stage.path), message);
 }
 
 pub(super) fn check_update(subject: &Subject<'_>, old: &Value, is_suspended: bool, verdict: &mut Verdict) {

@@ -1,5 +1,6 @@
 //! The admission endpoints.
 
+mod bodies;
 mod existing_claims;
 mod leaders;
 mod pods;
@@ -10,12 +11,14 @@ mod review;
 use std::sync::Arc;
 
 use axum::Router;
-use axum::extract::State;
+use axum::extract::{FromRequest, Request, State};
+use axum::http::StatusCode;
 use axum::response::Response;
 use axum::routing::post;
 use jobset_api::Config;
 use kube::Client;
 
+use self::bodies::Bodies;
 use self::leaders::Leaders;
 use self::review::Review;
 use crate::{Verdict, checks, defaults};
@@ -24,12 +27,21 @@ struct Admission {
     client: Client,
     config: Config,
     leaders: Leaders,
+    bodies: Bodies,
+}
+
+impl FromRequest<Arc<Admission>> for Review {
+    type Rejection = (StatusCode, String);
+
+    async fn from_request(request: Request, admission: &Arc<Admission>) -> Result<Self, Self::Rejection> {
+        Self::read(request, &admission.bodies).await
+    }
 }
 
 /// The four admission endpoints, on upstream's paths. Serve them over TLS.
 ///
 /// `client` must be allowed to get JobSets, claims and nodes, and to get and list pods. The routes limit a
-/// request's size, depth and time themselves.
+/// request's size, depth and time themselves, and the memory of all unfinished requests together.
 pub fn routes(client: Client, config: impl Into<Config>) -> Router {
     let config = config.into();
     Router::new()
@@ -37,7 +49,12 @@ pub fn routes(client: Client, config: impl Into<Config>) -> Router {
         .route("/validate-jobset-x-k8s-io-v1alpha2-jobset", post(validate_jobset))
         .route("/mutate--v1-pod", post(mutate_pod))
         .route("/validate--v1-pod", post(validate_pod))
-        .with_state(Arc::new(Admission { leaders: Leaders::new(client.clone()), client, config }))
+        .with_state(Arc::new(Admission {
+            leaders: Leaders::new(client.clone()),
+            bodies: Bodies::default(),
+            client,
+            config,
+        }))
 }
 
 async fn mutate_jobset(State(admission): State<Arc<Admission>>, review: Review) -> Response {

@@ -1,9 +1,7 @@
 //! Reading an AdmissionReview within limits, and answering it.
 
-use std::time::Duration;
-
 use axum::Json;
-use axum::extract::{FromRequest, Request};
+use axum::extract::Request;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use jobset_syntax::json::text;
@@ -15,11 +13,9 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
+use super::bodies::{Bodies, MAX_BYTES, TOO_LARGE};
 use crate::Verdict;
 
-const MAX_BYTES: usize = 8 << 20;
-/// The API server's own default patience with a webhook.
-const READ_TIMEOUT: Duration = Duration::from_secs(10);
 /// The answer goes into logs and onto terminals, however many faults the object has.
 const MAX_FINDINGS: usize = 100;
 
@@ -81,27 +77,19 @@ impl<'de> Visitor<'de> for Trimmed {
     }
 }
 
-impl<S: Sync> FromRequest<S> for Review {
-    type Rejection = (StatusCode, String);
-
-    async fn from_request(request: Request, _: &S) -> Result<Self, Self::Rejection> {
+impl Review {
+    pub(super) async fn read(request: Request, bodies: &Bodies) -> Result<Self, (StatusCode, String)> {
         let (head, body) = request.into_parts();
         let header = |name| head.headers.get(name).and_then(|value| value.to_str().ok()).unwrap_or_default();
         if header(header::CONTENT_TYPE).split(';').next().map(str::trim) != Some("application/json") {
             return Err((StatusCode::UNSUPPORTED_MEDIA_TYPE, "the content type must be application/json".to_owned()));
         }
-        let too_large =
-            || (StatusCode::PAYLOAD_TOO_LARGE, "the request is cut short, or is larger than 8 MiB".to_owned());
-        if header(header::CONTENT_LENGTH).parse().is_ok_and(|length: usize| length > MAX_BYTES) {
-            return Err(too_large());
-        }
-        let body = tokio::time::timeout(READ_TIMEOUT, axum::body::to_bytes(body, MAX_BYTES)).await;
-        let body = body.map_err(|_| (StatusCode::REQUEST_TIMEOUT, "the request took too long to arrive".to_owned()))?;
-        Self::parse(&body.map_err(|_| too_large())?).map_err(|problem| (StatusCode::BAD_REQUEST, problem))
+        let is_too_large = header(header::CONTENT_LENGTH).parse().is_ok_and(|length: usize| length > MAX_BYTES);
+        let body = if is_too_large { Err(TOO_LARGE) } else { bodies.read(body).await };
+        let body = body.map_err(|(code, why)| (code, why.to_owned()))?;
+        Self::parse(&body).map_err(|problem| (StatusCode::BAD_REQUEST, problem))
     }
-}
 
-impl Review {
     fn parse(body: &[u8]) -> Result<Self, String> {
         let Envelope { request } =
             serde_json::from_slice(body).map_err(|error| format!("not an AdmissionReview: {error}"))?;

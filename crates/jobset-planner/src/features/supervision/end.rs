@@ -3,11 +3,9 @@
 use std::sync::Arc;
 
 use jobset_api::CauseKind;
-use jobset_api::protocol::Order;
 
 use crate::facts::all::Facts;
 use crate::facts::roll::Crew;
-use crate::features::supervision::orders;
 use crate::model::plan::{Action, Child};
 use crate::steps::Steps;
 
@@ -28,15 +26,5 @@ pub(super) fn keep_the_cause(facts: &Facts<'_>, steps: &mut Steps) {
     if !facts.observed.settled_pods.contains(&action) {
         steps.spared_jobs.push(Arc::clone(&pod.job_uid));
         steps.actions.push(action);
-    }
-}
-
-/// An order reaches the agents well before their pods' deletion does.
-pub(super) fn ask_for_stacks(facts: &Facts<'_>, steps: &mut Steps) {
-    if facts.status.attempts.last().is_some_and(|last| last.cause.kind == Some(CauseKind::Stalled)) {
-        for pod in facts.observed.pods.values().filter(|pod| facts.observed.agents.contains_key(&pod.uid)) {
-            let order = Order { round: orders::no_round(facts), dump_stacks: true, ..Order::default() };
-            steps.orders.by_pod.insert(Arc::clone(&pod.uid), order);
-        }
     }
 }

@@ -5,9 +5,9 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
+use jobset_agent_core::protocol::{Exit, Membership};
 use jobset_api::CauseKind;
 use jobset_api::options::OnScale;
-use jobset_api::protocol::{Cast, Exit};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
@@ -19,6 +19,7 @@ use crate::features::supervision::pod_failure_policy::{self, Verdict};
 use crate::model::agent::words_of;
 use crate::model::incident::{Blame, Incident, IncidentKind};
 use crate::model::pod::Trouble;
+use crate::recovery::cause;
 use crate::recovery::detect::disruption;
 use crate::steps::Steps;
 
@@ -39,8 +40,10 @@ struct Failure<'r, 'a> {
 /// The first worker to fail is the cause. The others mostly fail because of it.
 pub(super) fn first(facts: &Facts<'_>, steps: &mut Steps) -> Option<Incident> {
     let waves = orders::waves(facts);
-    if let Some(before) =
-        waves.values().filter_map(|wave| wave.started_with).find(|cast| cast.world_size != facts.roll.world_size)
+    if let Some(before) = waves
+        .values()
+        .filter_map(|wave| wave.started_with)
+        .find(|membership| membership.world_size != facts.roll.world_size)
     {
         let message = format!("the run went from {} to {} pods", before.world_size, facts.roll.world_size);
         // `on-scale: Restart` makes new Jobs, and has its own detector.
@@ -70,20 +73,20 @@ fn of_crew<'r, 'a>(facts: &Facts<'a>, crew: &'r Crew<'a>, waves: &BTreeMap<usize
     }
     let crashes = crew.everyone().filter_map(|member| of_worker(crew, *member));
     let has_lost_a_pod =
-        crew.lost.iter().any(|lost| lost.work.is_some()) || is_short_of(crew, cast_around(facts, crew, waves)?);
+        crew.lost.iter().any(|lost| lost.work.is_some()) || is_short_of(crew, membership_around(facts, crew, waves)?);
     crashes.chain(has_lost_a_pod.then(|| of_lost_pod(crew))).min_by_key(|failure| failure.at)
 }
 
-/// The cast that its workers, or else their peers, were started with.
-fn cast_around(facts: &Facts<'_>, crew: &Crew<'_>, waves: &BTreeMap<usize, Wave>) -> Option<Cast> {
+/// The membership that its workers, or else their peers, were started with.
+fn membership_around(facts: &Facts<'_>, crew: &Crew<'_>, waves: &BTreeMap<usize, Wave>) -> Option<Membership> {
     let replacements = &facts.stages[crew.place.0].counts.replacements;
     let has_restarted_alone = replacements.iter().any(|each| each.index.try_into() == Ok(crew.place.1));
     let of_peers = || waves.get(&orders::wave_of(facts, crew).filter(|_| !has_restarted_alone)?)?.started_with;
     orders::started_with(crew).or_else(of_peers)
 }
 
-fn is_short_of(crew: &Crew<'_>, cast: Cast) -> bool {
-    crew.members.len() < crew.size || crew.members.iter().any(|member| member.pod.created > cast.newest_pod)
+fn is_short_of(crew: &Crew<'_>, membership: Membership) -> bool {
+    crew.members.len() < crew.size || crew.members.iter().any(|member| member.pod.created > membership.newest_pod)
 }
 
 /// Its worker has exited with an error, or its container has been killed with the agent in it.
@@ -135,7 +138,10 @@ fn incident(facts: &Facts<'_>, failure: &Failure<'_, '_>) -> Incident {
     let exit_code = exit.and_then(|exit| exit.code).or(trouble.and_then(|trouble| trouble.exit_code));
     let was_deleted = member.is_none_or(|member| member.pod.deletion.is_some());
     let (cause, said) = match (trouble, exit) {
-        (Some(trouble), _) => (trouble.kind, &*trouble.message),
+        (Some(trouble), _) => {
+            (trouble.kind, member.map_or("", |it| cause::message_of(facts, crew.place, it.pod, trouble)))
+        }
+        (None, Some(exit)) if exit.is_out_of_memory => (CauseKind::OOMKilled, &*exit.summary),
         (None, Some(exit)) if exit.code.is_some() => (CauseKind::Error, &*exit.summary),
         (None, None) if was_deleted => (CauseKind::Evicted, "someone deleted the pod"),
         (None, _) => (CauseKind::Error, "the worker's container was stopped"),

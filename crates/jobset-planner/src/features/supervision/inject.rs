@@ -1,11 +1,14 @@
 //! What supervision adds to a Job.
 
+use jobset_agent_core::protocol::AUDIENCE;
+use jobset_agent_core::setup::{AUTHORITY_FILE, CREDENTIALS, HOME, SETUP_VARIABLE, Setup, TOKEN_FILE};
 use jobset_api::keys;
-use jobset_api::protocol::{AUDIENCE, AUTHORITY_FILE, CREDENTIALS, HOME, TOKEN_FILE};
 use jobset_api::supervision::{self, CREDENTIALS_VOLUME, HOME_VOLUME, INIT_CONTAINER};
+use jobset_syntax::devices;
 use jobset_syntax::json::{self, append, items, object_at};
 use serde_json::{Value, json};
 
+use crate::features::supervision::secrets::{copy_secret_variables, secret_paths};
 use crate::settings::AgentSettings;
 
 const SUPERVISED: &str = "jobset-rs/supervised";
@@ -34,7 +37,9 @@ pub(super) fn into_job(job: &mut Value, agents: &AgentSettings) {
     let grace = spec["terminationGracePeriodSeconds"].as_i64().unwrap_or(DEFAULT_GRACE_SECONDS).max(0);
     let installer = installer(&spec["containers"][worker], &agents.image);
     spec["initContainers"] = [&[installer], items(&spec["initContainers"])].concat().into();
-    wrap(&mut spec["containers"][worker], &agents.url, grace);
+    let setup = Setup { gpus: devices::gpus(&spec["containers"][worker]), secret_paths: secret_paths(spec, worker) };
+    copy_secret_variables(&mut spec["containers"][worker]);
+    wrap(&mut spec["containers"][worker], &agents.url, grace, &setup);
     append(object_at(spec, &[]), "volumes", json!({"name": HOME_VOLUME, "emptyDir": {}}));
     append(object_at(spec, &[]), "volumes", credentials());
 }
@@ -57,7 +62,7 @@ fn installer(worker: &Value, image: &str) -> Value {
     })
 }
 
-fn wrap(worker: &mut Value, url: &str, grace_seconds: i64) {
+fn wrap(worker: &mut Value, url: &str, grace_seconds: i64, setup: &Setup) {
     let agent = [
         format!("{HOME}/jobset-agent"),
         "supervise".to_owned(),
@@ -67,6 +72,7 @@ fn wrap(worker: &mut Value, url: &str, grace_seconds: i64) {
     ];
     worker["command"] = [&agent.map(Value::from)[..], items(&worker["command"])].concat().into();
     let worker = object_at(worker, &[]);
+    append(worker, "env", json!({"name": SETUP_VARIABLE, "value": json!(setup).to_string()}));
     append(worker, "volumeMounts", json!({"name": HOME_VOLUME, "mountPath": HOME}));
     append(worker, "volumeMounts", json!({"name": CREDENTIALS_VOLUME, "mountPath": CREDENTIALS, "readOnly": true}));
 }

@@ -4,7 +4,7 @@
 //!
 //! | File | Holds |
 //! |---|---|
-//! | `inject` | What is added to a Job |
+//! | `inject`, `secrets` | What is added to a Job |
 //! | `orders` | Which workers may start, and when the run has succeeded |
 //! | `failures`, `pod_failure_policy`, `stall` | What calls for a restart |
 //! | `replace` | Which pods a restart does not keep |
@@ -17,6 +17,7 @@ mod inject;
 mod orders;
 mod pod_failure_policy;
 mod replace;
+mod secrets;
 mod stall;
 mod waits;
 
@@ -105,7 +106,7 @@ impl Feature for Supervision {
             return;
         }
         if facts.has_ended {
-            return end::ask_for_stacks(facts, steps);
+            return orders::tell_departing_pods(facts, steps);
         }
         steps.follows_pods = true;
         waits::block_if_unable(facts, steps);
@@ -132,9 +133,11 @@ impl Feature for Supervision {
 
 fn of_stage(job: &Value, wave: usize) -> Supervised {
     let pod = &job["template"];
+    let worker = &pod["spec"]["containers"][supervision::worker_of(pod).unwrap_or(0)];
     Supervised {
         wave,
-        worker: text(&pod["spec"]["containers"][supervision::worker_of(pod).unwrap_or(0)]["name"]).to_owned(),
+        worker: text(&worker["name"]).to_owned(),
+        is_stopped_by_kubelet: ["preStop", "stopSignal"].iter().any(|field| !worker["lifecycle"][field].is_null()),
         never_restarts: pod["spec"]["restartPolicy"] == "Never",
         pod_failure_rules: items(&job["podFailurePolicy"]["rules"]).to_vec(),
     }

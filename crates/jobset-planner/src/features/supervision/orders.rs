@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 use std::time::Duration;
 
+use jobset_agent_core::protocol::{Command, HEARTBEAT, Launch, Membership, Order, PlaceInWorld, Round, State};
 use jobset_api::CauseKind;
-use jobset_api::protocol::{Cast, Command, HEARTBEAT, Launch, Order, Round, State};
 
 use crate::facts::all::Facts;
 use crate::facts::roll::{Crew, Member};
@@ -24,8 +24,8 @@ pub(super) struct Wave {
     is_incomplete: bool,
     has_waiting_workers: bool,
     newest_pod: i64,
-    /// The earliest cast that any of its workers was started with.
-    pub(super) started_with: Option<Cast>,
+    /// The earliest membership that any of its workers was started with.
+    pub(super) started_with: Option<Membership>,
 }
 
 /// The waves, by number. A Job under a quorum is in none, because it starts on its own.
@@ -37,7 +37,8 @@ pub(super) fn waves(facts: &Facts<'_>) -> BTreeMap<usize, Wave> {
         wave.is_incomplete |= !is_assembled(crew);
         wave.has_waiting_workers |= !crew.is_working();
         wave.newest_pod = wave.newest_pod.max(newest_pod(crew));
-        wave.started_with = wave.started_with.into_iter().chain(started_with(crew)).min_by_key(|cast| cast.newest_pod);
+        wave.started_with =
+            wave.started_with.into_iter().chain(started_with(crew)).min_by_key(|membership| membership.newest_pod);
     }
     waves
 }
@@ -47,8 +48,11 @@ pub(super) fn wave_of(facts: &Facts<'_>, crew: &Crew<'_>) -> Option<usize> {
     stage.supervised.as_ref().filter(|_| stage.jobs_needed.is_none()).map(|supervised| supervised.wave)
 }
 
-pub(super) fn started_with(crew: &Crew<'_>) -> Option<Cast> {
-    crew.everyone().filter_map(|member| member.work).map(|work| work.cast).min_by_key(|cast| cast.newest_pod)
+pub(super) fn started_with(crew: &Crew<'_>) -> Option<Membership> {
+    crew.everyone()
+        .filter_map(|member| member.work)
+        .map(|work| work.membership)
+        .min_by_key(|membership| membership.newest_pod)
 }
 
 fn newest_pod(crew: &Crew<'_>) -> i64 {
@@ -109,16 +113,22 @@ pub(super) fn give<'a>(facts: &Facts<'a>, steps: &mut Steps) -> Option<&'a Obser
         && !steps.block_everything();
     let has_succeeded = has_succeeded(facts) && !facts.spec.is_suspended();
     let waves = waves(facts);
-    let leader = leader(facts);
+    let first_host = first_host(facts);
+    let leader = facts.jobset.coordinator_endpoint().map_or_else(|| Arc::clone(&first_host), Into::into);
     let common = common_part(facts);
     for crew in &facts.roll.crews {
-        let cast = cast_of(facts, crew, &waves).filter(|_| may_start && !has_succeeded && !steps.block_job(crew.place));
+        let membership =
+            membership_of(facts, crew, &waves).filter(|_| may_start && !has_succeeded && !steps.block_job(crew.place));
         let is_finished = has_succeeded && crew.is_done();
         for member in &crew.members {
             let rank = crew.first_rank + i64::from(member.pod.completion_index.unwrap_or(0));
-            let command = match cast {
+            let command = match membership {
                 _ if is_finished => Command::Finish,
-                Some(cast) if member.work.is_none() => Command::Run(Launch { rank, leader: Arc::clone(&leader), cast }),
+                Some(membership) if member.work.is_none() => {
+                    let world =
+                        Some(PlaceInWorld { rank, size: membership.world_size, first_host: Arc::clone(&first_host) });
+                    Command::Run(Launch { rank, leader: Arc::clone(&leader), membership, world })
+                }
                 _ => Command::Hold,
             };
             tell(facts, member.pod, Order { round: crew.round, command, ..common.clone() }, steps);
@@ -127,7 +137,7 @@ pub(super) fn give<'a>(facts: &Facts<'a>, steps: &mut Steps) -> Option<&'a Obser
             tell(facts, member.pod, Order { round: crew.round, ..common.clone() }, steps);
         }
     }
-    stop_workers_of_replaced_jobs(facts, &common, steps);
+    tell_departing_pods(facts, steps);
     holdout
 }
 
@@ -140,22 +150,35 @@ fn tell(facts: &Facts<'_>, pod: &ObservedPod, order: Order, steps: &mut Steps) {
     }
 }
 
-/// Their pods are about to be deleted. An order stops them sooner, together with the others, and can ask for stacks.
-fn stop_workers_of_replaced_jobs(facts: &Facts<'_>, common: &Order, steps: &mut Steps) {
-    let outdated: HashSet<&str> =
-        facts.jobs.outdated.iter().filter(|job| job.is_supervised).map(|job| &*job.uid).collect();
-    for pod in facts.observed.pods.values().filter(|pod| outdated.contains(&*pod.job_uid) && !pod.has_ended()) {
-        steps.orders.by_pod.insert(Arc::clone(&pod.uid), Order { round: no_round(facts), ..common.clone() });
+/// The worker of a pod that is being deleted, or is about to be, is left for the kubelet to stop.
+///
+/// Only a stalled one is stopped by an order, which comes soon enough to ask for its stacks.
+pub(super) fn tell_departing_pods(facts: &Facts<'_>, steps: &mut Steps) {
+    let jobs: HashSet<&str> = facts.own_jobs().filter(|job| job.is_supervised).map(|job| &*job.uid).collect();
+    let common = common_part(facts);
+    for pod in facts.observed.pods.values().filter(|pod| !pod.has_ended()) {
+        let is_departing = pod.deletion.is_some() || !steps.orders.by_pod.contains_key(&pod.uid);
+        let own_round = facts.observed.agents.get(&pod.uid).and_then(|agent| agent.report.round);
+        let round = match own_round {
+            _ if !is_departing => continue,
+            Some(_) if common.dump_stacks => no_round(facts),
+            Some(round) => round,
+            None if pod.deletion.is_some() && jobs.contains(&*pod.job_uid) => no_round(facts),
+            None => continue,
+        };
+        let grace = pod.deletion.and_then(|deletion| deletion.due?.as_second().checked_sub(deletion.at.second));
+        let deletion_grace_s = grace.and_then(|seconds| seconds.try_into().ok());
+        steps.orders.by_pod.insert(Arc::clone(&pod.uid), Order { round, deletion_grace_s, ..common.clone() });
     }
 }
 
 /// No Job is ever in this round, so any worker that is told of it stops.
-pub(super) fn no_round(facts: &Facts<'_>) -> Round {
+fn no_round(facts: &Facts<'_>) -> Round {
     Round { attempt: facts.status.restarts, of_job: -1 }
 }
 
-/// The cast to start a crew with, once it and everything that it waits for are ready.
-fn cast_of(facts: &Facts<'_>, crew: &Crew<'_>, waves: &BTreeMap<usize, Wave>) -> Option<Cast> {
+/// The membership to start a crew with, once it and everything that it waits for are ready.
+fn membership_of(facts: &Facts<'_>, crew: &Crew<'_>, waves: &BTreeMap<usize, Wave>) -> Option<Membership> {
     let stage = &facts.stages[crew.place.0];
     let own_wave = stage.resolved.supervised.as_ref()?.wave;
     let follows_others = waves.range(..own_wave).any(|(_, earlier)| earlier.has_waiting_workers);
@@ -167,25 +190,26 @@ fn cast_of(facts: &Facts<'_>, crew: &Crew<'_>, waves: &BTreeMap<usize, Wave>) ->
     }
     let world_size = facts.roll.world_size;
     let Some(wave) = wave_of(facts, crew).and_then(|number| waves.get(&number)) else {
-        return Some(Cast { world_size, newest_pod: newest_pod(crew) });
+        return Some(Membership { world_size, newest_pod: newest_pod(crew) });
     };
     // A Job that has restarted on its own joins peers that are running.
-    (!wave.is_incomplete || wave.started_with.is_some()).then_some(Cast { world_size, newest_pod: wave.newest_pod })
+    (!wave.is_incomplete || wave.started_with.is_some())
+        .then_some(Membership { world_size, newest_pod: wave.newest_pod })
 }
 
-fn leader(facts: &Facts<'_>) -> Arc<str> {
-    let of_rank_0 = || {
-        let first = facts.roll.crews.iter().find(|crew| crew.size > 0)?;
-        Some(format!("{}-0.{}", facts.job_name(first.place), facts.jobset.subdomain()))
-    };
-    facts.jobset.coordinator_endpoint().or_else(of_rank_0).unwrap_or_default().into()
+fn first_host(facts: &Facts<'_>) -> Arc<str> {
+    let first = facts.roll.crews.iter().find(|crew| crew.size > 0);
+    first
+        .map(|crew| format!("{}-0.{}", facts.job_name(crew.place), facts.jobset.subdomain()))
+        .unwrap_or_default()
+        .into()
 }
 
 fn common_part(facts: &Facts<'_>) -> Order {
-    let previous = facts.status.attempts.iter().rev().nth(1);
+    let last_ended = facts.status.attempts.iter().rfind(|attempt| attempt.end_time.is_some());
     Order {
-        dump_stacks: previous.is_some_and(|previous| previous.cause.kind == Some(CauseKind::Stalled))
-            && facts.roll.started().next().is_none(),
+        dump_stacks: last_ended.is_some_and(|attempt| attempt.cause.kind == Some(CauseKind::Stalled))
+            && (facts.has_ended || facts.roll.started().next().is_none() && !facts.is_stopping),
         progress_pattern: facts.resolved.options.progress_pattern.as_deref().map(Into::into),
         report_every_ms: report_interval(facts).as_millis().try_into().ok(),
         ..Order::default()

@@ -3,7 +3,7 @@
 //! The Job controller replaces a lost pod, but it waits 10 s first, twice as long each time, and cannot change the
 //! pod's affinity. Where either matters, the pod's whole Job is made again.
 
-use jobset_api::protocol::State;
+use jobset_agent_core::protocol::State;
 
 use crate::facts::all::Facts;
 use crate::facts::roll::{Crew, Member};
@@ -65,6 +65,9 @@ fn repeat_offender<'a>(facts: &Facts<'a>, decision: &FailureDecision, crew: &Cre
 }
 
 fn needs_a_new_job(facts: &Facts<'_>, crew: &Crew<'_>, offender: Option<Member<'_>>) -> bool {
+    if facts.stages[crew.place.0].resolved.supervised.as_ref().is_some_and(|stage| stage.is_stopped_by_kubelet) {
+        return true;
+    }
     let unhealthy = &facts.observed.nodes.unhealthy;
     let is_on_unhealthy_node = |member: &Member<'_>| {
         member.pod.node.as_ref().and_then(|node| unhealthy.get(node)).is_some_and(|node| !node.is_doubted)

@@ -44,6 +44,18 @@ pub(super) fn say(facts: &Facts<'_>, holdout: Option<&ObservedPod>, steps: &mut 
     let said =
         missing_agents(facts, steps).or_else(|| starting(facts, holdout, steps)).or_else(|| no_progress(facts, steps));
     steps.waits.extend(said);
+    steps.waits.extend(separate_models(facts));
+}
+
+/// Only the first process of a Transformers training sends reports.
+fn separate_models(facts: &Facts<'_>) -> Option<Wait> {
+    let together = facts.roll.crews.iter().filter(|crew| orders::wave_of(facts, crew).is_some());
+    let mut reporting = together
+        .flat_map(|crew| &crew.members)
+        .filter(|member| member.work.and_then(|work| work.progress.as_ref()).is_some_and(|it| it.is_from_trainer));
+    reporting.nth(1)?;
+    let note = "several pods send Trainer's progress reports, so each trains a model of its own; start the script with torchrun, and on CPUs give it use_cpu=True";
+    Some(Wait::saying(Reason::SeparateModels, note).shown_as(Prominence::Aside))
 }
 
 fn missing_agents(facts: &Facts<'_>, steps: &mut Steps) -> Option<Wait> {

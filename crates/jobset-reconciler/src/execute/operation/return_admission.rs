@@ -76,7 +76,9 @@ impl ReturnAdmission {
             return Outcome::Next(self.list(context.key), backoff(self.lists));
         }
         // A Workload that holds no quota takes the lower count as it is, and keeps its place in the queue.
-        let Some(admitted) = workloads.iter().find(|workload| workload["status"]["admission"].is_object()) else {
+        let jobset = context.cache.get(context.key).and_then(|cached| cached.jobset.as_deref());
+        let mut own = workloads.iter().filter(|workload| jobset.is_some_and(|it| queue::is_own_workload(it, workload)));
+        let Some(admitted) = own.find(|workload| workload["status"]["admission"].is_object()) else {
             return self.finish(context);
         };
         // Kueue reclaims nothing if its gate `ReclaimablePods` is off. It may also just be about to, so we look twice.

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use jobset_api::protocol::{Cast, Command, Exit, Order, Progress, Report, Round, State, Work};
+use jobset_agent_core::protocol::{Command, Exit, Membership, Order, Progress, Report, Round, State, Work};
 
 use super::cluster::Cluster;
 use crate::execute::engine::Engine;
@@ -30,7 +30,7 @@ struct Agent {
 
 struct Worker {
     round: Round,
-    cast: Cast,
+    membership: Membership,
     started: Duration,
     last_step: Duration,
     is_hung: bool,
@@ -138,7 +138,7 @@ impl Agent {
             (None, Order { round, command: Command::Run(launch), .. }) => {
                 self.worker = Some(Worker {
                     round: *round,
-                    cast: launch.cast,
+                    membership: launch.membership,
                     started: now,
                     last_step: now,
                     is_hung: false,
@@ -180,7 +180,7 @@ impl Agent {
             None => State::Waiting,
             Some(worker) if worker.round != round => State::Stopping { attempt: worker.round.attempt, is_stuck: false },
             Some(worker) => State::Started(Box::new(Work {
-                cast: worker.cast,
+                membership: worker.membership,
                 started: ago(worker.started),
                 progress: Some(Progress { at: ago(worker.last_step), ..Progress::default() }),
                 exit: worker.exit.map(|(code, at)| Exit { at: ago(at), code: Some(code), ..Exit::default() }),

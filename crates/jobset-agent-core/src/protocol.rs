@@ -31,13 +31,6 @@ pub const MAX_METRICS: usize = 8;
 pub const MAX_LAST_LINES: usize = 4 << 10;
 pub const MAX_SUMMARY: usize = 1 << 10;
 
-/// A folder that the agent may write to, and that outlasts its container.
-pub const HOME: &str = "/jobset-rs/agent";
-/// A folder that the kubelet keeps up to date, with the two files below.
-pub const CREDENTIALS: &str = "/jobset-rs/credentials";
-pub const TOKEN_FILE: &str = "token";
-pub const AUTHORITY_FILE: &str = "ca.crt";
-
 /// One start of a Job's workers. A pod runs its worker at most once in each round.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Round {
@@ -58,6 +51,10 @@ pub struct Order {
     pub progress_pattern: Option<Arc<str>>,
     /// Reports are wanted more often than [`HEARTBEAT`].
     pub report_every_ms: Option<u64>,
+    /// The pod is being deleted, with this many seconds of grace. Only the kubelet may then tell its worker to stop,
+    /// because only the kubelet knows when the `preStop` hook has ended, and which signal the image asks for.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub deletion_grace_s: Option<u64>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,13 +73,27 @@ pub enum Command {
 pub struct Launch {
     pub rank: i64,
     pub leader: Arc<str>,
-    pub cast: Cast,
+    #[serde(rename = "cast")]
+    pub membership: Membership,
+    /// Unset if the controller is from before worlds. The world is then the whole run.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub world: Option<PlaceInWorld>,
+}
+
+/// A pod's place among those that it trains with.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct PlaceInWorld {
+    pub rank: i64,
+    pub size: i64,
+    /// The host name of the world's rank 0.
+    pub first_host: Arc<str>,
 }
 
 /// The pods that started together. Agents repeat it, so that any controller can tell when they have changed.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Cast {
+pub struct Membership {
     pub world_size: i64,
     /// When the newest of them was created, in seconds since 1970.
     pub newest_pod: i64,
@@ -115,7 +126,8 @@ pub enum State {
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Work {
-    pub cast: Cast,
+    #[serde(rename = "cast")]
+    pub membership: Membership,
     pub started: u64,
     pub last_output: Option<u64>,
     pub progress: Option<Progress>,
@@ -133,6 +145,8 @@ pub struct Progress {
     /// This worker's first step, and when that was.
     pub first: Option<(i64, u64)>,
     pub metrics: BTreeMap<String, String>,
+    /// It came in Kubeflow Trainer's protocol, which only the first process of a training speaks.
+    pub is_from_trainer: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -144,6 +158,8 @@ pub struct Exit {
     pub last_lines: String,
     /// The lines that best say why, such as a traceback.
     pub summary: String,
+    /// The kernel had just killed one of its processes at the container's memory limit.
+    pub is_out_of_memory: bool,
 }
 
 impl Report {
@@ -152,7 +168,7 @@ impl Report {
     }
 
     /// Cuts its text to size and makes it safe to show. The worker's owner can make an agent say anything.
-    pub fn tame(&mut self) {
+    pub fn sanitize(&mut self) {
         let State::Started(work) = &mut self.state else { return };
         if let Some(progress) = &mut work.progress {
             let metrics = progress.metrics.iter().take(MAX_METRICS);
@@ -167,7 +183,8 @@ impl Report {
     /// Whether it differs from `earlier` by more than times, steps and metrics.
     pub fn is_news_after(&self, earlier: &Self) -> bool {
         let outline = |work: &Work| {
-            (work.exit.is_some(), work.last_output.is_some(), work.progress.as_ref().map(|each| each.step.is_some()))
+            let progress = work.progress.as_ref().map(|each| (each.step.is_some(), each.is_from_trainer));
+            (work.exit.is_some(), work.last_output.is_some(), progress)
         };
         let state_differs = match (self.work(), earlier.work()) {
             (Some(now), Some(before)) => outline(now) != outline(before),
@@ -189,7 +206,7 @@ mod tests {
     fn the_first_version_stays_readable() {
         let report = r#"{"round":{"attempt":2,"of_job":0},"state":{"Started":{"exit":{"code":1,"summary":"a\u001b[2J\nb"}}},"later":1}"#;
         let mut report: Report = serde_json::from_str(report).unwrap();
-        report.tame();
+        report.sanitize();
         assert_eq!(report.work().unwrap().exit.as_ref().unwrap().summary, "a [2J\nb");
 
         let order = Order { command: Command::Run(Launch::default()), ..Order::default() };

@@ -1,0 +1,26 @@
+//! What the controller puts in a supervised pod for the agent to find.
+
+use serde::{Deserialize, Serialize};
+
+/// A folder that the agent may write to, and that outlasts its container.
+pub const HOME: &str = "/jobset-rs/agent";
+/// A folder that the kubelet keeps up to date, with the two files below.
+pub const CREDENTIALS: &str = "/jobset-rs/credentials";
+pub const TOKEN_FILE: &str = "token";
+pub const AUTHORITY_FILE: &str = "ca.crt";
+
+/// The variable that holds the [`Setup`], as JSON.
+pub const SETUP_VARIABLE: &str = "JOBSET_AGENT_SETUP";
+/// Each value that the worker gets from a Secret is given to the agent once more, under a name that begins with this.
+/// The controller cannot read a Secret, so it does not know which names an `envFrom` stands for.
+pub const SECRET_PREFIX: &str = "JOBSET_AGENT_SECRET_";
+
+/// What the pod's spec says, and the agent cannot see from inside its container.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Setup {
+    /// How many GPUs the worker has.
+    pub gpus: i64,
+    /// The files and folders that come from a Secret, or hold a token.
+    pub secret_paths: Vec<String>,
+}
