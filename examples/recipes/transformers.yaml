@@ -25,6 +25,9 @@ data:
                 control.should_save = control.should_training_stop = True
 
 
+    # Without a GPU, Trainer loads its optimizer onto the device "cpu:0", a name that torch.load does not know.
+    torch.serialization.register_package(11, lambda _: None, lambda storage, to: storage if to == "cpu:0" else None)
+
     # Trainer writes this file last, so a folder without it holds a save that was cut short.
     whole = [file.parent for file in Path("/checkpoints").glob("checkpoint-*/trainer_state.json")]
     latest = max(whole, key=lambda folder: int(folder.name.split("-")[1]), default=None)
