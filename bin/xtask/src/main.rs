@@ -110,8 +110,8 @@ async fn run(task: Task) -> Result<()> {
             test.env("SIMULATE_SEEDS", seeds.to_string()).env("SIMULATE_FIRST", first.to_string());
             // A few seeds use the build that the tests have made.
             let build =
-                if seeds > 50_000 { &["--profile=bench", "--package=jobset-reconciler"][..] } else { &["--workspace"] };
-            tools::run(test.args(["test", "--quiet"]).args(build).args(["--lib", "no_fault", "--", "--nocapture"]))
+                if seeds > 50_000 { &["--profile=bench", "--package=jobset-simulator"][..] } else { &["--workspace"] };
+            tools::run(test.args(["test", "--quiet"]).args(build).args(["--lib", "::seeds_", "--", "--nocapture"]))
         }
         Task::Bench(options) => bench::run(&options).await,
         Task::Image(options) => image::run(&options),

@@ -18,7 +18,8 @@ const LIBRARIES: [&str; 7] = [
     "jobset-syntax",
     "jobset-webhook",
 ];
-const UNPUBLISHED: [&str; 5] = ["fetch-kubernetes", "jobset-testkit", "jobset-tests", "trainjob-operator", "xtask"];
+const UNPUBLISHED: [&str; 6] =
+    ["fetch-kubernetes", "jobset-simulator", "jobset-testkit", "jobset-tests", "trainjob-operator", "xtask"];
 
 pub async fn run() -> Result<()> {
     let excluded = UNPUBLISHED.map(|name| format!("--exclude={name}"));

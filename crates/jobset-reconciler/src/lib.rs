@@ -26,16 +26,18 @@
 
 mod agents;
 mod driver;
+#[allow(missing_docs, reason = "only `internals` shows it")]
 mod execute;
+#[allow(missing_docs, reason = "only `internals` shows it")]
 mod metrics;
 mod observe;
 mod rbac;
 mod reconciler;
 mod settings;
-#[cfg(test)]
-mod simulator;
 mod suspects;
+#[allow(missing_docs, reason = "only `internals` shows it")]
 mod transport;
+#[allow(missing_docs, reason = "only `internals` shows it")]
 mod watched;
 
 pub use jobset_planner::{
@@ -49,6 +51,18 @@ pub use self::driver::Readiness;
 pub use self::rbac::{cluster_rules, gang_rules, home_rules, namespaced_rules};
 pub use self::reconciler::{BuildError, Reconciler, ReconcilerBuilder};
 pub use self::settings::WriteBudget;
+
+/// What `jobset-simulator` drives. It can change in any release.
+#[doc(hidden)]
+pub mod internals {
+    pub use crate::execute::engine::Engine;
+    pub use crate::execute::shared::Now;
+    pub use crate::metrics::all::Metrics;
+    pub use crate::transport::reply::{Meaning, Reply};
+    pub use crate::transport::request::{Request, Resource};
+    pub use crate::transport::send::send;
+    pub use crate::watched::{Change, Heard, Update, Watch};
+}
 
 #[cfg(test)]
 mod tests {
@@ -67,7 +81,7 @@ mod tests {
             &["reconciler"],
         ];
         assert_eq!(modules.faults(&layers), [""; 0]);
-        for (module, code) in modules.0.iter().filter(|(module, _)| !module.starts_with("simulator")) {
+        for (module, code) in &modules.0 {
             assert!(!code.contains(".options") && !code.contains("jobset-rs/"), "{module} names an option");
         }
     }

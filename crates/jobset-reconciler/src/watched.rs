@@ -12,7 +12,7 @@ use jobset_planner::model::pod::ObservedPod;
 
 /// A collection that is watched, once in each scope.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub(crate) enum Watch {
+pub enum Watch {
     JobSets,
     Jobs,
     Pods,
@@ -22,7 +22,7 @@ pub(crate) enum Watch {
 }
 
 #[derive(Clone, Debug)]
-pub(crate) enum Change<T> {
+pub enum Change<T> {
     /// Everything in the watch's scope, as of a version.
     Listed(Vec<Seen<T>>, u64),
     Applied(Seen<T>),
@@ -44,7 +44,7 @@ impl<T> Change<T> {
 
 /// News from one watch.
 #[derive(Clone, Debug)]
-pub(crate) enum Update {
+pub enum Update {
     JobSets(Scope, Change<StoredJobSet>),
     Jobs(Scope, Change<Box<ObservedJob>>),
     Pods(Scope, Change<Box<ObservedPod>>),
@@ -54,7 +54,7 @@ pub(crate) enum Update {
 
 impl Update {
     /// Which watch it is from, and how far that has got or why it has not.
-    pub(crate) fn source(&self) -> (&Scope, Watch, Result<u64, &str>) {
+    pub fn source(&self) -> (&Scope, Watch, Result<u64, &str>) {
         match self {
             Self::JobSets(scope, change) => (scope, Watch::JobSets, change.progress()),
             Self::Jobs(scope, change) => (scope, Watch::Jobs, change.progress()),
@@ -64,7 +64,7 @@ impl Update {
         }
     }
 
-    pub(crate) fn is_list(&self) -> bool {
+    pub fn is_list(&self) -> bool {
         matches!(
             self,
             Self::JobSets(_, Change::Listed(..))
@@ -77,8 +77,8 @@ impl Update {
 
 /// What has been heard from one agent since the engine last looked.
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Heard {
+pub struct Heard {
     /// Its latest report, and how long ago that arrived.
-    pub(crate) report: Option<(jobset_agent_core::protocol::Report, std::time::Duration)>,
-    pub(crate) is_connected: bool,
+    pub report: Option<(jobset_agent_core::protocol::Report, std::time::Duration)>,
+    pub is_connected: bool,
 }

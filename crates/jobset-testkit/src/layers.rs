@@ -23,11 +23,14 @@ impl Modules {
         Ok(Self(modules))
     }
 
-    /// Each module with one that it names after `crate::`.
+    /// Each module with one that it names after `crate::`, `super::` or `self::`.
     pub fn imports(&self) -> BTreeSet<(&str, &str)> {
         let mut imports = BTreeSet::new();
         for (module, code) in &self.0 {
-            for path in paths_in(code) {
+            let parent = module.rsplit_once("::").map_or(String::new(), |(parent, _)| format!("{parent}::"));
+            let own = if module == "main" { String::new() } else { format!("{module}::") };
+            let code = code.replace("super::", &format!("crate::{parent}")).replace("self::", &format!("crate::{own}"));
+            for path in paths_in(&code) {
                 let holders = self.0.keys().filter(|each| path == **each || path.starts_with(&format!("{each}::")));
                 imports.extend(holders.max_by_key(|each| each.len()).map(|imported| (&**module, &**imported)));
             }
@@ -101,6 +104,8 @@ mod tests {
         };
         assert_eq!(faults(""), [""; 0]);
         assert_eq!(faults("use crate::high;")[0], "low::a imports high");
-        assert!(faults("use crate::low::b::B;").contains(&"low::b leads into a cycle".to_owned()));
+        for import in ["use crate::low::b::B;", "use super::b::B;"] {
+            assert!(faults(import).contains(&"low::b leads into a cycle".to_owned()));
+        }
     }
 }

@@ -227,7 +227,8 @@ fn replicas_change_only_as_the_jobset_allows() {
 
 #[test]
 fn what_cannot_be_supervised_is_refused_at_its_field() {
-    let run = || jobset_testkit::fixtures::supervised("js", [stage("a", 1), stage("b", 1).after(&[("a", "Ready")])]);
+    let stages = || [stage("a", 1), stage("b", 1).after(&[("a", "Ready")])];
+    let run = || jobset_testkit::fixtures::supervised("js", stages()).annotated(keys::MAX_RESTARTS, "3");
     let job = "/spec/replicatedJobs/0/template/spec";
     let table = [
         (run(), "", ""),

@@ -34,7 +34,7 @@ use jobset_planner::model::key::{Key, Scope};
 /// How long a namespace's events wait after one has failed.
 const EVENT_PAUSE: Duration = Duration::from_millis(500);
 
-pub(crate) struct Engine {
+pub struct Engine {
     shared: Shared,
     runners: BTreeMap<Key, Box<Runner>>,
     schedule: Schedule,
@@ -57,14 +57,14 @@ enum Task {
 }
 
 /// What the driver must do about the watches.
-pub(crate) struct WatchChanges {
-    pub(crate) stop_all: bool,
-    pub(crate) start: Vec<(Scope, Watch)>,
+pub struct WatchChanges {
+    pub stop_all: bool,
+    pub start: Vec<(Scope, Watch)>,
 }
 
 impl Engine {
     /// `scopes` must be in order.
-    pub(crate) fn new(settings: Settings, budget: WriteBudget, metrics: Metrics, scopes: Vec<Scope>) -> Self {
+    pub fn new(settings: Settings, budget: WriteBudget, metrics: Metrics, scopes: Vec<Scope>) -> Self {
         let shared = Shared {
             cache: Cache::new(settings),
             events: Events::default(),
@@ -95,12 +95,12 @@ impl Engine {
         self.shared.watches.are_synced()
     }
 
-    pub(crate) fn take_watch_changes(&mut self) -> WatchChanges {
+    pub fn take_watch_changes(&mut self) -> WatchChanges {
         let start = std::mem::take(&mut self.shared.watches.to_start);
         WatchChanges { stop_all: std::mem::take(&mut self.must_stop_watches), start }
     }
 
-    pub(crate) fn on_update(&mut self, update: Update, now: Now) {
+    pub fn on_update(&mut self, update: Update, now: Now) {
         if self.must_stop_watches {
             return;
         }
@@ -150,7 +150,7 @@ impl Engine {
     }
 
     /// Takes the certificates that agents are to trust.
-    pub(crate) fn on_authority(&mut self, authority: &str, now: Now) {
+    pub fn on_authority(&mut self, authority: &str, now: Now) {
         let Some(agents) = &mut self.shared.cache.settings.agents else { return };
         authority.clone_into(&mut Arc::make_mut(agents).authority);
         let keys = self.runners.iter().filter(|(_, runner)| runner.follows_pods).map(|(key, _)| key);
@@ -159,7 +159,7 @@ impl Engine {
     }
 
     /// Takes what has been heard from the agent of the pod with this UID.
-    pub(crate) fn on_agent(&mut self, key: &Key, pod: &Arc<str>, heard: Heard, now: Now) {
+    pub fn on_agent(&mut self, key: &Key, pod: &Arc<str>, heard: Heard, now: Now) {
         let Some(cached) = self.shared.cache.entries.get(key) else { return };
         if agents::note(&mut cached.observed, pod, heard, now.wall) {
             self.shared.cache.entries.changes.push((key.clone(), CacheChange::Children));
@@ -168,11 +168,11 @@ impl Engine {
     }
 
     /// Each JobSet's orders replace all its earlier ones.
-    pub(crate) fn take_orders(&mut self) -> Vec<(Key, BTreeMap<Arc<str>, Order>)> {
+    pub fn take_orders(&mut self) -> Vec<(Key, BTreeMap<Arc<str>, Order>)> {
         std::mem::take(&mut self.shared.orders)
     }
 
-    pub(crate) fn on_reply(&mut self, id: u64, reply: &Reply, now: Now) {
+    pub fn on_reply(&mut self, id: u64, reply: &Reply, now: Now) {
         let Some((flow, key, task)) = self.in_flight.remove(&id) else { return };
         let meaning = reply.meaning();
         let mut pause = Duration::ZERO;
@@ -305,7 +305,7 @@ impl Engine {
     }
 
     /// Makes the plans that are due, and returns the requests that the budget allows, each with its id.
-    pub(crate) fn poll(&mut self, now: Now) -> Vec<(u64, Request)> {
+    pub fn poll(&mut self, now: Now) -> Vec<(u64, Request)> {
         if let Some(matched) = self.shared.matcher.step(&mut self.shared.cache, now.monotonic) {
             self.schedule.no_later_than(&matched, now.monotonic);
         }
@@ -337,7 +337,7 @@ impl Engine {
     }
 
     /// The requests to give up on, so that others can be sent. Each must still be answered, as lost.
-    pub(crate) fn take_abandoned(&mut self, now: Now) -> Vec<u64> {
+    pub fn take_abandoned(&mut self, now: Now) -> Vec<u64> {
         let abandoned = self.hanging.abandon(&self.queue, self.budget.slots(), now.monotonic);
         for (_, flow) in &abandoned {
             self.queue.note_hanging(flow, now.monotonic);
@@ -360,7 +360,7 @@ impl Engine {
     }
 
     /// When to poll next, if no update or reply comes first.
-    pub(crate) fn next_poll(&self) -> Option<Duration> {
+    pub fn next_poll(&self) -> Option<Duration> {
         let request = self.queue.next_turn_at().zip(self.budget.room_at()).map(|(turn, room)| turn.max(room));
         [
             request,
@@ -374,8 +374,7 @@ impl Engine {
     }
 
     /// How many objects are held, to show that nothing is left behind.
-    #[cfg(test)]
-    pub(crate) fn size(&self) -> usize {
+    pub fn size(&self) -> usize {
         let shared = self.shared.cache.size() + self.shared.awaiting_handoff.len();
         shared + self.runners.len() + self.queue.len() + self.in_flight.len()
     }

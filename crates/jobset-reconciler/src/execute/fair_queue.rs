@@ -165,7 +165,6 @@ impl FairQueue {
         if self.open.is_empty() { self.paused.first().map(|(until, _)| *until) } else { Some(Duration::ZERO) }
     }
 
-    #[cfg(test)]
     pub(crate) fn len(&self) -> usize {
         self.flows.len()
     }

@@ -17,10 +17,10 @@ use crate::observe::cache::Cache;
 use jobset_planner::model::key::Key;
 
 #[derive(Clone, Copy, Debug)]
-pub(crate) struct Now {
-    pub(crate) wall: Timestamp,
+pub struct Now {
+    pub wall: Timestamp,
     /// Since the engine started.
-    pub(crate) monotonic: Duration,
+    pub monotonic: Duration,
 }
 
 pub(crate) struct Shared {

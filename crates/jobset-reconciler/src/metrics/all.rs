@@ -13,7 +13,7 @@ use crate::metrics::standing::Standings;
 /// The reasons for a restart that no Job's failure gives.
 const OWN_REASONS: [&str; 6] = ["Requested", "Scaled", "Edited", "Disrupted", "NodeUnhealthy", "InPlaceRestart"];
 
-pub(crate) struct Metrics {
+pub struct Metrics {
     pub(crate) plans: IntCounter,
     pub(crate) plan_seconds: Histogram,
     pub(crate) handoff_seconds: Histogram,
@@ -37,7 +37,7 @@ fn registered<C: Collector + Clone + 'static>(registry: &Registry, collector: C)
 }
 
 impl Metrics {
-    pub(crate) fn new(registry: &Registry) -> prometheus::Result<Self> {
+    pub fn new(registry: &Registry) -> prometheus::Result<Self> {
         let as_upstream = |name: &str, help: &str| {
             Opts::new(format!("controller_runtime_reconcile_{name}"), help).const_label("controller", "jobset")
         };

@@ -183,7 +183,6 @@ impl Cache {
     }
 
     /// How many objects are held, to show that nothing is left behind.
-    #[cfg(test)]
     pub(crate) fn size(&self) -> usize {
         self.entries.len() + self.jobs.len() + self.pods.len() + self.companions.borrowers()
     }

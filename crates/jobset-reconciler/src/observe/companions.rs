@@ -118,7 +118,6 @@ impl Companions {
         }
     }
 
-    #[cfg(test)]
     pub(super) fn borrowers(&self) -> usize {
         self.0.values().map(|record| record.borrowers.len()).sum()
     }

@@ -65,7 +65,6 @@ impl Entries {
         }
     }
 
-    #[cfg(test)]
     pub(super) fn len(&self) -> usize {
         self.by_key.len()
     }

@@ -102,7 +102,6 @@ impl Jobs {
         entries.changed(key, if is_surprise { CacheChange::Doubt } else { CacheChange::Children });
     }
 
-    #[cfg(test)]
     pub(super) fn len(&self) -> usize {
         self.homes.len()
     }

@@ -95,7 +95,6 @@ impl Pods {
         entries.changed(key, CacheChange::Children);
     }
 
-    #[cfg(test)]
     pub(super) fn len(&self) -> usize {
         self.homes.len()
     }

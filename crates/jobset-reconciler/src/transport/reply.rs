@@ -15,16 +15,16 @@ use kube::core::Status;
 const LONGEST_RETRY_AFTER: Duration = Duration::from_secs(30);
 
 #[derive(Clone, Debug, Default)]
-pub(crate) struct Reply {
+pub struct Reply {
     /// 0 when none came; the body then says why.
-    pub(crate) code: u16,
+    pub code: u16,
     /// JSON, also where the server answered in protobuf.
-    pub(crate) body: Bytes,
-    pub(crate) retry_after: Option<Duration>,
+    pub body: Bytes,
+    pub retry_after: Option<Duration>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Meaning {
+pub enum Meaning {
     Done,
     /// A creation met an object of that name.
     AlreadyExists,
@@ -48,7 +48,7 @@ pub(crate) enum Meaning {
 #[derive(Clone, Debug)]
 pub(crate) struct RequestError {
     pub(crate) reason: Reason,
-    pub(crate) message: String,
+    pub message: String,
     pub(crate) is_not_permitted: bool,
     /// How long the server asks us to stay away.
     pub(crate) pause: Duration,
@@ -71,7 +71,7 @@ impl Reply {
         Self { body: why.into(), ..Self::default() }
     }
 
-    pub(crate) fn meaning(&self) -> Meaning {
+    pub fn meaning(&self) -> Meaning {
         match self.code {
             200..300 if self.body.trim_ascii_start().starts_with(b"{") => Meaning::Done,
             // A success that is not JSON is some proxy's.
@@ -122,7 +122,7 @@ impl Reply {
     }
 
     /// Why it failed, short and without the objects that a refusal may quote, which can hold a pod's environment.
-    pub(crate) fn message(&self) -> String {
+    pub fn message(&self) -> String {
         let message = self.status().message;
         match (message.find('{'), message.rfind('}')) {
             (Some(open), Some(close)) if open < close => {

@@ -11,7 +11,7 @@ use crate::watched::Watch;
 use jobset_planner::model::companion::Kind;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Resource {
+pub enum Resource {
     JobSets,
     Jobs,
     Pods,
@@ -36,7 +36,7 @@ impl From<Watch> for Resource {
 
 impl Resource {
     /// The collection in a namespace, or with "" in all.
-    pub(crate) fn path(self, namespace: &str) -> String {
+    pub fn path(self, namespace: &str) -> String {
         let (api_version, plural) = match self {
             Self::JobSets => ("jobset.x-k8s.io/v1alpha2", "jobsets"),
             Self::Jobs => ("batch/v1", "jobs"),
@@ -54,7 +54,7 @@ impl Resource {
         }
     }
 
-    pub(crate) fn named(self, namespace: &str, name: &str) -> Target {
+    pub fn named(self, namespace: &str, name: &str) -> Target {
         // A name can come from a JobSet that no webhook has checked.
         let name = name.replace(|c: char| !c.is_ascii_alphanumeric() && !"-.".contains(c), "_");
         Target(format!("{}/{name}", self.path(namespace)))
@@ -70,7 +70,7 @@ impl Resource {
         Target(format!("{}?{query}", self.path(namespace)))
     }
 
-    pub(crate) fn create(self, namespace: &str, object: &Value) -> Request {
+    pub fn create(self, namespace: &str, object: &Value) -> Request {
         Target(self.path(namespace)).request(Method::POST, JSON, Some(object))
     }
 }
@@ -78,14 +78,14 @@ impl Resource {
 const JSON: &str = "application/json";
 
 /// The address of one object, or of those that a selector picks.
-pub(crate) struct Target(String);
+pub struct Target(String);
 
 impl Target {
-    pub(crate) fn status(self) -> Self {
+    pub fn status(self) -> Self {
         Self(self.0 + "/status")
     }
 
-    pub(crate) fn get(self) -> Request {
+    pub fn get(self) -> Request {
         self.request(Method::GET, JSON, None)
     }
 
@@ -98,7 +98,7 @@ impl Target {
         self.request(Method::DELETE, JSON, Some(&json!({"preconditions": {"uid": uid}, "gracePeriodSeconds": 0})))
     }
 
-    pub(crate) fn delete(self, preconditions: &Value, propagation: &str) -> Request {
+    pub fn delete(self, preconditions: &Value, propagation: &str) -> Request {
         self.request(
             Method::DELETE,
             JSON,
@@ -107,12 +107,12 @@ impl Target {
     }
 
     /// Fails on an object with another UID, because a UID cannot change.
-    pub(crate) fn merge(self, uid: &str, patch: Value) -> Request {
+    pub fn merge(self, uid: &str, patch: Value) -> Request {
         self.patch_by_uid("application/merge-patch+json", uid, patch)
     }
 
     /// As [`Self::merge`] of `spec.suspend`, which costs the server more.
-    pub(crate) fn set_suspend(self, uid: &str, suspend: bool) -> Request {
+    pub fn set_suspend(self, uid: &str, suspend: bool) -> Request {
         self.json_patch(&json!([
             {"op": "add", "path": "/metadata/uid", "value": uid},
             keep_managed_fields(),
@@ -124,7 +124,7 @@ impl Target {
         self.patch_by_uid("application/strategic-merge-patch+json", uid, patch)
     }
 
-    pub(crate) fn json_patch(self, operations: &Value) -> Request {
+    pub fn json_patch(self, operations: &Value) -> Request {
         self.request(Method::PATCH, "application/json-patch+json", Some(operations))
     }
 
@@ -153,19 +153,19 @@ const TIMEOUT: Duration = Duration::from_secs(35);
 const APPLY: &str = "application/apply-patch+yaml";
 
 #[derive(Clone, Debug)]
-pub(crate) struct Request {
-    pub(crate) method: Method,
-    pub(crate) path: String,
+pub struct Request {
+    pub method: Method,
+    pub path: String,
     pub(crate) content_type: &'static str,
-    pub(crate) body: Bytes,
+    pub body: Bytes,
     /// Otherwise the reply to a read holds only metadata, and the reply to a write only a version.
-    pub(crate) wants_object: bool,
+    pub wants_object: bool,
     /// How long to wait for the reply.
     pub(crate) timeout: Duration,
 }
 
 impl Request {
-    pub(crate) fn for_object(self) -> Self {
+    pub fn for_object(self) -> Self {
         Self { wants_object: true, ..self }
     }
 

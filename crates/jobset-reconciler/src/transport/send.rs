@@ -10,7 +10,7 @@ use crate::transport::protobuf::{self, Envelope};
 use crate::transport::reply::Reply;
 use crate::transport::request::Request;
 
-pub(crate) async fn send(client: &Client, request: Request) -> Reply {
+pub async fn send(client: &Client, request: Request) -> Reply {
     let limit = request.timeout;
     let exchange = async { reply_of(client.send(request.into_http().map_err(kube::Error::HttpError)?).await?).await };
     match timeout(limit, exchange).await {
