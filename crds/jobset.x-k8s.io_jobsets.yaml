@@ -5002,7 +5002,7 @@ spec:
                     format: int32
                     type: integer
                   backoffSince:
-                    description: When the latest of them was decided, until its Jobs are made.
+                    description: When the latest restart was decided. It is cleared once the Jobs are made.
                     format: date-time
                     type: string
                   backoffUntil:
@@ -5091,9 +5091,6 @@ spec:
                     description: The restart budget in force. Unset when any failure ends the JobSet.
                     format: int32
                     type: integer
-                  podToReplace:
-                    description: A supervised pod that must be replaced, because it keeps failing.
-                    type: string
                   restartToken:
                     description: >-
                       The last value of `jobset-rs/restart` that was seen. A long one is kept as a
@@ -5233,8 +5230,8 @@ spec:
                       type: string
                     workerRestarts:
                       description: >-
-                        How many of those restarts were of its workers alone, and left the Job in
-                        place, by index.
+                        How many restarts of its workers alone each Job has had since it was last made
+                        again on its own, by index.
                       items:
                         format: int32
                         type: integer

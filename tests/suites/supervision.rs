@@ -2,7 +2,7 @@
 
 use futures::SinkExt;
 use jobset_agent_core::protocol::{MAX_MESSAGE, Report};
-use jobset_testkit::{Dialer, Line, agent_token, token_for, with_expiry};
+use jobset_testkit::{AgentConnection, Dialer, agent_token, token_for, with_expiry};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::common::*;
@@ -101,7 +101,7 @@ pub async fn unscheduled_pod(space: &Space) -> Result<Value> {
     Ok(await_pods(space, "Pending", 1).await?.remove(0))
 }
 
-async fn connect(dialer: &Dialer, token: &str) -> Result<Line> {
+async fn connect(dialer: &Dialer, token: &str) -> Result<AgentConnection> {
     eventually("a connection", async || dialer.connect(token).await).await
 }
 

@@ -56,3 +56,19 @@ async fn supervise(url: &str, grace: &str, command: &[OsString]) -> Result<i32> 
     let grace = Duration::from_secs(grace.parse::<u32>().context("SECONDS must be a whole number")?.into());
     supervise::run(url.parse().context("URL is not valid")?, grace, command).await
 }
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn imports_follow_the_layers() {
+        let modules = jobset_testkit::layers::Modules::of(env!("CARGO_MANIFEST_DIR")).unwrap();
+        let layers: [&[&str]; 5] = [
+            &["dns", "processes", "signals"],
+            &["stopping"],
+            &["worker"],
+            &["init", "in_place", "supervise"],
+            &["main"],
+        ];
+        assert_eq!(modules.faults(&layers), [""; 0]);
+    }
+}

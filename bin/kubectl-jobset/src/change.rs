@@ -19,8 +19,8 @@ use crate::targets::{self, AT_ONCE, Selection, Target};
 use crate::{owner, wait};
 
 /// How long a controller may take to end a JobSet, and how much longer for each further one.
-const PATIENCE: Duration = Duration::from_secs(15);
-const PATIENCE_FOR_EACH: Duration = Duration::from_millis(50);
+const TIME_LIMIT: Duration = Duration::from_secs(15);
+const TIME_LIMIT_FOR_EACH: Duration = Duration::from_millis(50);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Verb<'a> {
@@ -133,7 +133,7 @@ async fn await_ends(targets: &[Target]) -> Result<Exit> {
         exit = targets::report(error)?;
         Ok(())
     };
-    let patience = PATIENCE + PATIENCE_FOR_EACH * u32::try_from(targets.len())?;
-    wait::for_phases(targets, &[Phase::Failed], patience, tell).await?;
+    let time_limit = TIME_LIMIT + TIME_LIMIT_FOR_EACH * u32::try_from(targets.len())?;
+    wait::for_phases(targets, &[Phase::Failed], time_limit, tell).await?;
     Ok(exit)
 }

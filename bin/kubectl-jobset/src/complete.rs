@@ -17,7 +17,7 @@ use crate::output::{self, safe};
 const OFFER_FILES: &str = ":0";
 const OFFER_NO_FILES: &str = ":4";
 /// A shell is waiting.
-const PATIENCE: Duration = Duration::from_secs(5);
+const TIME_LIMIT: Duration = Duration::from_secs(5);
 
 /// The words before the one that is being typed.
 struct Typed<'a> {
@@ -46,7 +46,7 @@ pub(crate) async fn run(words: &[String]) -> Result<Exit> {
         return Ok(Exit::Success);
     }
     // With no cluster to ask there is nothing to offer, and no place for an error.
-    let candidates = tokio::time::timeout(PATIENCE, typed.candidates(partial)).await.ok().and_then(Result::ok);
+    let candidates = tokio::time::timeout(TIME_LIMIT, typed.candidates(partial)).await.ok().and_then(Result::ok);
     for candidate in candidates.iter().flatten().filter(|each| each.starts_with(partial)) {
         output::print(safe(candidate))?;
     }

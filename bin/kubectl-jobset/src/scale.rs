@@ -47,7 +47,7 @@ pub(crate) async fn run(cluster: &Cluster, options: &ScaleOptions) -> Result<Exi
             .with_context(|| format!("cannot scale {stage} from {current} replicas"))?;
     }
     output::print(format!("jobset/{name} scaled: {stage} from {current} to {replicas}{}", dry_run.suffix()))?;
-    output::print(consequence(&jobset))?;
+    output::print(consequence(&jobset, position))?;
     owner::warn_that_it_will_undo(&jobset);
     Ok(Exit::Success)
 }
@@ -63,11 +63,17 @@ fn check_here(jobset: &JobSet, position: usize, replicas: i32) -> Result<()> {
     Ok(())
 }
 
-fn consequence(jobset: &JobSet) -> &'static str {
+fn consequence(jobset: &JobSet, position: usize) -> &'static str {
     let (options, _) = Defaults::default().options_of(jobset);
+    let stage = &jobset.spec.replicated_jobs[position];
+    let is_supervised = options.supervise.is_some_and(|names| names.contains(&stage.name));
+    let shares_a_world = is_supervised && Defaults::default().options_of_stage(stage).0.min_replicas.is_none();
     match options.on_scale {
         _ if jobset.spec.is_suspended() => "It is suspended, and runs at the new size once it is resumed.",
         Some(OnScale::Restart) => "The run will restart, uncharged: every Job is made again with the new totals.",
+        Some(_) if shares_a_world => {
+            "The workers will restart in their pods, uncharged, because the size of their world has changed."
+        }
         Some(_) => "The run will not restart: the other Jobs are left as they are.",
         None => {
             "The controller's default for jobset-rs/on-scale applies. A warning above says so if that is a restart."

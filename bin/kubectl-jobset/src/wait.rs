@@ -21,8 +21,8 @@ const POD_CHECK_INTERVAL: Duration = Duration::from_millis(500);
 
 pub(crate) async fn run(cluster: &Cluster, which: &Targets, phases: &[Phase], limit: Duration) -> Result<Exit> {
     let began = Instant::now();
-    let patience = if limit.is_zero() { Duration::MAX } else { limit.max(FIRST_LOOK) };
-    let Ok(selection) = timeout(patience, targets::select(cluster, which)).await else {
+    let time_limit = if limit.is_zero() { Duration::MAX } else { limit.max(FIRST_LOOK) };
+    let Ok(selection) = timeout(time_limit, targets::select(cluster, which)).await else {
         eprintln!("error: timed out before the cluster answered");
         return Ok(Exit::Timeout);
     };

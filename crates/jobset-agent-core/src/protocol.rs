@@ -48,6 +48,9 @@ pub struct Order {
     pub command: Command,
     /// The earlier round has stalled, so its worker's stacks are wanted.
     pub dump_stacks: bool,
+    /// The worker of this round must stop too. A restart or an end will follow once the cause is known.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub must_stop: bool,
     pub progress_pattern: Option<Arc<str>>,
     /// Reports are wanted more often than [`HEARTBEAT`].
     pub report_every_ms: Option<u64>,
@@ -63,7 +66,7 @@ pub enum Command {
     #[default]
     Hold,
     Run(Launch),
-    /// The run has succeeded, so exit as the worker did.
+    /// The worker will not be needed again, so exit as it did.
     Finish,
 }
 
@@ -94,7 +97,11 @@ pub struct PlaceInWorld {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
 pub struct Membership {
+    /// How many pods the whole run has.
     pub world_size: i64,
+    /// How many of them are in this pod's world. An agent from before worlds leaves it out.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub own_world_size: Option<i64>,
     /// When the newest of them was created, in seconds since 1970.
     pub newest_pod: i64,
 }
@@ -130,7 +137,7 @@ pub struct Work {
     pub membership: Membership,
     pub started: u64,
     pub last_output: Option<u64>,
-    pub progress: Option<Progress>,
+    pub progress: Option<WorkerProgress>,
     /// One of its processes is stopped, as by SIGSTOP.
     pub has_stopped_process: bool,
     pub exit: Option<Exit>,
@@ -138,7 +145,7 @@ pub struct Work {
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
-pub struct Progress {
+pub struct WorkerProgress {
     pub at: u64,
     pub step: Option<i64>,
     pub total: Option<i64>,
@@ -160,6 +167,31 @@ pub struct Exit {
     pub summary: String,
     /// The kernel had just killed one of its processes at the container's memory limit.
     pub is_out_of_memory: bool,
+    /// The controller had told it to stop, so its code says nothing about the work.
+    pub was_ordered: bool,
+}
+
+impl Launch {
+    /// Turns the launch of a Job's first pod into that of the pod with this completion index.
+    #[must_use]
+    pub fn of_pod(mut self, index: i32) -> Self {
+        self.rank += i64::from(index);
+        if let Some(world) = &mut self.world {
+            world.rank += i64::from(index);
+        }
+        self
+    }
+}
+
+impl Membership {
+    /// The `newest_pod` of a worker that was started with no controller to say.
+    pub const UNKNOWN: i64 = i64::MAX;
+}
+
+impl Exit {
+    pub fn is_a_success(&self) -> bool {
+        self.code == Some(0) && !self.was_ordered
+    }
 }
 
 impl Report {

@@ -2,6 +2,11 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::protocol::{Launch, Round};
+
+/// One start of a worker.
+pub type Start = (Round, Launch);
+
 /// A folder that the agent may write to, and that outlasts its container.
 pub const HOME: &str = "/jobset-rs/agent";
 /// A folder that the kubelet keeps up to date, with the two files below.
@@ -23,4 +28,7 @@ pub struct Setup {
     pub gpus: i64,
     /// The files and folders that come from a Secret, or hold a token.
     pub secret_paths: Vec<String>,
+    /// How the Job's first pod starts its worker if no controller answers. Unset where the agent can fail the Job instead.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub unattended_start: Option<Start>,
 }

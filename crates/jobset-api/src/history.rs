@@ -201,7 +201,7 @@ pub struct Recovery {
     /// The restarts after failures with no healthy running between them.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub restarts_in_a_row: i32,
-    /// When the latest of them was decided, until its Jobs are made.
+    /// When the latest restart was decided. It is cleared once the Jobs are made.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub backoff_since: Option<MicroTime>,
     /// Until when new Jobs wait.
@@ -231,9 +231,6 @@ pub struct Recovery {
     /// The highest step of any earlier attempt. Restarts are refunded only beyond it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub best_step: Option<i64>,
-    /// A supervised pod that must be replaced, because it keeps failing.
-    #[serde(skip_serializing_if = "Option::is_none")]
-    pub pod_to_replace: Option<String>,
     /// The generation at which it was created or last suspended. Its PodGroups are named for this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gang_epoch: Option<i64>,
@@ -278,6 +275,18 @@ pub struct Replacement {
     pub in_a_row: i32,
     /// Whether it counted towards the restart budget.
     pub charged: bool,
+}
+
+impl Replacement {
+    /// The record of one Job, which is made if need be. The list is in the order of the indexes.
+    pub fn of_job(all: &mut Vec<Self>, index: usize) -> &mut Self {
+        let index = i32::try_from(index).unwrap_or(i32::MAX);
+        let position = all.partition_point(|each| each.index < index);
+        if all.get(position).is_none_or(|each| each.index != index) {
+            all.insert(position, Self { index, ..Self::default() });
+        }
+        &mut all[position]
+    }
 }
 
 /// A node on which failures began.

@@ -78,3 +78,5 @@ pub use {schemars, serde_json};
 
 /// The most Jobs that one JobSet may have.
 pub const MAX_JOBS: i64 = 100_000;
+/// The status can count the restarts of this many single Jobs in each ReplicatedJob.
+pub const MAX_JOB_COUNTERS: usize = 1024;

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use crate::wire::{if_known, is_false, is_zero};
-use crate::{Attempt, Reason, Recovery, Replacement, SecondsSpent, TrainingProgress};
+use crate::{Attempt, MAX_JOB_COUNTERS, Reason, Recovery, Replacement, SecondsSpent, TrainingProgress};
 
 /// The types of a JobSet's conditions.
 pub mod condition {
@@ -148,7 +148,7 @@ impl JobSetStatus {
         alone.chain(in_place).chain([&self.restarts_count_towards_max]).copied().map(i64::from).sum()
     }
 
-    /// The restart attempt that its current Jobs carry. It is behind `restarts` while only workers have restarted.
+    /// The oldest restart attempt that a current Job can carry. It is behind `restarts` while only workers have restarted.
     pub fn attempt_of_jobs(&self) -> i32 {
         self.recovery.as_ref().and_then(|recovery| recovery.attempt_of_jobs).unwrap_or(self.restarts)
     }
@@ -216,17 +216,17 @@ pub struct ReplicatedJobStatus {
 
     /// How often each Job has restarted alone, by index.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 1024))]
+    #[schemars(length(max = MAX_JOB_COUNTERS))]
     pub job_restarts: Vec<i32>,
 
     /// How many of those restarts count against `maxRestarts`, by index.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 1024))]
+    #[schemars(length(max = MAX_JOB_COUNTERS))]
     pub job_restarts_count_towards_max: Vec<i32>,
 
-    /// How many of those restarts were of its workers alone, and left the Job in place, by index.
+    /// How many restarts of its workers alone each Job has had since it was last made again on its own, by index.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    #[schemars(length(max = 1024))]
+    #[schemars(length(max = MAX_JOB_COUNTERS))]
     pub worker_restarts: Vec<i32>,
 
     /// `Waiting`, `Pending`, `Running`, `Suspended`, `Completed`, `Failed` or `Stopped`.
@@ -271,7 +271,7 @@ pub struct ReplicatedJobStatus {
 }
 
 impl ReplicatedJobStatus {
-    /// How often the Job at `index` has been made again on its own.
+    /// The oldest attempt of its own that the Job at `index` can carry, and still be current.
     pub fn attempt_of_job(&self, index: usize) -> i32 {
         let count = |counters: &[i32]| counters.get(index).copied().unwrap_or(0);
         count(&self.job_restarts).saturating_sub(count(&self.worker_restarts)).max(0)

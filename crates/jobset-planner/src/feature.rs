@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use crate::child::job::JobRenderer;
 use crate::facts::all::Facts;
-use crate::model::incident::{FailureDecision, Incident, Remedy};
+use crate::model::incident::Incident;
 use crate::model::resolved::ResolvedSpec;
 use crate::settings::Settings;
 use crate::status::draft::Draft;
@@ -21,7 +21,7 @@ pub(crate) struct Source<'a> {
 
 /// The methods are in the order in which a plan calls them. Only `plan` is called for a JobSet that has ended.
 #[expect(unused_variables, reason = "the defaults do nothing, and the names explain the arguments")]
-pub(crate) trait Feature: Sync {
+pub(crate) trait PlannerFeature: Sync {
     /// Turns its options into plain facts about the spec, once for each change to the JobSet.
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {}
 
@@ -35,12 +35,6 @@ pub(crate) trait Feature: Sync {
         Vec::new()
     }
 
-    /// Changes what the failure policy makes of an incident.
-    fn adjust(&self, facts: &Facts<'_>, decision: &mut FailureDecision) {}
-
-    /// Notes a restart in the status that stores it.
-    fn note_restart(&self, facts: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {}
-
     /// Says what must wait, and what to send.
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {}
 
@@ -48,5 +42,5 @@ pub(crate) trait Feature: Sync {
     fn record(&self, facts: &Facts<'_>, steps: &Steps, draft: &mut Draft) {}
 
     /// Adds to a Job that is about to be created.
-    fn add_to_job(&self, renderer: &JobRenderer<'_>, job: &mut Value) {}
+    fn add_to_job(&self, renderer: &JobRenderer<'_>, index: i32, job: &mut Value) {}
 }

@@ -4,12 +4,12 @@ use jobset_api::{JobSet, JobSetStatus};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::features::stuck_pods::StuckPods;
 use crate::features::ttl::Ttl;
 use crate::features::{FEATURES, gangs};
 use crate::model::observed::Observed;
-use crate::model::plan::Plan;
+use crate::model::plan::{Action, Plan};
 use crate::model::resolved::ResolvedSpec;
 use crate::status::draft::Draft;
 use crate::steps::Steps;
@@ -34,14 +34,13 @@ pub fn plan(jobset: &JobSet, observed: &Observed, now: Timestamp) -> Plan {
         // A decision is stored first, and the next plan acts on it.
         let after = facts_of(jobset, &decided.status, &resolved, observed, now);
         let draft = carry_on(&after, &mut steps, decided.continued(&after));
-        steps.actions.clear();
+        keep_what_is_independent(&facts, &mut steps);
         draft
     } else {
         carry_on(&facts, &mut steps, Draft::undecided(&facts))
     };
 
     let mut plan = Plan { void_tombstones, warnings: status::message::warnings(&steps), ..requests_of(steps) };
-    plan.orders_stand = draft.has_decision;
     if jobset.status.is_none() || draft.status != *stored {
         plan.is_urgent =
             status::counters::without_counters(&draft.status) != status::counters::without_counters(stored);
@@ -93,7 +92,27 @@ fn carry_on(facts: &Facts<'_>, steps: &mut Steps, mut draft: Draft) -> Draft {
     draft
 }
 
-fn plan_only(feature: &dyn Feature, facts: &Facts<'_>) -> Plan {
+/// A decision holds back only the requests that depend on it, or one that is never stored would freeze the JobSet.
+/// The agents' orders follow from the stored status too.
+fn keep_what_is_independent(facts: &Facts<'_>, steps: &mut Steps) {
+    let mut stored = Steps::default();
+    for feature in FEATURES {
+        feature.plan(facts, &mut stored);
+    }
+    let is_of_an_earlier_restart =
+        |name: &str| facts.observed.jobs.get(name).is_some_and(|job| facts.is_superseded(job));
+    stored.actions.retain(|action| match action {
+        Action::DeleteJob(job) => is_of_an_earlier_restart(&job.name),
+        Action::StopPods(_) | Action::ForceDeletePod(_) | Action::KeepPod { .. } | Action::RenewAuthority { .. } => {
+            true
+        }
+        _ => false,
+    });
+    steps.actions = stored.actions;
+    steps.orders = stored.orders;
+}
+
+fn plan_only(feature: &dyn PlannerFeature, facts: &Facts<'_>) -> Plan {
     let mut steps = Steps::default();
     feature.plan(facts, &mut steps);
     requests_of(steps)

@@ -11,6 +11,7 @@ use crate::facts::stage::Stage;
 use crate::model::agent::Orders;
 use crate::model::companion::{Kind, Wanted};
 use crate::model::plan::Action;
+use crate::model::restart::Jobs;
 
 #[derive(Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "independent findings of one plan")]
@@ -28,6 +29,8 @@ pub(crate) struct Steps {
     pub(crate) orders: Orders,
     /// The UIDs of old Jobs that must not be deleted yet.
     pub(crate) spared_jobs: Vec<Arc<str>>,
+    /// The Jobs whose workers stop now, although their restart has yet to be decided.
+    pub(crate) stopping: Vec<Jobs>,
     /// A pod of an earlier run can still be running.
     pub(crate) has_old_pods: bool,
 }
@@ -71,7 +74,7 @@ pub(crate) enum Blocks {
     Creations,
     /// Making or resuming the Jobs of the stages at these positions.
     Stages(BTreeSet<usize>),
-    /// Making the Jobs at these places: a stage's position, and an index.
+    /// Making the Jobs with these ids: a stage's position, and an index.
     Jobs(BTreeSet<(usize, usize)>),
 }
 
@@ -147,7 +150,7 @@ impl Steps {
         self.allow_resuming(stage) && !self.waits.iter().any(|wait| wait.blocks == Blocks::Creations)
     }
 
-    pub(crate) fn block_job(&self, place: (usize, usize)) -> bool {
-        self.waits.iter().any(|wait| matches!(&wait.blocks, Blocks::Jobs(places) if places.contains(&place)))
+    pub(crate) fn block_job(&self, id: (usize, usize)) -> bool {
+        self.waits.iter().any(|wait| matches!(&wait.blocks, Blocks::Jobs(places) if places.contains(&id)))
     }
 }

@@ -15,7 +15,7 @@ use jobset_planner::decode::node;
 use kube::Client;
 use tokio::time::{Instant, sleep_until, timeout};
 
-use crate::agents::switchboard::{News, Switchboard};
+use crate::agents::registry::{AgentRegistry, News};
 use crate::execute::engine::Engine;
 use crate::execute::shared::Now;
 use crate::observe::watch::{Collection, Format, watch, watch_with};
@@ -55,14 +55,14 @@ pub(crate) struct Driver {
     pub(crate) label_selector: Option<String>,
     /// `None` if the nodes are not to be read.
     pub(crate) health_rules: Option<HealthRules>,
-    pub(crate) switchboard: Arc<Switchboard>,
+    pub(crate) agent_registry: Arc<AgentRegistry>,
     pub(crate) engine: Engine,
     pub(crate) readiness: Readiness,
 }
 
 impl Driver {
     pub(crate) async fn run(self, shutdown: impl Future) {
-        let Self { client, label_selector, health_rules, switchboard, mut engine, readiness } = self;
+        let Self { client, label_selector, health_rules, agent_registry, mut engine, readiness } = self;
         let started = Instant::now();
         let clock = ServerClock::default();
         let now = || Now { wall: clock.now(), monotonic: started.elapsed() };
@@ -76,7 +76,7 @@ impl Driver {
             engine.forbid_nodes();
         }
         let selectors = Selectors { label_selector, health_rules: health_rules.unwrap_or_default() };
-        let agents = switchboard.open();
+        let agents = agent_registry.open();
         let mut shutdown = pin!(shutdown);
         let mut timer = pin!(sleep_until(started));
         loop {

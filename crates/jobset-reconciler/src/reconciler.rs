@@ -10,7 +10,7 @@ use kube::Client;
 use prometheus::Registry;
 
 use crate::agents::Agents;
-use crate::agents::switchboard::Switchboard;
+use crate::agents::registry::AgentRegistry;
 use crate::driver::{Driver, Readiness};
 use crate::execute::engine::Engine;
 use crate::metrics::all::Metrics;
@@ -30,7 +30,7 @@ pub struct ReconcilerBuilder {
     settings: Settings,
     default_annotations: Vec<(String, String)>,
     health_rules: Option<HealthRules>,
-    switchboard: Arc<Switchboard>,
+    agent_registry: Arc<AgentRegistry>,
     budget: WriteBudget,
     registry: Option<Registry>,
 }
@@ -63,7 +63,7 @@ impl Reconciler {
             settings: Settings::default(),
             default_annotations: Vec::new(),
             health_rules: Some(HealthRules::default()),
-            switchboard: Arc::default(),
+            agent_registry: Arc::default(),
             budget: WriteBudget::default(),
             registry: None,
         }
@@ -134,7 +134,7 @@ impl ReconcilerBuilder {
     /// Lets it run supervised JobSets. Only one reconciler at a time may run with the same `agents`.
     pub fn agents(mut self, agents: &Agents) -> Self {
         self.settings.agents = Some(Arc::clone(&agents.settings));
-        self.switchboard = Arc::clone(&agents.switchboard);
+        self.agent_registry = Arc::clone(&agents.registry);
         self
     }
 
@@ -165,7 +165,7 @@ impl ReconcilerBuilder {
             client: self.client,
             label_selector: self.label_selector,
             health_rules: self.health_rules,
-            switchboard: self.switchboard,
+            agent_registry: self.agent_registry,
             engine: Engine::new(self.settings, self.budget, metrics, scopes),
             readiness: Readiness::default(),
         }))

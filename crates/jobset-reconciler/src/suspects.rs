@@ -87,8 +87,8 @@ impl Keeper {
     /// Waits for failures, or until it is time to read the record again.
     async fn gather(&mut self) {
         let has_suspects = self.suspects.as_ref().is_some_and(|suspects| !suspects.is_empty());
-        let patience = if has_suspects || self.is_behind { READ_AGAIN_AFTER } else { Duration::MAX };
-        let Ok(Some(first)) = timeout(patience, self.failures.next()).await else { return };
+        let wait = if has_suspects || self.is_behind { READ_AGAIN_AFTER } else { Duration::MAX };
+        let Ok(Some(first)) = timeout(wait, self.failures.next()).await else { return };
         sleep(GATHER_FOR).await;
         for failure in std::iter::once(first).chain(std::iter::from_fn(|| self.failures.try_recv().ok())) {
             self.record.add(failure.clone());

@@ -20,9 +20,12 @@ pub mod queue;
 #[cfg(feature = "yaml")]
 pub mod yaml;
 
+/// The reason of a Job whose pods have failed too often.
+pub const BACKOFF_LIMIT_EXCEEDED: &str = "BackoffLimitExceeded";
+
 /// The reasons with which a Job fails: Kubernetes' own, and last those that our two timeouts give.
 pub const JOB_FAILURE_REASONS: [&str; 7] = [
-    "BackoffLimitExceeded",
+    BACKOFF_LIMIT_EXCEEDED,
     "DeadlineExceeded",
     "FailedIndexes",
     "MaxFailedIndexesExceeded",

@@ -66,7 +66,7 @@ pub struct Dialer {
 }
 
 /// An agent's end of a connection.
-pub struct Line(pub Framed<TlsStream<TcpStream>, LinesCodec>);
+pub struct AgentConnection(pub Framed<TlsStream<TcpStream>, LinesCodec>);
 
 impl Dialer {
     /// For the controller on this port, which has the cluster's certificate.
@@ -83,7 +83,7 @@ impl Dialer {
     }
 
     /// A refusal's error is its status line.
-    pub async fn connect(&self, token: &str) -> Result<Line> {
+    pub async fn connect(&self, token: &str) -> Result<AgentConnection> {
         let stream = TcpStream::connect(("127.0.0.1", self.port)).await?;
         stream.set_nodelay(true)?;
         let mut lines = Framed::new(self.tls.connect("127.0.0.1".try_into()?, stream).await?, LinesCodec::new());
@@ -93,14 +93,14 @@ impl Dialer {
         let status = lines.next().await.context("it hung up")??;
         ensure!(status.contains(" 101 "), "{status}");
         while !lines.next().await.context("it hung up")??.is_empty() {}
-        Ok(Line(lines))
+        Ok(AgentConnection(lines))
     }
 }
 
-impl Line {
+impl AgentConnection {
     /// Sends a report.
     pub async fn report(&mut self, report: &Report) -> Result<()> {
-        Ok(self.0.send(json!(report).to_string()).await?)
+        Ok(self.0.send(serde_json::to_string(report)?).await?)
     }
 
     /// The next order, or `None` once the controller has hung up.

@@ -11,12 +11,12 @@ use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
 /// Long, because a busy machine is not a failure.
-const PATIENCE: Duration = Duration::from_secs(90);
+const TIME_LIMIT: Duration = Duration::from_secs(90);
 const MERGE_PATCH: &str = "application/merge-patch+json";
 
 /// Tries until `attempt` succeeds. On giving up, the error holds its last failure.
 pub async fn eventually<T>(what: &str, attempt: impl AsyncFnMut() -> Result<T>) -> Result<T> {
-    eventually_within(PATIENCE, what, attempt).await
+    eventually_within(TIME_LIMIT, what, attempt).await
 }
 
 /// [`eventually`], with a limit of your own.

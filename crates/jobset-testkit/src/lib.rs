@@ -28,7 +28,7 @@ mod processes;
 mod relay;
 pub mod tools;
 
-pub use agent::{Dialer, Line, agent_token, token_for, with_expiry};
+pub use agent::{AgentConnection, Dialer, agent_token, token_for, with_expiry};
 pub use api::{Api, Space, eventually, eventually_within, status_of};
 pub use audit::Record;
 pub use cluster::{Cluster, ClusterSetup};

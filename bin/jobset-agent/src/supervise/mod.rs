@@ -63,13 +63,37 @@ struct Agent {
     machine: Machine,
     tracker: Arc<Tracker>,
     secrets: Secrets,
-    /// Set while any of the worker's processes is left.
-    running: Option<Running>,
-    /// The attempt of the latest worker, and the attempt and the last step of the one before it.
-    attempt: Option<i32>,
-    earlier_step: Option<(i32, i64)>,
+    state: State,
     /// The kubelet sends SIGINT if the image asks for it.
     stop_signal: Signal,
+}
+
+/// What the agent holds of its latest worker. The machine decides when that changes.
+enum State {
+    NeverStarted,
+    /// Some of the worker's processes are left.
+    Running(Started, Running),
+    Gone(Started),
+}
+
+#[derive(Clone, Copy)]
+struct Started {
+    attempt: i32,
+    /// The attempt and the last step of the worker before it.
+    earlier_step: Option<(i32, i64)>,
+}
+
+impl State {
+    fn started(&self) -> Option<Started> {
+        match self {
+            Self::NeverStarted => None,
+            Self::Running(started, _) | Self::Gone(started) => Some(*started),
+        }
+    }
+
+    fn running(&mut self) -> Option<&mut Running> {
+        if let Self::Running(_, running) = self { Some(running) } else { None }
+    }
 }
 
 struct Running {
@@ -95,7 +119,7 @@ pub async fn run(url: Uri, grace: Duration, command: &[OsString]) -> Result<i32>
         let event = tokio::select! {
             biased;
             signal = signals.next() => agent.note_signal(signal),
-            end = next_end(&mut agent.running) => Some(agent.note_end(end).await),
+            end = next_end(agent.state.running()) => Some(agent.note_end(end).await),
             news = link.next() => Some(agent.note(news)),
             () = until(deadline) => Some(Event::TimeIsUp),
             () = tracker.has_news.notified() => None,
@@ -118,7 +142,7 @@ async fn until(time: Option<Instant>) {
     }
 }
 
-async fn next_end(running: &mut Option<Running>) -> Option<WaitStatus> {
+async fn next_end(running: Option<&mut Running>) -> Option<WaitStatus> {
     match running {
         Some(running) => running.worker.next_end().await,
         None => pending().await,
@@ -140,20 +164,18 @@ impl Agent {
             Vec::new()
         });
         let environment = std::env::vars_os().collect();
+        let index = std::env::var("JOB_COMPLETION_INDEX").ok().and_then(|index| index.parse().ok());
+        let unattended_start =
+            setup.unattended_start.zip(index).map(|((round, launch), index)| (round, launch.of_pod(index)));
         Ok(Self {
             began: Instant::now(),
             template: Template { command: command.to_vec(), environment, grace, gpus: setup.gpus, for_trainer },
             last_start,
             terminal: Terminal::of_container()?,
-            machine: match earlier {
-                Some((round, membership)) => Machine::new(grace).after(round, membership),
-                None => Machine::new(grace),
-            },
+            machine: Machine::new(grace, unattended_start, earlier),
             tracker,
             secrets: Secrets::new(setup.secret_paths.into_iter().map(PathBuf::from).collect()),
-            running: None,
-            attempt: None,
-            earlier_step: None,
+            state: State::NeverStarted,
             stop_signal: Signal::TERM,
         })
     }
@@ -189,7 +211,7 @@ impl Agent {
         let Some(code) = end.map(worker::exit_code) else {
             // This worker's last lines must come before the next one's mark, and before the container's end.
             self.drain(TIME_TO_FLUSH).await;
-            self.running = None;
+            self.state = self.state.started().map_or(State::NeverStarted, State::Gone);
             return Event::AllGone;
         };
         self.drain(TIME_TO_DRAIN).await;
@@ -197,13 +219,13 @@ impl Agent {
         if code != 0 {
             self.secrets.read_files();
             (exit.last_lines, exit.summary) = self.tracker.last_words(&self.secrets);
-            exit.is_out_of_memory = self.running.as_mut().is_some_and(|running| running.memory_kills.any_is_recent());
+            exit.is_out_of_memory = self.state.running().is_some_and(|running| running.memory_kills.any_is_recent());
         }
         Event::Exited(exit)
     }
 
     async fn drain(&mut self, timeout: Duration) {
-        if let Some(running) = &mut self.running {
+        if let Some(running) = self.state.running() {
             let _ = tokio::time::timeout(timeout, running.pumps.ended()).await;
         }
     }
@@ -216,7 +238,7 @@ impl Agent {
         }
         // The rest can take a while, and the controller should know first.
         link.send(self.report());
-        match (effect, &mut self.running) {
+        match (effect, self.state.running()) {
             (Effect::Stop { dump_stacks }, Some(running)) => {
                 if dump_stacks {
                     stacks::dump().await;
@@ -225,7 +247,9 @@ impl Agent {
             }
             (Effect::Kill, Some(running)) => running.worker.kill(),
             (Effect::Exit(code), running) => {
-                running.as_ref().inspect(|running| running.worker.kill());
+                if let Some(running) = running {
+                    running.worker.kill();
+                }
                 self.drain(TIME_TO_FLUSH).await;
                 return Some(code);
             }
@@ -235,8 +259,9 @@ impl Agent {
     }
 
     fn start(&mut self, round: Round, launch: &Launch) {
-        self.earlier_step = self.attempt.replace(round.attempt).zip(self.tracker.begin());
-        let _ = std::fs::write(&self.last_start, serde_json::json!((round, launch.membership)).to_string());
+        let earlier_step = self.state.started().map(|earlier| earlier.attempt).zip(self.tracker.begin());
+        let started = Started { attempt: round.attempt, earlier_step };
+        let _ = std::fs::write(&self.last_start, serde_json::json!((round, launch)).to_string());
         let command = self.template.command(round, launch);
         let program = command.get_program().to_owned();
         let mark = format!(
@@ -245,10 +270,11 @@ impl Agent {
         );
         let memory_kills = MemoryKills::new();
         match Worker::start(|| output::spawn(command, self.terminal.as_ref(), &self.tracker, mark)) {
-            Ok((worker, pumps)) => self.running = Some(Running { worker, pumps, memory_kills }),
+            Ok((worker, pumps)) => self.state = State::Running(started, Running { worker, pumps, memory_kills }),
             Err(error) => {
                 let summary = self.secrets.mask(&format!("cannot run {}: {error}", program.display()));
                 say(summary.clone());
+                self.state = State::Gone(started);
                 let exit = Exit { code: Some(NOT_RUNNABLE), last_lines: summary.clone(), summary, ..Exit::default() };
                 self.decide(Event::Exited(exit));
                 self.decide(Event::AllGone);
@@ -257,13 +283,14 @@ impl Agent {
     }
 
     fn report(&mut self) -> Report {
-        if let Some(running) = &mut self.running {
+        if let Some(running) = self.state.running() {
             running.memory_kills.look();
         }
         self.secrets.read_files_if_due();
         let (last_output, progress) = self.tracker.latest(&self.secrets);
-        let has_stopped_process = self.running.is_some() && processes::any_is_stopped();
+        let has_stopped_process = self.state.running().is_some() && processes::any_is_stopped();
         let shown = Work { last_output, progress, has_stopped_process, ..Work::default() };
-        Report { earlier_step: self.earlier_step, ..self.machine.report(self.began.elapsed(), shown) }
+        let earlier_step = self.state.started().and_then(|started| started.earlier_step);
+        Report { earlier_step, ..self.machine.report(self.began.elapsed(), shown) }
     }
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
-use jobset_agent_core::protocol::{MAX_METRICS, Progress};
+use jobset_agent_core::protocol::{MAX_METRICS, WorkerProgress};
 use jobset_syntax::go_regex::{self, Regex};
 use jobset_syntax::one_line;
 use tokio::sync::Notify;
@@ -152,12 +152,12 @@ impl Tracker {
     }
 
     /// How long ago the last output was, and the progress.
-    pub fn latest(&self, secrets: &Secrets) -> (Option<u64>, Option<Progress>) {
+    pub fn latest(&self, secrets: &Secrets) -> (Option<u64>, Option<WorkerProgress>) {
         let seen = &self.state().seen;
         let shown = |(name, figure): (&String, &Figure)| {
             (one_line(&secrets.mask(name), 64), one_line(secrets.mask_part(&figure.line, figure.part.clone()), 64))
         };
-        let progress = seen.last_progress.map(|at| Progress {
+        let progress = seen.last_progress.map(|at| WorkerProgress {
             at: millis_since(at),
             step: seen.step,
             total: seen.total,

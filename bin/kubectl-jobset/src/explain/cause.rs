@@ -38,14 +38,14 @@ impl Kind {
 }
 
 #[derive(Debug, Serialize)]
-pub struct Cause {
+pub struct Finding {
     pub(super) kind: Kind,
     /// Such as `pod/train-workers-0-0-abcde`.
     object: String,
     detail: String,
 }
 
-impl Cause {
+impl Finding {
     pub(super) fn new(kind: Kind, resource: &str, name: &str, detail: impl Into<String>) -> Self {
         Self { kind, object: format!("{resource}/{name}"), detail: detail.into() }
     }
@@ -55,7 +55,7 @@ impl Cause {
     }
 }
 
-pub fn text(causes: &[Cause]) -> String {
+pub fn text(causes: &[Finding]) -> String {
     let mut lines = Vec::new();
     for alike in causes.chunk_by(|a, b| a.kind == b.kind) {
         lines.extend(alike.iter().take(SHOWN).map(|cause| format!("- {}", cause.line())));

@@ -8,7 +8,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::cause::{Cause, Kind};
+use super::cause::{Finding, Kind};
 use super::pods;
 
 /// A pod with which something has gone wrong, and what that is in words.
@@ -21,20 +21,20 @@ impl TroubledPod {
     }
 }
 
-pub(super) fn causes(jobset: &JobSet, jobs: &[Job], pods: &[TroubledPod]) -> Vec<Cause> {
+pub(super) fn causes(jobset: &JobSet, jobs: &[Job], pods: &[TroubledPod]) -> Vec<Finding> {
     let Some(stored) = &jobset.status else { return Vec::new() };
     // Upstream keeps no history and does not name the rule, so the planner works both out again.
     let replayed = if stored.attempts.is_empty() { replay(jobset, jobs, pods) } else { None };
     let status = replayed.as_ref().unwrap_or(stored);
     let Some((_, end)) = status.end() else { return Vec::new() };
     let failed = format!("failed ({}): {}", end.reason, end.message);
-    let mut causes = vec![Cause::new(Kind::Failure, "jobset", jobset.name(), failed)];
+    let mut causes = vec![Finding::new(Kind::Failure, "jobset", jobset.name(), failed)];
     causes.extend(status.attempts.last().and_then(|attempt| first_failure(&attempt.cause, pods)));
     causes
 }
 
 /// What ended the attempt before this one.
-pub(super) fn last_restart(jobset: &JobSet) -> Option<Cause> {
+pub(super) fn last_restart(jobset: &JobSet) -> Option<Finding> {
     let ended = jobset.status.as_ref()?.attempts.iter().rfind(|attempt| attempt.end_time.is_some())?;
     let place =
         ended.cause.pod.as_ref().or(ended.cause.job.as_ref()).map_or_else(String::new, |name| format!(" in {name}"));
@@ -42,19 +42,19 @@ pub(super) fn last_restart(jobset: &JobSet) -> Option<Cause> {
     let mut cause = ended.cause.clone();
     cause.node.take_if(|_| matches!(cause.kind, Some(jobset_api::CauseKind::Error | jobset_api::CauseKind::OOMKilled)));
     let detail = format!("last restarted for what happened{place}: {}", cause.in_words());
-    Some(Cause::new(Kind::LastRestart, "jobset", jobset.name(), detail))
+    Some(Finding::new(Kind::LastRestart, "jobset", jobset.name(), detail))
 }
 
-fn first_failure(recorded: &jobset_api::Cause, pods: &[TroubledPod]) -> Option<Cause> {
+fn first_failure(recorded: &jobset_api::Cause, pods: &[TroubledPod]) -> Option<Finding> {
     let Some(name) = &recorded.pod else {
         let unknown =
             "has no pod that is known to have failed first; with restartPolicy Never, its failed pods are kept";
-        return Some(Cause::new(Kind::Failure, "job", recorded.job.as_ref()?, unknown));
+        return Some(Finding::new(Kind::Failure, "job", recorded.job.as_ref()?, unknown));
     };
     // A pod that is still there can also say which container it was.
     let of_pod =
         pods.iter().find(|TroubledPod(pod, _)| *pod.name == **name).and_then(|TroubledPod(_, how)| how.clone());
-    Some(Cause::new(
+    Some(Finding::new(
         Kind::Failure,
         "pod",
         name,

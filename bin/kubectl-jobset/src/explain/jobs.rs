@@ -5,10 +5,10 @@ use jobset_syntax::pod::pods_at_once;
 use k8s_openapi::api::batch::v1::{Job, JobStatus};
 use kube::ResourceExt;
 
-use super::cause::{Cause, Kind};
+use super::cause::{Finding, Kind};
 use super::events::{STATUS_EVENT, Warning, Warnings};
 
-pub(super) fn causes(jobset: &JobSet, progress: &Progress, jobs: &[Job], warnings: &Warnings) -> Vec<Cause> {
+pub(super) fn causes(jobset: &JobSet, progress: &Progress, jobs: &[Job], warnings: &Warnings) -> Vec<Finding> {
     let mut causes = Vec::new();
     let released = progress.steps.iter().filter(|step| step.phase != ReplicatedJobPhase::Waiting);
     let is_short = i64::try_from(jobs.len()).unwrap_or(i64::MAX) < released.map(|step| i64::from(step.replicas)).sum();
@@ -25,7 +25,7 @@ pub(super) fn causes(jobset: &JobSet, progress: &Progress, jobs: &[Job], warning
         let name = job.name_any();
         if job.metadata.deletion_timestamp.is_some() {
             let detail = format!("is being deleted, and is held by {}", job.finalizers().join(", "));
-            causes.push(Cause::new(Kind::Terminating, "job", &name, detail));
+            causes.push(Finding::new(Kind::Terminating, "job", &name, detail));
         } else if falls_short(job, |status| status.active)
             && let Some(warning) = job.uid().and_then(|uid| warnings.get(&uid))
         {
@@ -37,9 +37,9 @@ pub(super) fn causes(jobset: &JobSet, progress: &Progress, jobs: &[Job], warning
 
 impl Warning {
     /// An event has only the API server's words, and these are its quota plugin's.
-    fn cause(&self, resource: &str, name: &str, what: &str) -> Cause {
+    fn cause(&self, resource: &str, name: &str, what: &str) -> Finding {
         let is_quota = self.message.contains("exceeded quota: ") || self.message.contains("failed quota: ");
-        Cause::new(
+        Finding::new(
             if is_quota { Kind::Quota } else { Kind::Refusal },
             resource,
             name,

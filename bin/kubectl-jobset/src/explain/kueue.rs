@@ -8,7 +8,7 @@ use kube::api::ListParams;
 use kube::core::Request;
 use serde_json::Value;
 
-use super::cause::{Cause, Kind};
+use super::cause::{Finding, Kind};
 use crate::cluster::{Cluster, refusal_code};
 use crate::owner;
 
@@ -17,7 +17,7 @@ const WAIT_FOR_PODS_READY: &str = "Kueue's waitForPodsReady needs every Job read
     that waits and those that a quorum can do without; raise its timeout, and set its recoveryTimeout to 0s";
 
 /// It makes no request for a JobSet that cannot be in a queue.
-pub(super) async fn causes(cluster: &Cluster, jobset: &JobSet, progress: &Progress) -> Result<Vec<Cause>> {
+pub(super) async fn causes(cluster: &Cluster, jobset: &JobSet, progress: &Progress) -> Result<Vec<Finding>> {
     // An owner's queue leaves no mark on the JobSet until it has admitted it.
     let may_wait_through_its_owner = jobset.spec.is_suspended() && owner::of(jobset).is_some();
     if !queue::is_queued(jobset) && !may_wait_through_its_owner {
@@ -40,7 +40,7 @@ pub(super) async fn causes(cluster: &Cluster, jobset: &JobSet, progress: &Progre
     Ok(causes)
 }
 
-fn of_workload(workload: &Value, progress: &Progress) -> Vec<Cause> {
+fn of_workload(workload: &Value, progress: &Progress) -> Vec<Finding> {
     let status = &workload["status"];
     let condition = |type_: &str, holds: &str| {
         items(&status["conditions"]).iter().find(|each| each["type"] == type_ && each["status"] == holds)
@@ -77,7 +77,7 @@ fn of_workload(workload: &Value, progress: &Progress) -> Vec<Cause> {
         found.push((Kind::Timeout, format!("will be evicted if it is not ready in time. {WAIT_FOR_PODS_READY}")));
     }
     let name = text(&workload["metadata"]["name"]);
-    found.into_iter().map(|(kind, detail)| Cause::new(kind, "workload", name, detail)).collect()
+    found.into_iter().map(|(kind, detail)| Finding::new(kind, "workload", name, detail)).collect()
 }
 
 #[cfg(test)]

@@ -20,7 +20,7 @@ use kube::ResourceExt;
 use serde_json::json;
 
 use self::cause::Kind;
-pub use self::cause::{Cause, text};
+pub use self::cause::{Finding, text};
 use crate::cli::Form;
 use crate::cluster::{Cluster, children_of, unless_forbidden};
 use crate::exit::Exit;
@@ -65,9 +65,9 @@ pub(crate) async fn run(selection: Selection, form: &Form) -> Result<Exit> {
     Ok(exit)
 }
 
-pub async fn causes(cluster: &Cluster, jobset: &JobSet) -> Result<Vec<Cause>> {
+pub async fn causes(cluster: &Cluster, jobset: &JobSet) -> Result<Vec<Finding>> {
     let progress = Progress::of(jobset);
-    let own = |kind, detail: &str| Cause::new(kind, "jobset", jobset.name(), detail);
+    let own = |kind, detail: &str| Finding::new(kind, "jobset", jobset.name(), detail);
     if progress.phase == Phase::Completed {
         return Ok(vec![own(Kind::Nothing, "has completed")]);
     }
@@ -123,7 +123,7 @@ fn if_permitted<T: Default>(listed: Result<T>, kind: &str) -> Result<T> {
 }
 
 /// What only the controller can know. Its reason says what kind of cause its message is.
-fn stated(jobset: &JobSet, progress: &Progress) -> Option<Cause> {
+fn stated(jobset: &JobSet, progress: &Progress) -> Option<Finding> {
     let (kind, verb) = match progress.reason? {
         Reason::QuotaExceeded => (Kind::Quota, "is refused"),
         Reason::RequestRefused | Reason::NameTaken => (Kind::Refusal, "is refused"),
@@ -136,11 +136,11 @@ fn stated(jobset: &JobSet, progress: &Progress) -> Option<Cause> {
         Reason::InPlaceBarrier => (Kind::NotReady, "is waiting"),
         _ => return None,
     };
-    Some(Cause::new(kind, "jobset", jobset.name(), format!("{verb}: {}", progress.message.as_ref()?)))
+    Some(Finding::new(kind, "jobset", jobset.name(), format!("{verb}: {}", progress.message.as_ref()?)))
 }
 
-fn of_jobset(jobset: &JobSet, progress: &Progress) -> Vec<Cause> {
-    let own = |kind, detail: String| Cause::new(kind, "jobset", jobset.name(), detail);
+fn of_jobset(jobset: &JobSet, progress: &Progress) -> Vec<Finding> {
+    let own = |kind, detail: String| Finding::new(kind, "jobset", jobset.name(), detail);
     let manager = jobset.spec.managed_by.as_deref().filter(|name| *name != keys::CONTROLLER_NAME);
     let mut causes = Vec::new();
     if jobset.metadata.deletion_timestamp.is_some() {
@@ -165,7 +165,7 @@ fn of_jobset(jobset: &JobSet, progress: &Progress) -> Vec<Cause> {
     }
     let waiting = progress.steps.iter().filter(|step| !step.waiting_for.is_empty());
     causes.extend(waiting.map(|step| {
-        Cause::new(Kind::Dependency, "replicatedjob", &step.name, format!("is waiting {}", step.detail()))
+        Finding::new(Kind::Dependency, "replicatedjob", &step.name, format!("is waiting {}", step.detail()))
     }));
     causes
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use k8s_openapi::api::core::v1::{ContainerStateTerminated, ContainerStatus, Pod};
 use kube::ResourceExt;
 
-use super::cause::{Cause, Kind};
+use super::cause::{Finding, Kind};
 use super::events::{Warning, Warnings};
 use crate::output;
 
@@ -63,7 +63,7 @@ pub(super) fn describe_failure(pod: &Pod) -> Option<String> {
 }
 
 /// `struggling` has the UIDs of the Jobs that lack ready pods.
-pub(super) fn cause(pod: &Pod, struggling: &HashSet<String>, warnings: &Warnings) -> Option<Cause> {
+pub(super) fn cause(pod: &Pod, struggling: &HashSet<String>, warnings: &Warnings) -> Option<Finding> {
     let (kind, mut detail) = terminating(pod)
         .or_else(|| failed(pod, struggling))
         .or_else(|| unscheduled(pod))
@@ -76,7 +76,7 @@ pub(super) fn cause(pod: &Pod, struggling: &HashSet<String>, warnings: &Warnings
     if let Some(Warning { reason, message }) = pod.uid().and_then(|uid| warnings.get(&uid)).filter(is_news) {
         detail = format!("{detail}; its latest warning is {reason}: {message}");
     }
-    Some(Cause::new(kind, "pod", &pod.name_any(), detail))
+    Some(Finding::new(kind, "pod", &pod.name_any(), detail))
 }
 
 fn terminating(pod: &Pod) -> Option<(Kind, String)> {

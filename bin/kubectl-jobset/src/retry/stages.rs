@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use anyhow::{Result, ensure};
+use jobset_api::options::Defaults;
 use jobset_api::{DependsOn, DependsOnStatus, JobSet, JobSetSpec, Progress, ReplicatedJobPhase, keys};
 
 use super::claims::{self, Volumes};
@@ -23,6 +24,7 @@ pub(super) fn leave_out_completed(new: &mut JobSet, old: &JobSet, retained: &Vol
         warn(&format!("{stage} runs again, because {why}"));
         done.remove(stage);
     }
+    stop_supervising(new, &done);
     let spec = &mut new.spec;
     bypass(spec, &done);
 
@@ -47,6 +49,18 @@ pub(super) fn leave_out_completed(new: &mut JobSet, old: &JobSet, retained: &Vol
         scheduling.replicated_jobs.retain(|entry| !entry.target_replicated_jobs.is_empty());
     }
     Ok(())
+}
+
+/// The options that only a supervised run can use go with its last supervised stage.
+fn stop_supervising(jobset: &mut JobSet, done: &HashSet<String>) {
+    let Some(supervised) = Defaults::default().options_of(jobset).0.supervise else { return };
+    let left: Vec<String> = supervised.into_iter().filter(|name| !done.contains(name)).collect();
+    let annotations = jobset.metadata.annotations.get_or_insert_default();
+    if left.is_empty() {
+        annotations.retain(|key, _| ![keys::SUPERVISE, keys::PROGRESS_PATTERN, keys::STALL_TIMEOUT].contains(&&**key));
+    } else {
+        annotations.insert(keys::SUPERVISE.to_owned(), left.join(","));
+    }
 }
 
 /// A completed stage that the others cannot do without, and why. `emptied` are the volumes that start empty.

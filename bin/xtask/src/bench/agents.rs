@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::future::join_all;
-use jobset_agent_core::protocol::{Command, Exit, HEARTBEAT, Progress, Report, State, Work};
+use jobset_agent_core::protocol::{Command, Exit, HEARTBEAT, Report, State, Work, WorkerProgress};
 use jobset_agent_core::setup::{AUTHORITY_FILE, TOKEN_FILE};
 use jobset_api::keys;
 use jobset_testkit::fixtures::{Edit, stage, supervised};
-use jobset_testkit::{Dialer, Line, agent_token, eventually_within};
+use jobset_testkit::{AgentConnection, Dialer, agent_token, eventually_within};
 use k8s_openapi::jiff::Timestamp;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep};
@@ -19,8 +19,7 @@ use super::table::Unit::{Count, Mebibytes, Seconds};
 use super::table::{Figure, grouped};
 use super::trial::{Trial, for_each, run_job};
 
-const PODS_PER_JOB: i32 = 4;
-const PATIENCE: Duration = Duration::from_mins(5);
+const TIME_LIMIT: Duration = Duration::from_mins(5);
 
 /// Agents that are tasks of this process. Their workers start and stop in no time.
 #[derive(Default)]
@@ -36,20 +35,20 @@ impl Fleet {
     async fn agent(&self, dialer: &Dialer, token: &str) {
         let mut report = Report::default();
         loop {
-            if let Ok(line) = dialer.connect(token).await {
+            if let Ok(connection) = dialer.connect(token).await {
                 self.connected.set(self.connected.get() + 1);
-                self.obey(line, &mut report).await;
+                self.obey(connection, &mut report).await;
                 self.connected.set(self.connected.get() - 1);
             }
             sleep(Duration::from_millis(fastrand::u64(500..2000))).await;
         }
     }
 
-    async fn obey(&self, mut line: Line, report: &mut Report) -> Option<()> {
+    async fn obey(&self, mut connection: AgentConnection, report: &mut Report) -> Option<()> {
         let mut step = self.step.subscribe();
         loop {
             tokio::select! {
-                order = line.order() => {
+                order = connection.order() => {
                     let order = order?;
                     if report.round.replace(order.round) != Some(order.round) {
                         report.state = State::Waiting;
@@ -63,11 +62,11 @@ impl Fleet {
                     work.exit = Some(Exit { code: Some(1), ..Exit::default() });
                 },
                 _ = step.changed() => if let State::Started(work) = &mut report.state {
-                    work.progress = Some(Progress { step: Some(1), ..Progress::default() });
+                    work.progress = Some(WorkerProgress { step: Some(1), ..WorkerProgress::default() });
                 },
                 () = sleep(HEARTBEAT) => {}
             }
-            line.report(report).await.ok()?;
+            connection.report(report).await.ok()?;
         }
     }
 }
@@ -76,17 +75,17 @@ impl Fleet {
 async fn time_until(count: &Cell<usize>, wanted: usize) -> Result<f64> {
     let began = Instant::now();
     while count.get() != wanted {
-        anyhow::ensure!(began.elapsed() < PATIENCE, "only {} of {wanted} agents got there", count.get());
+        anyhow::ensure!(began.elapsed() < TIME_LIMIT, "only {} of {wanted} agents got there", count.get());
         sleep(Duration::from_millis(2)).await;
     }
     Ok(began.elapsed().as_secs_f64())
 }
 
 /// Starts a supervised JobSet and its pods, and returns their tokens.
-async fn start(trial: &mut Trial, jobs: i32, pods: i32) -> Result<Vec<String>> {
+async fn start(trial: &mut Trial, jobs: i32) -> Result<Vec<String>> {
     trial.register_as_installed()?;
     let space = trial.space.clone();
-    space.create(&supervised("js", [stage("w", jobs).pods(pods)]).annotated(keys::MAX_RESTARTS, "9")).await?;
+    space.create(&supervised("js", [stage("w", jobs)]).annotated(keys::MAX_RESTARTS, "9")).await?;
     let tokens = RefCell::new(Vec::new());
     let run = async |index| {
         for pod in run_job(&space, &format!("js-w-{index}"), "node").await? {
@@ -101,7 +100,7 @@ async fn start(trial: &mut Trial, jobs: i32, pods: i32) -> Result<Vec<String>> {
 }
 
 pub async fn restart(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
-    let tokens = start(trial, size / PODS_PER_JOB, PODS_PER_JOB).await?;
+    let tokens = start(trial, size).await?;
     let count = tokens.len();
     let dialer = Dialer::new(&trial.cluster, trial.controller.webhook_port)?;
     let fleet = Fleet::default();
@@ -116,9 +115,9 @@ pub async fn restart(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
         let restarted = Timestamp::now();
         fleet.step.send_replace(());
         trial.space.await_status("js", "/phase", "Running").await?;
-        sleep(Duration::from_secs(3)).await;
-        let all_writes = trial.new_writes()?;
-        let writes = u32::try_from(all_writes.iter().filter(|write| write.at <= restarted).count())?;
+        let writes = u32::try_from(trial.new_writes()?.iter().filter(|write| write.at <= restarted).count())?;
+        trial.settle().await?;
+        let relabelled = Timestamp::now().duration_since(restarted).as_secs_f64();
         let memory = (trial.process().memory_mib()? - memory_before) * 1024.0 / f64::from(size);
 
         trial.controller.restart(&trial.cluster)?;
@@ -126,7 +125,7 @@ pub async fn restart(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
         Ok(vec![
             Seconds.figure(format!("{} agents: from one exit until all have started again", grouped(size)), restart),
             Count.figure("API writes in that time", writes),
-            Count.figure("With those that record the next step", u32::try_from(all_writes.len())?),
+            Seconds.figure("From then until the Jobs' labels have followed, and the writes stop", relabelled),
             Count.figure("The controller's KiB for each agent", memory),
             Seconds.figure("All connected to a new controller", lost + time_until(&fleet.connected, count).await?),
         ])
@@ -138,7 +137,7 @@ pub async fn restart(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
 }
 
 pub async fn output(trial: &mut Trial, _: i32) -> Result<Vec<Figure>> {
-    let token = start(trial, 1, 1).await?.pop().context("there is no pod")?;
+    let token = start(trial, 1).await?.pop().context("there is no pod")?;
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join(TOKEN_FILE), token)?;
     std::fs::copy(trial.cluster.file("ca.crt"), folder.path().join(AUTHORITY_FILE))?;
@@ -166,7 +165,7 @@ pub async fn output(trial: &mut Trial, _: i32) -> Result<Vec<Figure>> {
     let mut agent = agent.spawn()?;
 
     let time_of = async |file: &str| {
-        eventually_within(PATIENCE, file, async || Ok(folder.path().join(file).metadata()?.modified()?)).await
+        eventually_within(TIME_LIMIT, file, async || Ok(folder.path().join(file).metadata()?.modified()?)).await
     };
     let mut figures = Vec::new();
     let mut before = time_of("before").await?;

@@ -29,7 +29,7 @@ pub struct Options {
     #[arg(long, value_name = "FOLDER")]
     bin_dir: Option<PathBuf>,
     /// Jobs in each scenario
-    #[arg(long, default_value = "2000", value_parser = clap::value_parser!(i32).range(20..=10_000))]
+    #[arg(long, default_value = "2000", value_parser = clap::value_parser!(i32).range(20..=15_000))]
     size: i32,
     /// Each figure is the median of this many runs, in which the controllers take turns
     #[arg(long, default_value = "3", value_parser = clap::value_parser!(u8).range(1..))]
@@ -58,7 +58,7 @@ enum Scenario {
     Queue,
     /// JobSets, two and a half times the size in all, are created and deleted
     Churn,
-    /// A supervised run has an agent for each Job of the size. One worker exits, and then the leader changes
+    /// A supervised run has that many Jobs of one pod. One worker exits, and then the leader changes
     Agents,
     /// One real agent passes on a flood of lines, and one endless line
     AgentOutput,

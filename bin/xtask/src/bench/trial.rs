@@ -15,7 +15,7 @@ use tokio::time::{Instant, sleep};
 
 /// Added to each reply, as between a pod and a managed control plane.
 const LATENCY: Duration = Duration::from_millis(10);
-const PATIENCE: Duration = Duration::from_mins(30);
+const TIME_LIMIT: Duration = Duration::from_mins(30);
 
 fn is_ours(binary: &Path) -> bool {
     binary.ends_with("jobset-controller")
@@ -98,7 +98,7 @@ impl Trial {
 
     /// Waits for accepted writes to this many objects, and returns the time of the last.
     pub async fn await_writes(&mut self, count: i32, counts: impl Fn(&Record) -> bool) -> Result<Timestamp> {
-        let deadline = Instant::now() + PATIENCE;
+        let deadline = Instant::now() + TIME_LIMIT;
         let mut names = HashSet::new();
         loop {
             for record in self.new_writes()?.into_iter().filter(|record| record.code < 300 && counts(record)) {

@@ -13,7 +13,7 @@ use serde_json::json;
 
 use crate::image;
 
-const PATIENCE: Duration = Duration::from_mins(4);
+const TIME_LIMIT: Duration = Duration::from_mins(4);
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -118,7 +118,7 @@ async fn complete(cluster: &Cluster, space: &Space, example: &str, name: &str) -
         ensure!(status["terminalState"].is_string(), "its status is {status}");
         Ok(status)
     };
-    let status = eventually_within(PATIENCE, &format!("{name} to end"), ended).await?;
+    let status = eventually_within(TIME_LIMIT, &format!("{name} to end"), ended).await?;
     ensure!(status["phase"] == "Completed", "{name} has failed: {status}");
     Ok(status)
 }

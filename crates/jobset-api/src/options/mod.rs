@@ -26,13 +26,10 @@ use serde::Deserialize;
 pub use self::declared::DECLARED;
 pub use self::types::{Declaration, InvalidOption, Options, Place, StageOptions};
 pub use self::values::{Backoff, GangScheduler, GangScope, OnDisruption, OnEdit, OnRestart, OnScale, Profile};
-use crate::{FailurePolicy, JobSet, ReplicatedJob, keys};
+use crate::{FailurePolicy, JobSet, MAX_JOB_COUNTERS, ReplicatedJob, keys};
 
 /// What the key of every option begins with.
 pub const PREFIX: &str = "jobset-rs/";
-
-/// The status has room for this many restart counters for each ReplicatedJob.
-const MAX_REPLICAS_WITH_QUORUM: i32 = 1024;
 
 /// The options that apply where a JobSet has none of its own.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -157,8 +154,8 @@ pub fn parse_default(text: &str) -> Result<(String, String), InvalidOption> {
 fn problem_of_quorum(quorum: i32, replicas: i32) -> Option<String> {
     if quorum > replicas {
         Some(format!("the quorum of {quorum} is more than the stage's {replicas} replicas"))
-    } else if replicas > MAX_REPLICAS_WITH_QUORUM {
-        Some(format!("a stage with a quorum has at most {MAX_REPLICAS_WITH_QUORUM} replicas, and this has {replicas}"))
+    } else if usize::try_from(replicas).is_ok_and(|replicas| replicas > MAX_JOB_COUNTERS) {
+        Some(format!("a stage with a quorum has at most {MAX_JOB_COUNTERS} replicas, and this has {replicas}"))
     } else {
         None
     }

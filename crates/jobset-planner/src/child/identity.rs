@@ -4,7 +4,7 @@ use jobset_api::{Feature, JobSet, ReplicatedJob, keys};
 use jobset_syntax::json::object_at;
 use serde_json::{Map, Value};
 
-use crate::model::job::Attempt;
+use crate::model::counts::Generation;
 use crate::model::key::digest;
 use crate::settings::Settings;
 
@@ -17,12 +17,13 @@ pub(crate) struct Identity {
     pub(crate) node_selector: Map<String, Value>,
 }
 
-/// The attempt that a Job made now belongs to.
-pub fn attempt_of(jobset: &JobSet, stage: &ReplicatedJob, index: i32) -> Attempt {
-    let Some(status) = &jobset.status else { return Attempt::default() };
+/// The restart counters that a Job made now carries.
+pub fn generation_of(jobset: &JobSet, stage: &ReplicatedJob, index: i32) -> Generation {
+    let Some(status) = &jobset.status else { return Generation::default() };
     let counts = status.replicated_jobs_status.iter().find(|each| each.name == stage.name);
-    let of_job = counts.zip(usize::try_from(index).ok()).map(|(counts, index)| counts.attempt_of_job(index));
-    Attempt { of_jobset: status.attempt_of_jobs(), of_job: of_job.unwrap_or(0) }
+    let latest =
+        counts.zip(usize::try_from(index).ok()).map(|(counts, index)| Generation::latest(status, counts, index));
+    latest.unwrap_or(Generation { of_jobset: status.restarts, of_job: 0 })
 }
 
 /// The execution attempt that a Job made or resumed now carries. Before the first run there is none.
@@ -80,7 +81,7 @@ fn labels(jobset: &JobSet, stage: usize, index: i32, settings: &Settings) -> Map
     let group_index = jobs_in(earlier.iter().filter(in_group)) + i64::from(index);
     let namespace = jobset.metadata.namespace.as_deref().unwrap_or_default();
     let name = jobset.job_name(&own.name, index);
-    let attempt = attempt_of(jobset, own, index);
+    let attempt = generation_of(jobset, own, index);
     let mut labels = vec![
         (keys::JOBSET_NAME, jobset.name().to_owned()),
         (keys::JOBSET_UID, jobset.metadata.uid.clone().unwrap_or_default()),

@@ -7,13 +7,13 @@ use serde_json::{Map, Value, json};
 
 use crate::child::identity::Identity;
 use crate::child::{claim, gang, object, scheduling_fields, service, template_digest};
-use crate::model::gang::{Layout, Membership};
+use crate::model::gang::{GroupMembership, Layout};
 use crate::model::resolved::{ResolvedSpec, ResolvedStage};
 use crate::settings::Settings;
 
 /// How many of the JobSet's restarts had been charged, where that is not all of them. With the
 /// restart attempt, it lets a status that was lost be rebuilt.
-const CHARGED_RESTARTS: &str = "jobset-rs/charged-restarts";
+pub const CHARGED_RESTARTS: &str = "jobset-rs/charged-restarts";
 
 /// Makes the Jobs of one stage, for the attempt in the JobSet's status.
 pub struct JobRenderer<'a> {
@@ -64,7 +64,7 @@ impl<'a> JobRenderer<'a> {
     }
 
     /// The group that a Job made or resumed now names.
-    pub fn membership(&self, index: i32) -> Option<Membership> {
+    pub fn membership(&self, index: i32) -> Option<GroupMembership> {
         let run = gang::layout::run_of(self.jobset);
         Some(gang::layout::membership(self.jobset, self.layout?, run, self.stage, index))
     }
@@ -79,7 +79,7 @@ impl<'a> JobRenderer<'a> {
         annotations.insert(scheduling_fields::ANNOTATION.to_owned(), json!(self.resolved.scheduling_record));
         annotations.insert(template_digest::ANNOTATION.to_owned(), json!(self.resolved.digest_record));
         if let Some(status) = &self.jobset.status
-            && status.restarts_count_towards_max != status.attempt_of_jobs()
+            && status.restarts_count_towards_max != status.restarts
         {
             annotations.insert(CHARGED_RESTARTS.to_owned(), status.restarts_count_towards_max.to_string().into());
         }

@@ -12,8 +12,9 @@ use serde::de::IgnoredAny;
 use crate::decode::messages::{self, JobSpec, text};
 use crate::decode::metadata::Seen;
 use crate::decode::metadata::{self, Decode, Metadata};
-use crate::model::gang::{Membership, Scheduler};
-use crate::model::job::{Attempt, JobFailure, JobState, Numbering, ObservedJob, TemplateDigest};
+use crate::model::counts::Generation;
+use crate::model::gang::{GroupMembership, Scheduler};
+use crate::model::job::{JobFailure, JobState, Numbering, ObservedJob, TemplateDigest};
 use crate::model::key::{Key, fingerprint};
 
 #[derive(Default, Deserialize)]
@@ -68,12 +69,12 @@ impl Marks<'_> {
         })
     }
 
-    fn membership(&self) -> Option<Membership> {
-        let own = Membership::parse(&self.membership);
+    fn membership(&self) -> Option<GroupMembership> {
+        let own = GroupMembership::parse(&self.membership);
         if own.is_some() || self.group_template.is_empty() {
             return own;
         }
-        Some(Membership { scheduler: Scheduler::Workload, group: self.group_template.to_string() })
+        Some(GroupMembership { scheduler: Scheduler::Workload, group: self.group_template.to_string() })
     }
 }
 
@@ -191,7 +192,10 @@ impl Wire<'_> {
             version: metadata.version(),
             owner_uid: metadata.controller().map(|owner| owner.uid.as_ref().into()).unwrap_or_default(),
             created: metadata.creation_timestamp.as_ref().map(|time| time.0),
-            attempt: Attempt { of_jobset, of_job: number(&labels.job_restart, &annotations.job_restart).unwrap_or(0) },
+            generation: Generation {
+                of_jobset,
+                of_job: number(&labels.job_restart, &annotations.job_restart).unwrap_or(0),
+            },
             charged_restarts: annotations.charged_restarts.parse().unwrap_or(of_jobset),
             execution: annotations.execution.parse().ok(),
             scheduling_hash: (!annotations.scheduling_hash.is_empty())

@@ -100,6 +100,7 @@ impl Wire<'_> {
             deletion,
             troubles: status.troubles(deletion.map(|deletion| deletion.at.second)),
             restart_counts: status.restart_counts(),
+            finished_containers: status.finished_containers(),
             in_place_attempt: attempt.map(|text| text.parse().unwrap_or(-1)),
             authority: fingerprint(&*annotations.authority),
             placement: self.placement().map(Box::new),

@@ -114,6 +114,12 @@ impl PodStatus {
         restarted.map(|each| (fingerprint(&*text(&each.name)), each.restart_count)).collect()
     }
 
+    pub(super) fn finished_containers(&self) -> Box<[u64]> {
+        let has_finished = |each: &&Container| each.state.terminated.as_ref().is_some_and(|exit| exit.code == 0);
+        let finished = self.container_statuses.iter().filter(|_| self.phase == "Running").filter(has_finished);
+        finished.map(|each| fingerprint(&*text(&each.name))).collect()
+    }
+
     /// `deleted` is the second in which the pod's deletion was asked for.
     pub(super) fn troubles(&self, deleted: Option<i64>) -> Box<[Trouble]> {
         let disruption = self.disruption(deleted);

@@ -3,22 +3,26 @@
 use std::cell::OnceCell;
 use std::collections::HashMap;
 use std::sync::Arc;
+use std::time::Duration;
 
 use jobset_api::{Feature, JobSet, JobSetSpec, JobSetStatus, Operator, Recovery, ReplicatedJobPhase};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::fit::FitOf;
-use crate::facts::results;
-use crate::facts::roll::Roll;
 use crate::facts::sort::{Sorted, sort};
 use crate::facts::stage::{Slot, Stage};
-use crate::model::incident::Place;
+use crate::facts::workers::{JobWorkers, Sources, Workers};
+use crate::facts::{readiness, results};
+use crate::model::counts::Generation;
+use crate::model::incident::JobId;
 use crate::model::job::{JobState, ObservedJob};
 use crate::model::observed::Observed;
 use crate::model::pod::ObservedPod;
 use crate::model::resolved::ResolvedSpec;
 
 const NAMES_SHOWN: usize = 3;
+/// A worker that finishes within this time after a peer's crash was finishing anyway, and may have caused the crash.
+pub(crate) const TIME_TO_FOLLOW: Duration = Duration::from_secs(2);
 
 pub(crate) struct Facts<'a> {
     pub(crate) jobset: &'a JobSet,
@@ -31,7 +35,7 @@ pub(crate) struct Facts<'a> {
     /// In the spec's order.
     pub(crate) stages: Vec<Stage<'a>>,
     pub(crate) jobs: Sorted<'a>,
-    pub(crate) roll: Roll<'a>,
+    pub(crate) workers: Workers<'a>,
     pub(crate) has_ended: bool,
     /// A suspension is stored, and its resume is not. Every Job must stop, whatever the spec says by now.
     pub(crate) is_stopping: bool,
@@ -50,22 +54,18 @@ impl<'a> Facts<'a> {
     ) -> Self {
         let spec = &jobset.spec;
         let (mut stages, jobs) = sort(jobset, status, resolved, observed, fit_of);
+        let has_ended = status.end().is_some();
+        let is_stopping = results::suspended_at(status).is_some();
+        let has_pattern = resolved.has_progress_pattern;
+        let workers = Workers::new(&stages, &Sources { jobs: &jobs, status, observed, is_stopping, has_pattern, now });
+        readiness::correct(&mut stages, &workers, observed, now);
         let by_name: HashMap<&str, &Stage<'_>> = stages.iter().map(|stage| (stage.spec.name.as_str(), stage)).collect();
         let awaited = spec.awaited(|name, status| {
             by_name.get(name).is_some_and(|stage| stage.has_reached(status, spec.is_suspended()))
         });
-        let has_ended = status.end().is_some();
-        let is_stopping = results::suspended_at(status).is_some();
-        let roll = Roll::new(&stages, &jobs, status, observed, is_stopping, resolved.has_progress_pattern);
         for (stage, awaited) in stages.iter_mut().zip(awaited) {
             stage.awaited = awaited;
-            stage.phase = stage.phase_under(spec, status, roll.last_progress.is_some());
-        }
-        if roll.is_silent(now) {
-            for crew in &roll.crews {
-                let mut missed = crew.members.iter().filter_map(|member| member.missed_from(observed));
-                stages[crew.place.0].lacks_agents |= missed.any(|from| from <= now);
-            }
+            stage.phase = stage.phase_under(spec, status, workers.last_progress.is_some());
         }
         Self {
             jobset,
@@ -76,7 +76,7 @@ impl<'a> Facts<'a> {
             now,
             stages,
             jobs,
-            roll,
+            workers,
             has_ended,
             is_stopping,
             pods: OnceCell::new(),
@@ -106,15 +106,15 @@ impl<'a> Facts<'a> {
         self.observed.jobs.values().map(AsRef::as_ref).filter(move |job| *job.owner_uid == *uid)
     }
 
-    /// The Jobs of this attempt that have not succeeded, each with its place.
-    pub(crate) fn current_jobs(&self) -> impl Iterator<Item = (Place, &'a ObservedJob)> {
-        let failed = self.jobs.failed.iter().map(|failed| (failed.place, failed.job));
+    /// The Jobs of this attempt that have not succeeded, each with its id.
+    pub(crate) fn current_jobs(&self) -> impl Iterator<Item = (JobId, &'a ObservedJob)> {
+        let failed = self.jobs.failed.iter().map(|failed| (failed.id, failed.job));
         let slots = self
             .stages
             .iter()
             .flat_map(|stage| stage.slots.iter().enumerate().map(|(index, slot)| ((stage.position, index), slot)));
-        let running = slots.filter_map(|(place, slot)| match slot {
-            Slot::Unfinished(job) if job.whole.failure().is_none() => Some((place, job.whole)),
+        let running = slots.filter_map(|(id, slot)| match slot {
+            Slot::Unfinished(job) if job.whole.failure().is_none() => Some((id, job.whole)),
             _ => None,
         });
         let cut_short = self.jobs.cut_short.iter().filter(|(_, job)| job.state == JobState::Succeeded);
@@ -133,8 +133,59 @@ impl<'a> Facts<'a> {
         by_job.get(&*job.uid).map_or(&[], Vec::as_slice)
     }
 
-    pub(crate) fn job_name(&self, (stage, index): Place) -> String {
+    pub(crate) fn job_name(&self, (stage, index): JobId) -> String {
         self.jobset.job_name(&self.stages[stage].spec.name, index.try_into().unwrap_or(i32::MAX))
+    }
+
+    /// The inverse of [`job_name`](Self::job_name).
+    fn id_of(&self, job_name: &str) -> Option<JobId> {
+        let (stage, index) = job_name.strip_prefix(self.jobset.name())?.strip_prefix('-')?.rsplit_once('-')?;
+        Some((self.stages.iter().position(|each| each.spec.name == stage)?, index.parse().ok()?))
+    }
+
+    /// Our Job of that name, of any attempt.
+    pub(crate) fn job_at(&self, id: JobId) -> Option<&'a ObservedJob> {
+        let job = self.observed.jobs.get(self.job_name(id).as_str())?;
+        (*job.owner_uid == *self.uid()).then_some(job)
+    }
+
+    /// Whether a stored restart makes this Job again.
+    pub(crate) fn is_superseded(&self, job: &ObservedJob) -> bool {
+        self.id_of(&job.name).is_some_and(|(stage, index)| {
+            job.generation.is_behind(Generation::oldest_current(self.status, &self.stages[stage].counts, index))
+        })
+    }
+
+    pub(crate) fn workers_of(&self, job_name: &str) -> Option<&JobWorkers<'a>> {
+        self.workers.of_job(self.id_of(job_name)?)
+    }
+
+    /// Whether it is a pod of one of our Jobs, and has the agent.
+    pub(crate) fn is_supervised(&self, pod: &ObservedPod) -> bool {
+        let job = self.observed.jobs.get(&pod.job_name);
+        job.is_some_and(|job| job.uid == pod.job_uid && job.is_supervised && *job.owner_uid == *self.uid())
+    }
+
+    /// Whether nothing but the workers themselves can explain a worker that does not run.
+    pub(crate) fn workers_should_run(&self) -> bool {
+        let has_failed_job = !self.jobs.failed.is_empty() || !self.jobs.cut_short.is_empty();
+        !self.spec.is_suspended() && !self.is_stopping && !has_failed_job && !self.observed.pods_are_unlisted
+    }
+
+    /// Whether the workers that have exited with 0 meet the success policy, and did so before anything went wrong.
+    pub(crate) fn workers_have_succeeded(&self) -> bool {
+        // A worker that stops when a peer's pod is taken away exits with 0 too, so only a crash gets the benefit of the doubt.
+        let deadline = self.workers.first_failure().map(|failure| match failure.exit {
+            Some(_) => failure.at.and_then(|at| at.checked_add(TIME_TO_FOLLOW).ok()),
+            None => failure.at,
+        });
+        let mut done: Vec<i32> = self.stages.iter().map(|stage| stage.counts.succeeded).collect();
+        let mut is_any_done = false;
+        for job in self.workers.jobs.iter().filter(|job| job.is_done() && !job.has_succeeded) {
+            done[job.id.0] += i32::from(deadline.is_none_or(|deadline| job.done_at() <= deadline));
+            is_any_done = true;
+        }
+        is_any_done && self.would_meet_success_policy(|stage| done[stage.position])
     }
 
     pub(crate) fn void_tombstones(&self) -> Vec<Arc<str>> {
@@ -145,7 +196,7 @@ impl<'a> Facts<'a> {
     pub(crate) fn has_started(&self) -> bool {
         let ran_before = |stage: &Stage<'_>| stage.counts.succeeded > 0 && !stage.resolved.keeps_successes;
         self.observed.expectations.creations().any(|(_, attempt)| attempt.of_jobset >= self.status.attempt_of_jobs())
-            || self.own_jobs().any(|job| job.attempt.of_jobset >= self.status.attempt_of_jobs() && !job.deleting)
+            || self.own_jobs().any(|job| job.generation.of_jobset >= self.status.attempt_of_jobs() && !job.deleting)
             || self.stages.iter().any(ran_before)
     }
 

@@ -41,7 +41,7 @@ fn start_by_jobs(facts: &Facts<'_>) -> Option<Time> {
     if suspension.is_some_and(|suspension| suspension.status == "True") {
         return None;
     }
-    let current = facts.own_jobs().filter(|job| job.attempt.of_jobset >= facts.status.attempt_of_jobs());
+    let current = facts.own_jobs().filter(|job| job.generation.of_jobset >= facts.status.attempt_of_jobs());
     let first_created = current.filter_map(|job| job.created).min()?;
     Some(Time(suspension.map_or(first_created, |resumed| resumed.last_transition_time.0.max(first_created))))
 }

@@ -1,6 +1,6 @@
 //! Whether a Job still fits its template and its gang.
 
-use crate::model::incident::Place;
+use crate::model::incident::JobId;
 use crate::model::job::ObservedJob;
 use crate::model::resolved::ResolvedStage;
 
@@ -18,7 +18,7 @@ pub(crate) enum Fit {
 }
 
 /// Says how an unfinished Job at some place fits.
-pub(crate) type FitOf<'a> = dyn Fn(&ObservedJob, Place) -> Fit + 'a;
+pub(crate) type FitOf<'a> = dyn Fn(&ObservedJob, JobId) -> Fit + 'a;
 
 /// Whether a Job was made from another template. `resizes` says that its pod counts can be changed in place.
 pub(super) fn is_of_another_template(job: &ObservedJob, resolved: &ResolvedStage, resizes: bool) -> bool {

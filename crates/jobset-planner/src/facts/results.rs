@@ -10,7 +10,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::indexes;
 use crate::facts::stage::Stage;
-use crate::model::incident::Place;
+use crate::model::incident::JobId;
 use crate::model::job::{JobState, ObservedJob};
 use crate::model::observed::Observed;
 
@@ -64,7 +64,7 @@ impl<'a> Results<'a> {
         Self { suspended_at, has_ended, ended_while_suspended, recorded: stages.iter().map(recorded).collect(), pods }
     }
 
-    fn is_recorded(&self, (stage, index): Place) -> bool {
+    fn is_recorded(&self, (stage, index): JobId) -> bool {
         self.recorded[stage].get(index).copied().unwrap_or(false)
     }
 
@@ -79,19 +79,21 @@ impl<'a> Results<'a> {
     }
 
     /// Whether a pod of a lockstep Job exited with 0 after it was evicted or preempted, with its work undone.
-    pub(super) fn was_cut_short(&self, job: &ObservedJob, place: Place) -> bool {
+    pub(super) fn was_cut_short(&self, job: &ObservedJob, id: JobId) -> bool {
         let has_such_a_pod =
             self.pods_of(job).any_was_cut_short || job.gone_pods.values().any(|pod| pod.was_cut_short());
+        // An agent exits with 0 only if its worker had finished before.
         has_such_a_pod
+            && !job.is_supervised
             && job.is_lockstep()
             && job.failure().is_none()
-            && !(job.has_succeeded() && self.is_recorded(place))
+            && !(job.has_succeeded() && self.is_recorded(id))
     }
 
     /// Whether a success shows only after the JobSet's end, and may be the answer to a suspension.
-    pub(super) fn is_late_and_doubtful(&self, job: &ObservedJob, place: Place) -> bool {
+    pub(super) fn is_late_and_doubtful(&self, job: &ObservedJob, id: JobId) -> bool {
         let was_stopped = self.ended_while_suspended || (job.suspended && !job.ended_by_itself);
-        self.has_ended && job.state == JobState::Succeeded && was_stopped && !self.is_recorded(place)
+        self.has_ended && job.state == JobState::Succeeded && was_stopped && !self.is_recorded(id)
     }
 
     /// Whether a suspension has ended the Job, or a part of it that a resume would not bring back.

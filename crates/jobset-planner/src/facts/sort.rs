@@ -8,15 +8,16 @@ use crate::facts::fit::{self, Fit, FitOf};
 use crate::facts::results::{self, Results};
 use crate::facts::stage::{CurrentJob, Slot, Stage};
 use crate::facts::successes;
-use crate::model::incident::Place;
-use crate::model::job::{Attempt, JobFailure, JobState, ObservedJob};
+use crate::model::counts::Generation;
+use crate::model::incident::JobId;
+use crate::model::job::{JobFailure, JobState, ObservedJob};
 use crate::model::observed::Observed;
 use crate::model::resolved::ResolvedSpec;
 
 pub(crate) struct FailedJob<'a> {
     pub(crate) job: &'a ObservedJob,
     pub(crate) failure: &'a JobFailure,
-    pub(crate) place: Place,
+    pub(crate) id: JobId,
 }
 
 /// The JobSet's own Jobs, by what has become of them.
@@ -26,12 +27,12 @@ pub(crate) struct Sorted<'a> {
     pub(crate) unfinished: Vec<&'a ObservedJob>,
     pub(crate) failed: Vec<FailedJob<'a>>,
     /// Lockstep Jobs with a pod that exited with 0 only because the cluster took it away.
-    pub(crate) cut_short: Vec<(Place, &'a ObservedJob)>,
-    pub(crate) succeeded: Vec<(Place, &'a ObservedJob)>,
+    pub(crate) cut_short: Vec<(JobId, &'a ObservedJob)>,
+    pub(crate) succeeded: Vec<(JobId, &'a ObservedJob)>,
     /// Those that must go: of an earlier attempt, removed, replaced, or ended by a suspension.
     pub(crate) outdated: Vec<&'a ObservedJob>,
     /// Of a later attempt than the status knows, which must then have been lost.
-    pub(crate) ahead: Vec<(&'a ObservedJob, Place)>,
+    pub(crate) ahead: Vec<(&'a ObservedJob, JobId)>,
     /// A Job of an earlier attempt may exist that the cache has yet to show.
     pub(crate) outdated_coming: bool,
     /// That Job is from before a restart of the whole JobSet.
@@ -50,7 +51,7 @@ struct Sorter<'a, 'f> {
     jobset: &'a JobSet,
     resolved: &'a ResolvedSpec,
     fit_of: &'f FitOf<'f>,
-    restarts: i32,
+    status: &'f JobSetStatus,
     total_jobs: i64,
     is_deleting_all: bool,
     results: Results<'a>,
@@ -73,7 +74,7 @@ pub(super) fn sort<'a>(
         jobset,
         resolved,
         fit_of,
-        restarts: status.attempt_of_jobs(),
+        status,
         total_jobs: jobset.spec.total_jobs(),
         has_ended: status.end().is_some(),
         resizes_jobs: observed.settings.config.gates.enabled(Feature::ElasticJobSet),
@@ -93,7 +94,7 @@ pub(super) fn sort<'a>(
     // Upstream stores a restart beside the old attempt's counts, which then show the failure.
     let shows_an_old_failure = status.restarts > 0
         && stages.iter().any(|stage| stage.counts.failed > 0)
-        && !sorted.failed.iter().any(|failed| failed.job.attempt.of_jobset == status.attempt_of_jobs());
+        && !sorted.failed.iter().any(|failed| failed.job.generation.of_jobset >= status.attempt_of_jobs());
     let counts_are_current = has_ended || !shows_an_old_failure;
     for stage in &mut stages {
         successes::recall(stage, counts_are_current);
@@ -140,50 +141,48 @@ fn empty_stages<'a>(jobset: &'a JobSet, status: &JobSetStatus, resolved: &'a Res
 
 impl<'a> Sorter<'a, '_> {
     /// Where a name belongs, even beyond the stage's replicas.
-    fn place_of(&self, name: &str) -> Option<Place> {
+    fn id_of(&self, name: &str) -> Option<JobId> {
         let (stage, index) = name.strip_prefix(self.jobset.name())?.strip_prefix('-')?.rsplit_once('-')?;
         Some((*self.positions.get(stage)?, index.parse().ok()?))
     }
 
-    /// What a Job made now at this place would carry.
-    fn current_attempt(&self, (stage, index): Place) -> Attempt {
-        let of_job = self.stages[stage].counts.attempt_of_job(index);
-        Attempt { of_jobset: self.restarts, of_job }
+    fn oldest_current(&self, (stage, index): JobId) -> Generation {
+        Generation::oldest_current(self.status, &self.stages[stage].counts, index)
     }
 
-    fn is_surplus(&self, (stage, index): Place) -> bool {
+    fn is_surplus(&self, (stage, index): JobId) -> bool {
         let Stage { spec, counts, .. } = &self.stages[stage];
         i32::try_from(index).is_ok_and(|index| index >= spec.replicas.min(counts.replicas.unwrap_or(i32::MAX)))
     }
 
     /// Whether it must make way for a new Job of the same attempt. One that has succeeded stays.
-    fn must_be_replaced(&self, job: &ObservedJob, place: Place, fit: Fit) -> bool {
+    fn must_be_replaced(&self, job: &ObservedJob, id: JobId, fit: Fit) -> bool {
         let is_edited = self.resolved.deletes_jobs_on_suspend
             && !self.has_ended
-            && fit::is_of_another_template(job, self.stages[place.0].resolved, self.resizes_jobs);
+            && fit::is_of_another_template(job, self.stages[id.0].resolved, self.resizes_jobs);
         // A resume cannot add the agent to a Job's pods, nor take it out.
         let has_wrong_pods = !self.has_ended
             && self.resolved.cannot_supervise.is_none()
             && job.state == JobState::Unfinished
-            && job.is_supervised != self.stages[place.0].resolved.supervised.is_some();
+            && job.is_supervised != self.stages[id.0].resolved.supervised.is_some();
         !job.has_succeeded()
             && !self.jobset.spec.is_suspended()
             && (is_edited || has_wrong_pods || fit == Fit::NeedsNewJob)
     }
 
-    fn add_outdated(&mut self, job: &'a ObservedJob, place: Place) {
+    fn add_outdated(&mut self, job: &'a ObservedJob, id: JobId) {
         if job.gone {
             return self.sorted.void_tombstones.push(job);
         }
-        let stage = &self.stages[place.0];
-        let own_index = if place.1 < stage.slots.len() { global_index(stage, place.1) } else { -1 };
+        let stage = &self.stages[id.0];
+        let own_index = if id.1 < stage.slots.len() { global_index(stage, id.1) } else { -1 };
         let held = job.numbering.map(|numbering| i64::from(numbering.global_index));
         self.sorted.holds_an_index |= held.is_some_and(|held| held != own_index && held < self.total_jobs);
         self.sorted.outdated.push(job);
-        self.put(place, Slot::Outdated);
+        self.put(id, Slot::Outdated);
     }
 
-    fn is_misnumbered(&self, job: &ObservedJob, (stage, index): Place) -> bool {
+    fn is_misnumbered(&self, job: &ObservedJob, (stage, index): JobId) -> bool {
         let stage = &self.stages[stage];
         job.numbering.is_some_and(|numbering| {
             numbering.replicas != stage.spec.replicas
@@ -192,94 +191,94 @@ impl<'a> Sorter<'a, '_> {
         })
     }
 
-    fn is_outdated(&self, place: Place, attempt: Attempt) -> bool {
-        let current = self.current_attempt(place);
-        self.is_surplus(place) || attempt.of_jobset < current.of_jobset || attempt.of_job < current.of_job
+    fn is_outdated(&self, id: JobId, attempt: Generation) -> bool {
+        self.is_surplus(id) || attempt.is_behind(self.oldest_current(id))
     }
 
-    fn put(&mut self, (stage, index): Place, slot: Slot<'a>) {
+    fn put(&mut self, (stage, index): JobId, slot: Slot<'a>) {
         if let Some(target) = self.stages[stage].slots.get_mut(index) {
             *target = slot;
         }
     }
 
-    fn add_creation(&mut self, name: &str, attempt: Attempt) {
-        let Some(place) = self.place_of(name) else { return };
-        self.sorted.outdated_coming |= self.is_outdated(place, attempt);
-        self.sorted.earlier_run_coming |= attempt.of_jobset < self.restarts;
-        self.put(place, Slot::Coming);
+    fn add_creation(&mut self, name: &str, attempt: Generation) {
+        let Some(id) = self.id_of(name) else { return };
+        self.sorted.outdated_coming |= self.is_outdated(id, attempt);
+        self.sorted.earlier_run_coming |= attempt.of_jobset < self.status.attempt_of_jobs();
+        self.put(id, Slot::Coming);
     }
 
     fn add_job(&mut self, job: &'a ObservedJob) {
         let is_own = self.jobset.metadata.uid.as_deref().unwrap_or_default() == &*job.owner_uid;
-        match self.place_of(&job.name) {
-            Some(place) if is_own => self.add_own_job(job, place),
-            Some(place) if !job.gone => self.put(place, Slot::Taken),
+        match self.id_of(&job.name) {
+            Some(id) if is_own => self.add_own_job(job, id),
+            Some(id) if !job.gone => self.put(id, Slot::Taken),
             // It has no slot, but is stopped and removed with the rest.
-            None if is_own && !job.gone && job.attempt.of_jobset < self.restarts => self.sorted.outdated.push(job),
+            None if is_own && !job.gone && job.generation.of_jobset < self.status.attempt_of_jobs() => {
+                self.sorted.outdated.push(job)
+            }
             None if is_own && job.state == JobState::Unfinished => self.sorted.unfinished.push(job),
             _ => {}
         }
     }
 
     /// Whether it succeeded in an earlier attempt, in a stage that does not run such Jobs again.
-    fn is_kept_success(&self, job: &ObservedJob, place: Place) -> bool {
-        let stage = &self.stages[place.0];
+    fn is_kept_success(&self, job: &ObservedJob, id: JobId) -> bool {
+        let stage = &self.stages[id.0];
         // A Job that succeeds as the others are stopped was only stopped too, so it is kept only if the status says so.
         let is_being_deleted = job.deleting || job.deleted_here;
-        let was_restarted_alone = job.attempt.of_job < self.current_attempt(place).of_job;
-        let was_removed = place.1 >= stage.size;
+        let was_restarted_alone = job.generation.of_job < self.oldest_current(id).of_job;
+        let was_removed = id.1 >= stage.size;
         stage.may_keep_successes()
             && job.state == JobState::Succeeded
-            && self.results.may_be_recorded(stage, place.1)
+            && self.results.may_be_recorded(stage, id.1)
             && !is_being_deleted
             && !was_restarted_alone
             && !was_removed
     }
 
-    fn add_own_job(&mut self, job: &'a ObservedJob, place: Place) {
-        let fit = if job.state == JobState::Unfinished { (self.fit_of)(job, place) } else { Fit::Fits };
-        let is_outdated = self.is_outdated(place, job.attempt) && !self.is_kept_success(job, place);
-        let is_void = self.results.was_ended_by_suspension(job, &self.stages[place.0], place.1);
-        if is_outdated || is_void || self.must_be_replaced(job, place, fit) {
-            return self.add_outdated(job, place);
+    fn add_own_job(&mut self, job: &'a ObservedJob, id: JobId) {
+        let fit = if job.state == JobState::Unfinished { (self.fit_of)(job, id) } else { Fit::Fits };
+        let is_outdated = self.is_outdated(id, job.generation) && !self.is_kept_success(job, id);
+        let is_void = self.results.was_ended_by_suspension(job, &self.stages[id.0], id.1);
+        if is_outdated || is_void || self.must_be_replaced(job, id, fit) {
+            return self.add_outdated(job, id);
         }
-        if self.results.is_late_and_doubtful(job, place) {
+        if self.results.is_late_and_doubtful(job, id) {
             return;
         }
         if !job.gone {
-            self.compare_with_status(job, place);
+            self.compare_with_status(job, id);
         }
-        if self.results.was_cut_short(job, place) {
-            self.sorted.cut_short.push((place, job));
+        if self.results.was_cut_short(job, id) {
+            self.sorted.cut_short.push((id, job));
             if job.state == JobState::Succeeded {
-                return self.put(place, Slot::Failed);
+                return self.put(id, Slot::Failed);
             }
         }
         if job.state == JobState::Succeeded {
-            self.sorted.succeeded.push((place, job));
-            return self.put(place, Slot::Succeeded);
+            self.sorted.succeeded.push((id, job));
+            return self.put(id, Slot::Succeeded);
         }
         // A Job that fails because we stop it has not failed.
         if let Some(failure) = job.failure().filter(|failure| !failure.after_deletion && !self.is_deleting_all) {
-            self.sorted.failed.push(FailedJob { job, failure, place });
+            self.sorted.failed.push(FailedJob { job, failure, id });
             if failure.is_final || job.gone {
-                return self.put(place, Slot::Failed);
+                return self.put(id, Slot::Failed);
             }
         }
         if !job.gone {
             self.sorted.unfinished.push(job);
-            self.put(place, Slot::Unfinished(CurrentJob::new(job, self.stages[place.0].resolved, fit)));
+            self.put(id, Slot::Unfinished(CurrentJob::new(job, self.stages[id.0].resolved, fit)));
         }
     }
 
     /// Notes what a Job knows that the status has lost.
-    fn compare_with_status(&mut self, job: &'a ObservedJob, place: Place) {
-        let current = self.current_attempt(place);
-        if job.attempt.of_jobset > current.of_jobset || job.attempt.of_job > current.of_job {
-            self.sorted.ahead.push((job, place));
+    fn compare_with_status(&mut self, job: &'a ObservedJob, id: JobId) {
+        if Generation::latest(self.status, &self.stages[id.0].counts, id.1).is_behind(job.generation) {
+            self.sorted.ahead.push((job, id));
         }
-        if job.attempt.of_jobset == current.of_jobset && self.is_misnumbered(job, place) {
+        if job.generation.of_jobset >= self.status.attempt_of_jobs() && self.is_misnumbered(job, id) {
             self.sorted.misnumbered = true;
         }
     }

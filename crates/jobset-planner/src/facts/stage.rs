@@ -1,7 +1,8 @@
 //! One ReplicatedJob, and what stands at each of its Jobs' names.
 
 use jobset_api::{
-    DependsOn, DependsOnStatus, JobSetSpec, JobSetStatus, ReplicatedJob, ReplicatedJobPhase, ReplicatedJobStatus,
+    DependsOn, DependsOnStatus, JobSetSpec, JobSetStatus, Replacement, ReplicatedJob, ReplicatedJobPhase,
+    ReplicatedJobStatus,
 };
 
 use crate::facts::fit::Fit;
@@ -108,6 +109,12 @@ impl<'a> Stage<'a> {
         (0..).zip(self.slots.iter().copied())
     }
 
+    /// The record of a Job that has restarted on its own in this attempt.
+    pub(crate) fn replacement_of(&self, index: usize) -> Option<&Replacement> {
+        let (all, index) = (&self.counts.replacements, i32::try_from(index).ok()?);
+        all.get(all.binary_search_by_key(&index, |each| each.index).ok()?)
+    }
+
     /// Whether the successes in its status may be from before the last restart. A restart erases the indexes
     /// of those that it does not keep, but upstream leaves the bare count in place for a while.
     pub(super) fn may_keep_successes(&self) -> bool {
@@ -120,13 +127,13 @@ impl<'a> Stage<'a> {
     }
 
     /// The Jobs that are up or have succeeded.
-    pub(crate) fn standing(&self) -> i32 {
+    pub(crate) fn ready_jobs(&self) -> i32 {
         self.up + self.counts.succeeded
     }
 
     /// Whether it can do without some of its Jobs, and has enough.
     pub(crate) fn has_enough_jobs(&self) -> bool {
-        self.resolved.jobs_needed.is_some_and(|needed| self.standing() >= needed)
+        self.resolved.jobs_needed.is_some_and(|needed| self.ready_jobs() >= needed)
     }
 
     /// Whether it is released, and fewer of its unfinished Jobs are up than the run needs.
@@ -191,7 +198,7 @@ impl<'a> Stage<'a> {
                 && self.slots.iter().all(|slot| is_made(slot) || *slot == Slot::Succeeded)
         };
         let was_running = counts.phase == Some(ReplicatedJobPhase::Running);
-        let is_up = self.has_enough_jobs() || (replicas > 0 && self.standing() >= replicas);
+        let is_up = self.has_enough_jobs() || (replicas > 0 && self.ready_jobs() >= replicas);
         if counts.failed > 0 {
             ReplicatedJobPhase::Failed
         } else if counts.succeeded >= replicas && (replicas > 0 || !is_held) {

@@ -3,7 +3,7 @@
 
 use std::collections::BTreeSet;
 
-use jobset_api::{FailedNode, gangs};
+use jobset_api::{Cause, FailedNode, gangs};
 use jobset_syntax::json::{append, object_at};
 use serde_json::{Value, json};
 
@@ -11,8 +11,7 @@ use crate::child::job::JobRenderer;
 use crate::child::object::not_on_node;
 use crate::facts::all::Facts;
 use crate::facts::stage::Slot;
-use crate::feature::{Feature, Source};
-use crate::model::incident::Remedy;
+use crate::feature::{PlannerFeature, Source};
 use crate::model::resolved::ResolvedSpec;
 use crate::recovery::history;
 use crate::status::draft::Draft;
@@ -24,22 +23,11 @@ const MAX_SUSPECTS: usize = 48;
 
 pub(crate) struct AvoidNodes;
 
-impl Feature for AvoidNodes {
+impl PlannerFeature for AvoidNodes {
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
         let options = &resolved.options;
         resolved.ignores_preferences = options.avoid_failed_nodes.is_some()
             && gangs::why_preferences_are_ignored(source.jobset, options.gang_scheduler).is_some();
-    }
-
-    fn note_restart(&self, _: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
-        let failed_nodes = &mut draft.recovery().failed_nodes;
-        for name in remedy.decisions().iter().filter_map(|decision| decision.cause.blamed_node()) {
-            let known = failed_nodes.iter().position(|node| node.name == name);
-            let mut node = known.map_or_else(FailedNode::default, |position| failed_nodes.remove(position));
-            name.clone_into(&mut node.name);
-            node.failures = node.failures.saturating_add(1);
-            history::push_within(failed_nodes, node, MAX_FAILED_NODES);
-        }
     }
 
     /// Jobs are made from the status, so the suspects are stored first.
@@ -52,6 +40,7 @@ impl Feature for AvoidNodes {
     }
 
     fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
+        count_failures(draft);
         let threshold = facts.resolved.options.avoid_failed_nodes.filter(|_| !facts.resolved.ignores_preferences);
         if let Some(suspects) = suspects(facts) {
             draft.recovery().suspect_nodes = suspects.to_vec();
@@ -64,7 +53,7 @@ impl Feature for AvoidNodes {
     }
 
     /// It is only a preference, so that it can never strand a run.
-    fn add_to_job(&self, renderer: &JobRenderer<'_>, job: &mut Value) {
+    fn add_to_job(&self, renderer: &JobRenderer<'_>, _: i32, job: &mut Value) {
         let Some(recovery) = renderer.jobset.status.as_ref().and_then(|status| status.recovery.as_ref()) else {
             return;
         };
@@ -76,6 +65,18 @@ impl Feature for AvoidNodes {
             let affinity = object_at(job, &["spec", "template", "spec", "affinity", "nodeAffinity"]);
             append(affinity, "preferredDuringSchedulingIgnoredDuringExecution", term);
         }
+    }
+}
+
+fn count_failures(draft: &mut Draft) {
+    let causes = draft.causes_of_restarts();
+    let failed_nodes = &mut draft.recovery().failed_nodes;
+    for name in causes.iter().filter_map(Cause::blamed_node) {
+        let known = failed_nodes.iter().position(|node| node.name == name);
+        let mut node = known.map_or_else(FailedNode::default, |position| failed_nodes.remove(position));
+        name.clone_into(&mut node.name);
+        node.failures = node.failures.saturating_add(1);
+        history::push_within(failed_nodes, node, MAX_FAILED_NODES);
     }
 }
 

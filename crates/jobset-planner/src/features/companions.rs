@@ -4,13 +4,13 @@ use jobset_api::{Reason, keys};
 
 use crate::child::job::JobRenderer;
 use crate::facts::all::Facts;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::model::companion::{Companion, Detail, Kind, ObservedCompanion};
 use crate::steps::{Blocks, Prominence, Steps, Wait};
 
 pub(crate) struct Companions;
 
-impl Feature for Companions {
+impl PlannerFeature for Companions {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         for wanted in &facts.resolved.companions {
             if !steps.block_everything() {

@@ -4,19 +4,19 @@ use jobset_syntax::one_line;
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::feature::Feature;
-use crate::recovery::remedy;
+use crate::feature::PlannerFeature;
+use crate::recovery::end;
 use crate::status::draft::Draft;
 use crate::steps::Steps;
 
 pub(crate) struct Deadline;
 
-impl Feature for Deadline {
+impl PlannerFeature for Deadline {
     /// A JobSet that has met its success policy by then completes.
     fn decide(&self, facts: &Facts<'_>, steps: &mut Steps) -> Option<Draft> {
         let terminated = facts.resolved.options.terminate.as_ref().map(|reason| ("Terminated", one_line(reason, 1000)));
         let (reason, message) = terminated.or_else(|| overdue(facts, steps))?;
-        Some(if facts.meets_success_policy() { remedy::complete(facts) } else { remedy::fail(facts, reason, &message) })
+        Some(if facts.meets_success_policy() { end::complete(facts) } else { end::fail(facts, reason, &message) })
     }
 }
 

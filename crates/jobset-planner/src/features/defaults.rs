@@ -3,14 +3,14 @@
 use jobset_api::options::Origin;
 
 use crate::facts::all::Facts;
-use crate::feature::{Feature, Source};
+use crate::feature::{PlannerFeature, Source};
 use crate::model::resolved::ResolvedSpec;
 use crate::status::draft::Draft;
 use crate::steps::Steps;
 
 pub(crate) struct Defaults;
 
-impl Feature for Defaults {
+impl PlannerFeature for Defaults {
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
         let in_force = source.settings.config.defaults.in_force(source.jobset);
         let of_controller = in_force.filter(|(.., origin)| *origin == Origin::Controller);

@@ -3,12 +3,12 @@
 use jobset_api::{Reason, ReplicatedJobPhase};
 
 use crate::facts::all::Facts;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::steps::{Blocks, Prominence, Steps, Wait};
 
 pub(crate) struct Dependencies;
 
-impl Feature for Dependencies {
+impl PlannerFeature for Dependencies {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         let behind = facts.stages.iter().filter(|stage| !stage.awaited.is_empty());
         let mut wait = Wait::silent(Blocks::Stages(behind.clone().map(|stage| stage.position).collect()));

@@ -2,13 +2,13 @@
 
 use crate::facts::all::Facts;
 use crate::facts::stage::Slot;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::model::plan::Action;
 use crate::steps::Steps;
 
 pub(crate) struct Elastic;
 
-impl Feature for Elastic {
+impl PlannerFeature for Elastic {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         if !facts.has_gate(jobset_api::Feature::ElasticJobSet) || steps.block_everything() {
             return;

@@ -5,10 +5,10 @@ use std::sync::Arc;
 use jobset_api::KeptPod;
 
 use crate::facts::all::Facts;
-use crate::feature::Feature;
-use crate::model::incident::Remedy;
+use crate::feature::PlannerFeature;
 use crate::model::plan::{Action, Child};
 use crate::model::pod::ObservedPod;
+use crate::model::restart::{Depth, Jobs};
 use crate::recovery::history;
 use crate::status::draft::Draft;
 use crate::steps::Steps;
@@ -18,20 +18,7 @@ const MAX_LISTED: usize = 20;
 
 pub(crate) struct FailedPods;
 
-impl Feature for FailedPods {
-    fn note_restart(&self, facts: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
-        let names = remedy.decisions().iter().filter_map(|decision| decision.cause.pod.as_deref());
-        for pod in
-            names.filter_map(|name| facts.observed.pods.get(name)).filter(|pod| can_be_kept(pod)).take(limit(facts))
-        {
-            let mut kept = KeptPod::default();
-            kept.name = pod.name.to_string();
-            kept.uid = pod.uid.to_string();
-            kept.attempt = facts.status.restarts;
-            history::push_within(&mut draft.recovery().kept_pods, kept, MAX_LISTED);
-        }
-    }
-
+impl PlannerFeature for FailedPods {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         let (surplus, wanted) = surplus_and_wanted(facts);
         let is_due = |action: &Action| !facts.observed.settled_pods.contains(action);
@@ -53,6 +40,19 @@ impl Feature for FailedPods {
 
     fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
         draft.recovery().kept_pods.retain(|kept| !facts.observed.settled_pods.contains(&discard(kept)));
+        let Some(restart) = &draft.restart else { return };
+        // The facts already have the restart.
+        let attempt =
+            facts.status.restarts - i32::from(restart.jobs == Jobs::All && restart.depth != Depth::AlreadyDone);
+        let causes = draft.causes_of_restarts();
+        let pods = causes.iter().filter_map(|cause| facts.observed.pods.get(cause.pod.as_deref()?));
+        for pod in pods.filter(|pod| can_be_kept(pod)).take(limit(facts)) {
+            let mut kept = KeptPod::default();
+            kept.name = pod.name.to_string();
+            kept.uid = pod.uid.to_string();
+            kept.attempt = attempt;
+            history::push_within(&mut draft.recovery().kept_pods, kept, MAX_LISTED);
+        }
     }
 }
 

@@ -8,20 +8,21 @@ use jobset_syntax::pod;
 use serde_json::Value;
 
 use crate::facts::all::Facts;
-use crate::feature::{Feature, Source};
+use crate::feature::{PlannerFeature, Source};
 use crate::features::barrier;
 use crate::features::barrier::Barrier;
-use crate::model::incident::{Incident, IncidentKind, Remedy};
+use crate::model::incident::{Cure, Incident, IncidentKind};
 use crate::model::key::fingerprint;
 use crate::model::pod::ObservedPod;
 use crate::model::resolved::ResolvedSpec;
+use crate::model::restart::Depth;
 use crate::recovery::budget;
 use crate::status::draft::Draft;
 use crate::steps::{Prominence, Steps, Wait};
 
 pub(crate) struct InPlace;
 
-impl Feature for InPlace {
+impl PlannerFeature for InPlace {
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
         if source.jobset.spec.restart_strategy() == RestartStrategy::InPlaceRestart {
             for (stage, template) in resolved.stages.iter_mut().zip(source.templates) {
@@ -37,20 +38,13 @@ impl Feature for InPlace {
         let Some((times, message)) = crash_loop(facts).or_else(|| new_attempt(facts)) else { return Vec::new() };
         let kind = IncidentKind::WorkersRestarted { times };
         vec![Incident {
-            at: None,
             kind,
-            place: None,
+            cure: Cure::None,
             reason: "InPlaceRestart".to_owned(),
             message,
             cause: CauseKind::Error,
             ..Incident::default()
         }]
-    }
-
-    fn note_restart(&self, facts: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
-        if is_on(facts) && !matches!(remedy, Remedy::Processes(_)) {
-            draft.recovery().expects_new_pods = true;
-        }
     }
 
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
@@ -88,6 +82,8 @@ impl Feature for InPlace {
         if !is_on(facts) {
             return;
         }
+        let has_restarted_in_place = draft.restart.as_ref().map(|restart| restart.depth == Depth::AlreadyDone);
+        draft.recovery().expects_new_pods |= has_restarted_in_place == Some(false);
         if facts.recovery().is_none() {
             draft.recovery().in_place_restarts = unrecorded_restarts(facts);
         }
@@ -95,7 +91,7 @@ impl Feature for InPlace {
             draft.recovery().expects_new_pods = true;
         }
         // An attempt is charged before the barrier moves to it.
-        if draft.has_decision && !draft.has_restarted_in_place {
+        if draft.has_decision && has_restarted_in_place != Some(true) {
             return;
         }
         let status = &mut draft.status;

@@ -2,12 +2,12 @@
 
 use jobset_api::options::OnRestart;
 
-use crate::feature::{Feature, Source};
+use crate::feature::{PlannerFeature, Source};
 use crate::model::resolved::ResolvedSpec;
 
 pub(crate) struct KeepSucceeded;
 
-impl Feature for KeepSucceeded {
+impl PlannerFeature for KeepSucceeded {
     fn resolve(&self, _: &Source<'_>, resolved: &mut ResolvedSpec) {
         for stage in &mut resolved.stages {
             stage.keeps_successes = stage.options.on_restart == Some(OnRestart::KeepSucceeded);

@@ -7,8 +7,7 @@
 use jobset_api::{Reason, queue};
 
 use crate::facts::all::Facts;
-use crate::feature::{Feature, Source};
-use crate::model::incident::Remedy;
+use crate::feature::{PlannerFeature, Source};
 use crate::model::plan::Action;
 use crate::model::resolved::ResolvedSpec;
 use crate::status::draft::Draft;
@@ -16,19 +15,11 @@ use crate::steps::{Blocks, Steps, Wait};
 
 pub(crate) struct Kueue;
 
-impl Feature for Kueue {
+impl PlannerFeature for Kueue {
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
         let is_queued = queue::is_queued(source.jobset);
         for stage in &mut resolved.stages {
             stage.is_kept_once_complete = is_queued && stage.options.on_restart.is_none();
-        }
-    }
-
-    fn note_restart(&self, facts: &Facts<'_>, _: &Remedy, draft: &mut Draft) {
-        let mut counts = draft.status.replicated_jobs_status.iter().zip(&facts.stages);
-        let reruns_a_success = counts.any(|(after, stage)| after.succeeded < stage.counts.succeeded);
-        if reruns_a_success && queue::is_queued(facts.jobset) && !queue::has_prebuilt_workload(facts.jobset) {
-            draft.recovery().returns_admission = true;
         }
     }
 

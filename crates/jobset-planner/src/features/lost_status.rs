@@ -3,14 +3,14 @@
 use jobset_api::FailurePolicyAction;
 
 use crate::facts::all::Facts;
-use crate::feature::Feature;
-use crate::recovery::{history, remedy};
+use crate::feature::PlannerFeature;
+use crate::recovery::{apply, history};
 use crate::status::draft::Draft;
 use crate::steps::{Blocks, Steps, Wait};
 
 pub(crate) struct LostStatus;
 
-impl Feature for LostStatus {
+impl PlannerFeature for LostStatus {
     /// Otherwise a failed Job would never become outdated, and its one failure would be charged again and again.
     fn decide(&self, facts: &Facts<'_>, _: &mut Steps) -> Option<Draft> {
         if facts.jobs.ahead.is_empty() {
@@ -36,20 +36,20 @@ fn recount(draft: &mut Draft, facts: &Facts<'_>) {
     let charges_single_jobs = alone.all(FailurePolicyAction::is_charged);
     let status = &mut draft.status;
     for (job, (stage, index)) in &facts.jobs.ahead {
-        if job.attempt.of_jobset > status.attempt_of_jobs() {
+        if job.generation.of_jobset > status.restarts {
             if let Some(recovery) = &mut status.recovery {
                 recovery.attempt_of_jobs = None;
             }
-            status.restarts = job.attempt.of_jobset;
+            status.restarts = job.generation.of_jobset;
             status.restarts_count_towards_max = job.charged_restarts.max(status.restarts_count_towards_max);
         }
         let size = facts.stages[*stage].slots.len();
         let counts = &mut status.replicated_jobs_status[*stage];
-        if job.attempt.of_job > counts.attempt_of_job(*index) {
+        if Some(&job.generation.of_job) > counts.job_restarts.get(*index).or(Some(&0)) {
             counts.worker_restarts.get_mut(*index).into_iter().for_each(|count| *count = 0);
-            *remedy::counter(&mut counts.job_restarts, *index, size) = job.attempt.of_job;
+            *apply::counter(&mut counts.job_restarts, *index, size) = job.generation.of_job;
             if charges_single_jobs {
-                *remedy::counter(&mut counts.job_restarts_count_towards_max, *index, size) = job.attempt.of_job;
+                *apply::counter(&mut counts.job_restarts_count_towards_max, *index, size) = job.generation.of_job;
             }
         }
     }

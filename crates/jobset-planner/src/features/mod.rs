@@ -1,14 +1,12 @@
 //! One file for each feature, and the one list that gives their order.
 
 mod avoid_nodes;
-mod backoff;
 mod barrier;
 mod companions;
 mod deadline;
 mod defaults;
 mod dependencies;
 mod elastic;
-mod executions;
 mod failed_pods;
 pub(crate) mod gangs;
 mod in_place;
@@ -31,12 +29,12 @@ pub(crate) mod ttl;
 mod unready;
 mod unusable;
 
-use crate::feature::Feature;
-use crate::recovery::{detect, goodput, history};
+use crate::feature::PlannerFeature;
+use crate::recovery::{backoff, detect, executions, goodput, history};
 
 /// An earlier feature's decision, incident and message outrank a later one's. A feature sees the waits
 /// of those before it, so whatever sends a request comes after whatever may block it.
-pub(crate) const FEATURES: &[&dyn Feature] = &[
+pub(crate) const FEATURES: &[&dyn PlannerFeature] = &[
     &quorum::Quorum,
     &keep_succeeded::KeepSucceeded,
     &obstacles::Obstacles,
@@ -44,13 +42,18 @@ pub(crate) const FEATURES: &[&dyn Feature] = &[
     &deadline::Deadline,
     &refund::Refund,
     &success::Success,
-    &supervision::Failures,
+    &supervision::KeepTheCause,
     &detect::disruption::Disruption,
     &detect::unhealthy_node::UnhealthyNode,
     &detect::job_failed::JobFailed,
+    &detect::worker_failed::WorkerFailed,
+    &detect::init_failed::InitFailed,
+    &detect::stalled::Stalled,
     &detect::scaled::Scaled,
     &detect::edited::Edited,
     &detect::request::Request,
+    &detect::resized::Resized,
+    &detect::cannot_start::CannotStart,
     &backoff::Backoff,
     &in_place::InPlace,
     &detect::ready_timeout::ReadyTimeout,

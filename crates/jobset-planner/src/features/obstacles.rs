@@ -4,12 +4,12 @@ use jobset_api::{MAX_JOBS, Reason};
 
 use crate::facts::all::Facts;
 use crate::facts::stage::Slot;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::steps::{Blocks, Prominence, Steps, Wait};
 
 pub(crate) struct Obstacles;
 
-impl Feature for Obstacles {
+impl PlannerFeature for Obstacles {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         if facts.has_ended {
             return steps.wait(Wait::silent(Blocks::Everything));

@@ -4,7 +4,7 @@ use jobset_api::{Reason, RestartStrategy};
 
 use crate::facts::all::Facts;
 use crate::facts::stage::Slot;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::model::job::{JobState, ObservedJob};
 use crate::model::plan::{Action, Child};
 use crate::model::pod::ObservedPod;
@@ -15,7 +15,7 @@ const JOBS_PER_SWEEP: usize = 16;
 
 pub(crate) struct OldJobs;
 
-impl Feature for OldJobs {
+impl PlannerFeature for OldJobs {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         delete(facts, steps);
         wait_for_them(facts, steps);
@@ -74,7 +74,8 @@ fn wait_for_them(facts: &Facts<'_>, steps: &mut Steps) {
         _ => false,
     };
     // A Job that is replaced on its own holds up only its successor, which needs its name.
-    let of_earlier_run = facts.jobs.outdated.iter().any(|job| job.attempt.of_jobset < facts.status.attempt_of_jobs());
+    let of_earlier_run =
+        facts.jobs.outdated.iter().any(|job| job.generation.of_jobset < facts.status.attempt_of_jobs());
     let lingers = of_earlier_run || facts.jobs.earlier_run_coming;
     // No two live Jobs may have the same global index.
     let is_blocking =

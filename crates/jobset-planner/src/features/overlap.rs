@@ -12,8 +12,8 @@ use k8s_openapi::jiff::Timestamp;
 use crate::facts::all::Facts;
 use crate::facts::clocks;
 use crate::facts::stage::Slot;
-use crate::feature::Feature;
-use crate::model::incident::Place;
+use crate::feature::PlannerFeature;
+use crate::model::incident::JobId;
 use crate::model::job::{JobState, ObservedJob};
 use crate::model::key::fingerprint;
 use crate::model::pod::ObservedPod;
@@ -22,9 +22,11 @@ use crate::steps::{Blocks, Steps, Wait};
 /// A kubelet starts the grace period when it hears of the deletion, and its end is rounded down to the second.
 const KILLED_WITHIN: Duration = Duration::from_secs(2);
 
+const TIME_TO_COLLECT: Duration = Duration::from_secs(30);
+
 pub(crate) struct Overlap;
 
-impl Feature for Overlap {
+impl PlannerFeature for Overlap {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         if facts.has_ended || facts.spec.is_suspended() || !has_something_to_start(facts) {
             return;
@@ -42,6 +44,10 @@ impl Feature for Overlap {
                 Some(job) if is_of_an_earlier_run(facts, job, pod) => old.push(pod),
                 // Someone has deleted its Job and has not waited for it. Only that Job is replaced.
                 None if pod.jobset_uid == Some(fingerprint(facts.uid())) => drop(orphaned_jobs.insert(&*pod.job_name)),
+                _ if is_of_a_predecessor(facts, pod) => {
+                    steps.has_reached(end_of_collection(facts), facts.now);
+                    old.push(pod);
+                }
                 _ => continue,
             }
             if let Some(killed) = killed_by(pod) {
@@ -68,7 +74,7 @@ fn has_something_to_start(facts: &Facts<'_>) -> bool {
 
 /// Whether an old Job can still make pods, or has some that the pod watch has yet to list.
 fn may_have_unseen_pods(facts: &Facts<'_>) -> bool {
-    let is_earlier = |job: &ObservedJob| job.attempt.of_jobset < facts.status.attempt_of_jobs();
+    let is_earlier = |job: &ObservedJob| job.generation.of_jobset < facts.status.attempt_of_jobs();
     let makes_pods = facts.jobs.outdated.iter().any(|job| is_earlier(job) && job.may_make_pods());
     // A suspension clears a Job's start time, so only the history says that it has run.
     let has_been_ready = facts.status.attempts.last().is_some_and(|current| current.ready_time.is_some());
@@ -91,7 +97,22 @@ pub(super) fn can_be_running(pod: &ObservedPod, now: Timestamp) -> bool {
 
 fn is_of_an_earlier_run(facts: &Facts<'_>, job: &ObservedJob, pod: &ObservedPod) -> bool {
     let is_suspended = (job.suspended || facts.is_stopping) && pod.node.is_some() && !job.has_succeeded();
-    *job.owner_uid == *facts.uid() && (job.attempt.of_jobset < facts.status.attempt_of_jobs() || is_suspended)
+    *job.owner_uid == *facts.uid() && (job.generation.of_jobset < facts.status.attempt_of_jobs() || is_suspended)
+}
+
+/// Whether it is a stopping pod of a deleted JobSet of the same name. It has the same host name and the same volumes.
+fn is_of_a_predecessor(facts: &Facts<'_>, pod: &ObservedPod) -> bool {
+    let job = facts.observed.jobs.get(&pod.job_name).filter(|job| job.uid == pod.job_uid);
+    let is_of_another = pod.jobset_uid.is_some_and(|uid| uid != fingerprint(facts.uid()));
+    // The garbage collector deletes a Job's pods a moment after the Job. One that it has not deleted by then was orphaned.
+    let is_about_to_stop = job.is_none_or(|job| job.deleting) && facts.now < end_of_collection(facts);
+    is_of_another
+        && job.is_none_or(|job| *job.owner_uid != *facts.uid())
+        && (pod.deletion.is_some() || is_about_to_stop)
+}
+
+fn end_of_collection(facts: &Facts<'_>) -> Timestamp {
+    clocks::after(facts.observed.first_seen.unwrap_or(Timestamp::MIN), TIME_TO_COLLECT)
 }
 
 fn wait_for_orphans(facts: &Facts<'_>, jobs: &HashSet<&str>, steps: &mut Steps) {
@@ -102,8 +123,8 @@ fn wait_for_orphans(facts: &Facts<'_>, jobs: &HashSet<&str>, steps: &mut Steps) 
         .stages
         .iter()
         .flat_map(|stage| stage.slots.iter().enumerate().map(|(index, slot)| ((stage.position, index), slot)));
-    let missing = slots.filter(|(_, slot)| **slot == Slot::Missing).map(|(place, _)| place);
-    let places: BTreeSet<Place> = missing.filter(|place| jobs.contains(facts.job_name(*place).as_str())).collect();
+    let missing = slots.filter(|(_, slot)| **slot == Slot::Missing).map(|(id, _)| id);
+    let places: BTreeSet<JobId> = missing.filter(|id| jobs.contains(facts.job_name(*id).as_str())).collect();
     if let Some(first) = places.first() {
         let note = format!("waiting for the old pods of {} to stop", facts.job_name(*first));
         steps.wait(Wait::saying(Reason::OldJobsTerminating, note).blocking(Blocks::Jobs(places)));

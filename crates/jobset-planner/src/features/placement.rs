@@ -7,7 +7,7 @@ use jobset_api::keys;
 use serde_json::Value;
 
 use crate::facts::all::Facts;
-use crate::feature::{Feature, Source};
+use crate::feature::{PlannerFeature, Source};
 use crate::model::plan::{Action, Child};
 use crate::model::pod::Placement;
 use crate::model::resolved::ResolvedSpec;
@@ -15,7 +15,7 @@ use crate::steps::Steps;
 
 pub(crate) struct ExclusivePlacement;
 
-impl Feature for ExclusivePlacement {
+impl PlannerFeature for ExclusivePlacement {
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
         let names_a_topology =
             |template: &Value| !template["metadata"]["annotations"][keys::EXCLUSIVE_TOPOLOGY].is_null();

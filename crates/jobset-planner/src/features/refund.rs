@@ -1,7 +1,7 @@
 //! `jobset-rs/healthy-after`: giving back the charged restarts of a JobSet that has run for long enough.
 
 use crate::facts::all::Facts;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::model::plan::Event;
 use crate::recovery::history;
 use crate::status::draft::Draft;
@@ -9,7 +9,7 @@ use crate::steps::Steps;
 
 pub(crate) struct Refund;
 
-impl Feature for Refund {
+impl PlannerFeature for Refund {
     fn decide(&self, facts: &Facts<'_>, steps: &mut Steps) -> Option<Draft> {
         let charged = facts.status.charged_restarts();
         let span = facts.resolved.options.healthy_after.filter(|_| charged > 0)?;

@@ -2,14 +2,14 @@
 
 use crate::facts::all::Facts;
 use crate::facts::stage::Slot;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::model::job::JobState;
 use crate::model::plan::Action;
 use crate::steps::Steps;
 
 pub(crate) struct Start;
 
-impl Feature for Start {
+impl PlannerFeature for Start {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         for stage in &facts.stages {
             let may_create = steps.allow_creating(stage);

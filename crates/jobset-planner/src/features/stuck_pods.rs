@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::model::key::fingerprint;
 use crate::model::plan::{Action, Child};
 use crate::model::pod::Deletion;
@@ -12,7 +12,7 @@ use crate::steps::Steps;
 
 pub(crate) struct StuckPods;
 
-impl Feature for StuckPods {
+impl PlannerFeature for StuckPods {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         let Some(timeout) = facts.resolved.options.force_delete_after else { return };
         let jobs: HashSet<&str> = facts.own_jobs().map(|job| &*job.uid).collect();

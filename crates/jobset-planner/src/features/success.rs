@@ -8,9 +8,10 @@ use k8s_openapi::jiff::Timestamp;
 use crate::facts::all::Facts;
 use crate::facts::clocks;
 use crate::facts::sort::FailedJob;
-use crate::feature::Feature;
+use crate::facts::workers::JobWorkers;
+use crate::feature::PlannerFeature;
 use crate::model::job::ObservedJob;
-use crate::recovery::remedy;
+use crate::recovery::end;
 use crate::status::draft::Draft;
 use crate::steps::{Blocks, Steps, Wait};
 
@@ -22,11 +23,11 @@ const TIME_TO_SHOW: Duration = Duration::from_secs(2);
 
 pub(crate) struct Success;
 
-impl Feature for Success {
+impl PlannerFeature for Success {
     fn decide(&self, facts: &Facts<'_>, steps: &mut Steps) -> Option<Draft> {
         wait_for_the_pod_watch(facts, steps);
         if facts.jobs.failed.is_empty() {
-            return facts.meets_success_policy().then(|| remedy::complete(facts));
+            return facts.meets_success_policy().then(|| end::complete(facts));
         }
         let succeeded = succeeded_in_time(facts);
         if !facts.would_meet_success_policy(|stage| succeeded[stage.position]) {
@@ -37,7 +38,7 @@ impl Feature for Success {
         let is_settled =
             facts.meets_success_policy() || steps.has_reached(clocks::after(failed_at, TIME_TO_COMPLETE), facts.now);
         if is_settled {
-            return Some(remedy::complete(facts));
+            return Some(end::complete(facts));
         }
         let note = "the pods that the success policy needs have succeeded; waiting for their Jobs to complete";
         steps.wait(Wait::saying(Reason::JobsNotReady, note).blocking(Blocks::Everything));
@@ -90,8 +91,11 @@ fn came_first(facts: &Facts<'_>, job: &ObservedJob, failure: Option<&FailedJob<'
     job.has_succeeded() && (job.succeeded_at.map(Timestamp::as_second), job.version) < (failed_at, failed.job.version)
 }
 
-/// When the last of its pods exited with 0, if enough have done so by themselves.
+/// When the last of its pods, or of its supervised workers, exited with 0, if enough have done so by themselves.
 fn finished_by_its_pods(facts: &Facts<'_>, job: &ObservedJob) -> Option<i64> {
+    if let Some(done_at) = facts.workers_of(&job.name).and_then(JobWorkers::done_at) {
+        return Some(done_at.as_second());
+    }
     let finished = || facts.pods_of(job).iter().filter(|pod| pod.has_succeeded_by_itself());
     let needed = usize::try_from(job.completions.or(job.parallelism).unwrap_or(1)).ok()?;
     if finished().count() < needed {

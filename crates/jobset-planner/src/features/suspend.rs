@@ -7,7 +7,7 @@ use jobset_api::{DependsOnStatus, Reason, SuspendPolicy, condition};
 use crate::facts::all::Facts;
 use crate::facts::results::STARTUP_PAUSED;
 use crate::facts::stage::Slot;
-use crate::feature::{Feature, Source};
+use crate::feature::{PlannerFeature, Source};
 use crate::model::expectations::Target;
 use crate::model::job::ObservedJob;
 use crate::model::plan::{Action, Event};
@@ -17,7 +17,7 @@ use crate::steps::{Blocks, Steps, Wait};
 
 pub(crate) struct Suspend;
 
-impl Feature for Suspend {
+impl PlannerFeature for Suspend {
     fn resolve(&self, _: &Source<'_>, resolved: &mut ResolvedSpec) {
         resolved.deletes_jobs_on_suspend = resolved.options.suspend_policy == Some(SuspendPolicy::DeleteJobs);
     }
@@ -74,8 +74,9 @@ fn has_stopped(facts: &Facts<'_>, steps: &Steps) -> bool {
         let may_be_resumed = expectations.awaits(&Target::Job(Arc::clone(&job.name)));
         job.has_succeeded() || job.deleting || (job.suspended && !job.has_uncounted_pods && !may_be_resumed)
     };
-    let is_settled_or_old =
-        |job: &&ObservedJob| job.attempt.of_jobset < facts.status.attempt_of_jobs() || (job.deleting && job.suspended);
+    let is_settled_or_old = |job: &&ObservedJob| {
+        job.generation.of_jobset < facts.status.attempt_of_jobs() || (job.deleting && job.suspended)
+    };
     !steps.has_old_pods
         && expectations.creations().next().is_none()
         && facts.jobs.unfinished.iter().all(is_settled)

@@ -4,13 +4,13 @@ use jobset_api::keys;
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::model::plan::Action;
 use crate::steps::Steps;
 
 pub(crate) struct Ttl;
 
-impl Feature for Ttl {
+impl PlannerFeature for Ttl {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         let settings = &facts.observed.settings;
         // Managers such as MultiKueue leave the TTL to the cluster's own controller.

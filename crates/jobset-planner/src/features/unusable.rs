@@ -4,7 +4,7 @@ use jobset_api::Reason;
 use jobset_syntax::go_regex::MAX_PATTERNS;
 
 use crate::facts::all::Facts;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::model::patterns::patterns;
 use crate::steps::{Prominence, Steps, Wait};
 
@@ -13,7 +13,7 @@ const OPTIONS_SHOWN: usize = 3;
 
 pub(crate) struct Unusable;
 
-impl Feature for Unusable {
+impl PlannerFeature for Unusable {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         let mut notes: Vec<String> = facts.resolved.unusable.iter().take(OPTIONS_SHOWN).cloned().collect();
         if patterns(facts.spec).nth(MAX_PATTERNS).is_some() {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use crate::model::companion::Companion;
-use crate::model::job::Attempt;
+use crate::model::counts::Generation;
 
 /// A stalled watch is noticed within a minute, so this is for an event that will never come.
 const TIMEOUT: Duration = Duration::from_mins(5);
@@ -50,7 +50,7 @@ impl std::fmt::Display for Target {
 #[derive(Clone, Debug)]
 struct Expectation {
     /// Set when the write creates a Job.
-    creates: Option<Attempt>,
+    creates: Option<Generation>,
     /// The cache shows the write once it has this version. Unset until the reply, and for a pause.
     version: Option<u64>,
     /// Unset while the request is in flight.
@@ -72,14 +72,14 @@ impl Expectations {
     }
 
     /// The Jobs that may exist although the cache lacks them.
-    pub fn creations(&self) -> impl Iterator<Item = (&Arc<str>, Attempt)> {
+    pub fn creations(&self) -> impl Iterator<Item = (&Arc<str>, Generation)> {
         self.0.iter().filter_map(|(target, expectation)| match target {
             Target::Job(name) => Some((name, expectation.creates?)),
             _ => None,
         })
     }
 
-    pub fn sent(&mut self, target: Target, creates: Option<Attempt>) {
+    pub fn sent(&mut self, target: Target, creates: Option<Generation>) {
         self.0.insert(target, Expectation { creates, version: None, expires: None });
     }
 

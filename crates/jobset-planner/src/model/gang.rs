@@ -38,12 +38,12 @@ impl Scheduler {
 
 /// The group that a Job's pods name. Under a Workload, `group` is the name of its template.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Membership {
+pub struct GroupMembership {
     pub scheduler: Scheduler,
     pub group: String,
 }
 
-impl Membership {
+impl GroupMembership {
     pub fn parse(text: &str) -> Option<Self> {
         let (word, group) = text.split_once('/')?;
         let scheduler = word.parse().ok()?;
@@ -56,7 +56,7 @@ impl Membership {
     }
 }
 
-impl std::fmt::Display for Membership {
+impl std::fmt::Display for GroupMembership {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{}/{}", self.scheduler, self.group)
     }
@@ -69,12 +69,12 @@ pub struct Layout {
     /// The JobSet asks for it, rather than the controller's default.
     pub is_own_choice: bool,
     /// In the spec's order.
-    pub seats: Vec<Seat>,
+    pub stages: Vec<StageLayout>,
 }
 
 /// One stage's place among the gangs.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct Seat {
+pub struct StageLayout {
     /// The position of the first stage in its gang.
     pub leader: usize,
     /// Each of its Jobs is a gang.

@@ -5,19 +5,13 @@ use std::sync::Arc;
 
 use k8s_openapi::jiff::Timestamp;
 
-use crate::model::gang::Membership;
+use crate::model::counts::Generation;
+use crate::model::gang::GroupMembership;
 use crate::model::key::fingerprint;
 use crate::model::pod::ObservedPod;
 
 /// How many deleted pods one Job remembers.
 const MAX_GONE_PODS: usize = 1024;
-
-/// Which run a Job belongs to.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Attempt {
-    pub of_jobset: i32,
-    pub of_job: i32,
-}
 
 /// Where a Job stood among the others when it was made.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +44,7 @@ pub struct ObservedJob {
     pub version: u64,
     pub owner_uid: Box<str>,
     pub created: Option<Timestamp>,
-    pub attempt: Attempt,
+    pub generation: Generation,
     /// How many of the JobSet's restarts had been charged when it was made.
     pub charged_restarts: i32,
     pub execution: Option<i32>,
@@ -58,7 +52,7 @@ pub struct ObservedJob {
     pub scheduling_hash: Option<u64>,
     pub template_digest: Option<TemplateDigest>,
     pub numbering: Option<Numbering>,
-    pub membership: Option<Box<Membership>>,
+    pub membership: Option<Box<GroupMembership>>,
     pub parallelism: Option<i32>,
     pub completions: Option<i32>,
     pub succeeded_pods: i32,
@@ -157,7 +151,8 @@ impl ObservedJob {
             self.gone_pods.remove(&index);
         }
         let was_stopped_by_us = self.deleting || self.suspended;
-        let did_its_work = pod.succeeded && pod.troubles.is_empty();
+        // A supervised Job must know that such a pod is not missing, before its own count shows that.
+        let did_its_work = pod.succeeded && pod.troubles.is_empty() && !self.is_supervised;
         if is_gone && !was_stopped_by_us && !did_its_work && self.gone_pods.len() < MAX_GONE_PODS {
             self.gone_pods.entry(index).or_insert_with(|| Box::new(pod.clone()));
         }

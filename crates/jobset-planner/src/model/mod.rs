@@ -16,6 +16,7 @@
 
 pub mod agent;
 pub mod companion;
+pub mod counts;
 pub mod expectations;
 pub mod gang;
 pub(crate) mod incident;
@@ -27,3 +28,5 @@ pub mod patterns;
 pub mod plan;
 pub mod pod;
 pub mod resolved;
+pub(crate) mod restart;
+pub mod supervised;

@@ -7,6 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::model::agent::Orders;
 use crate::model::companion::{Companion, Kind, Wanted};
+use crate::model::counts::Generation;
 use crate::model::job::ObservedJob;
 use crate::model::pod::ObservedPod;
 
@@ -40,9 +41,6 @@ pub struct Plan {
     /// What the agents are to do.
     #[doc(hidden)]
     pub orders: Orders,
-    /// Its status has a decision that is not stored yet, so the agents keep the orders that they have.
-    #[doc(hidden)]
-    pub orders_stand: bool,
     /// The tombstones whose outcomes no longer count, and whose names must be free again.
     pub void_tombstones: Vec<Arc<str>>,
 }
@@ -62,6 +60,8 @@ pub enum Action {
     ScaleJob { job: Child, pods: i32 },
     /// Give a Job whose result is stored its template's `ttlSecondsAfterFinished`.
     SetJobTtl { job: Child, seconds: u64 },
+    /// Bring the restart counters in a Job's labels up to date, after a restart that has kept it.
+    RelabelJob { job: Child, generation: Generation, charged_restarts: i32 },
     /// Delete a Job and its pods.
     DeleteJob(Child),
     /// Find out the topology domain of a leader pod's node.

@@ -34,6 +34,8 @@ pub struct ObservedPod {
     pub troubles: Box<[Trouble]>,
     /// For each container that has restarted: a fingerprint of its name, and how often it has.
     pub restart_counts: Box<[(u64, i32)]>,
+    /// Fingerprints of the names of the main containers that have exited with 0, while others keep the pod running.
+    pub finished_containers: Box<[u64]>,
     /// The agent's annotation; -1 if it is not a count.
     pub in_place_attempt: Option<i32>,
     /// A fingerprint of the certificates that its agent trusts.
@@ -110,6 +112,11 @@ impl ObservedPod {
         !self.has_ended() && self.deletion.is_none() && self.troubles.is_empty()
     }
 
+    /// How often its containers have been restarted.
+    pub fn restarts(&self) -> i32 {
+        self.restart_counts.iter().fold(0, |sum, (_, count)| sum.saturating_add(*count))
+    }
+
     pub fn disruption(&self) -> Option<&Trouble> {
         self.troubles.iter().find(|trouble| trouble.kind.is_disruption())
     }
@@ -144,6 +151,9 @@ impl ObservedPod {
         if earlier.succeeded && earlier.troubles.is_empty() {
             self.troubles = Box::default();
         }
+        if self.deletion.is_some() {
+            self.keep_last_restart_of(earlier);
+        }
         for trouble in &mut self.troubles {
             let is_same = |before: &&Trouble| before.kind == trouble.kind && before.at.second == trouble.at.second;
             if let Some(before) = earlier.troubles.iter().find(is_same) {
@@ -155,6 +165,13 @@ impl ObservedPod {
         {
             now.since = before.since;
         }
+    }
+
+    /// The kubelet drops a container's last state when it stops the pod, and that may be why the Job failed.
+    fn keep_last_restart_of(&mut self, earlier: &Self) {
+        let Some(restart) = earlier.troubles.iter().find(|trouble| trouble.restarted.is_some()) else { return };
+        let others = self.troubles.iter().filter(|trouble| trouble.restarted.is_none());
+        self.troubles = others.chain([restart]).cloned().collect();
     }
 
     /// Whether this pod has taken the place of `other`, and has got as far as running.

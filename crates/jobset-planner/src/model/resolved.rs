@@ -1,12 +1,14 @@
 //! What follows from a JobSet's spec and annotations alone. It is worked out once for each change to them.
 
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 use jobset_api::options::{Options, StageOptions};
 
 use crate::model::companion::Wanted;
 use crate::model::gang::ResolvedGangs;
 use crate::model::job::TemplateDigest;
+use crate::model::supervised::Supervised;
 
 #[derive(Clone, Debug, Default)]
 #[expect(clippy::struct_excessive_bools, reason = "each is one feature's finding")]
@@ -24,6 +26,8 @@ pub struct ResolvedSpec {
     pub has_pinned_pods: bool,
     /// Only lines that match a pattern are progress.
     pub has_progress_pattern: bool,
+    /// How often its agents report.
+    pub report_interval: Duration,
     /// Why the stages that are to be supervised cannot be.
     pub cannot_supervise: Option<String>,
     /// The Service and the claims.
@@ -61,21 +65,6 @@ pub struct ResolvedStage {
     pub supervised: Option<Box<Supervised>>,
     /// The Jobs' own `ttlSecondsAfterFinished`.
     pub job_ttl: Option<u64>,
-}
-
-/// A stage whose pods have the agent.
-#[derive(Clone, Debug, Default)]
-pub struct Supervised {
-    /// Stages of one wave start together. One that waits for another supervised stage is in a later wave of its own.
-    pub wave: usize,
-    /// The name of the worker's container.
-    pub worker: String,
-    /// The worker has a `preStop` hook or a stop signal of its own, so a restart must replace its pod.
-    pub is_stopped_by_kubelet: bool,
-    /// The kubelet does not start a container again once it has ended.
-    pub never_restarts: bool,
-    /// The rules of its `podFailurePolicy`.
-    pub pod_failure_rules: Vec<serde_json::Value>,
 }
 
 impl ResolvedStage {

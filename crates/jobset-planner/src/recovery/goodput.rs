@@ -5,13 +5,13 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::stage::Stage;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::status::draft::Draft;
 use crate::steps::Steps;
 
 pub(crate) struct Goodput;
 
-impl Feature for Goodput {
+impl PlannerFeature for Goodput {
     fn record(&self, facts: &Facts<'_>, steps: &Steps, draft: &mut Draft) {
         let is_at_a_barrier = steps.waits.iter().any(|wait| matches!(wait.says, Some((Reason::InPlaceBarrier, _))));
         let is_held_up = is_at_a_barrier || facts.stages.iter().any(Stage::lacks_jobs);

@@ -7,7 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::recovery::{budget, progress};
 use crate::status::draft::Draft;
 use crate::steps::Steps;
@@ -17,7 +17,7 @@ const MAX_CHANGES: usize = 5;
 
 pub(crate) struct History;
 
-impl Feature for History {
+impl PlannerFeature for History {
     fn record(&self, facts: &Facts<'_>, steps: &Steps, draft: &mut Draft) {
         begin_if_new(draft, facts);
         let is_running = draft.status.phase == Some(Phase::Running);
@@ -46,7 +46,7 @@ pub(crate) fn healthy_at(facts: &Facts<'_>, span: Duration) -> Option<Timestamp>
         .jobs
         .failed
         .iter()
-        .filter(|failed| !facts.stages[failed.place.0].has_enough_jobs())
+        .filter(|failed| !facts.stages[failed.id.0].has_enough_jobs())
         .any(|failed| failed.failure.at.is_some_and(|at| at < due));
     // A run that always fails at one step is not healthy, however long it takes to get there.
     let step = facts.status.attempts.last().and_then(|current| current.last_step);

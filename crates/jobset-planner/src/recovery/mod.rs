@@ -1,62 +1,54 @@
 //! Everything between "something went wrong" and "this is what we do".
 //!
-//! ```text
-//! detect/ -> Incident -> rules, budget -> Remedy -> cause -> remedy, history -> the status
-//! ```
+//! | File | Answers |
+//! |---|---|
+//! | `detect/` | What happened, where, and the least that cures it |
+//! | `rules`, `pod_failure_policy` | What the failure policy makes of it |
+//! | `scope`, `shortcut` | Which Jobs restart, and how deeply |
+//! | `budget` | Whether the JobSet can afford that, or fails |
+//! | `cause`, `evidence` | What began it, and whether enough is known to judge |
+//! | `apply`, `end`, `announce` | What that does to the status, and in which words |
+//! | `backoff`, `executions`, `history`, `progress`, `goodput` | What else the status keeps of restarts |
 
+mod announce;
+pub(crate) mod apply;
+pub(crate) mod backoff;
 pub(crate) mod budget;
 pub(crate) mod cause;
 pub(crate) mod detect;
+pub(crate) mod end;
+mod evidence;
+pub(crate) mod executions;
 pub(crate) mod goodput;
 pub(crate) mod history;
+mod pod_failure_policy;
 pub(crate) mod progress;
-pub(crate) mod remedy;
 mod rules;
-
-use jobset_api::Reason;
+mod scope;
+mod shortcut;
 
 use crate::facts::all::Facts;
-use crate::feature::Feature;
-use crate::model::incident::{FailureDecision, IncidentKind, Remedy};
-use crate::recovery::cause::Scope;
+use crate::feature::PlannerFeature;
+use crate::model::restart::{Jobs, Outcome};
+use crate::recovery::scope::Scope;
 use crate::status::draft::Draft;
-use crate::steps::{Blocks, Steps, Wait};
+use crate::steps::Steps;
 
 /// The status that answers whatever has gone wrong, if anything has and it is time to answer.
-pub(crate) fn decide(facts: &Facts<'_>, features: &[&dyn Feature], steps: &mut Steps) -> Option<Draft> {
+pub(crate) fn decide(facts: &Facts<'_>, features: &[&dyn PlannerFeature], steps: &mut Steps) -> Option<Draft> {
     if steps.block_everything() {
         return None;
     }
     let incidents = features.iter().map(|feature| feature.detect(facts, steps)).find(|found| !found.is_empty())?;
-    let mut remedy = rules::remedy_for(facts, features, incidents)?;
-    let restarts_single_jobs = matches!(remedy, Remedy::Jobs(_));
-    for decision in remedy.decisions_mut() {
-        let scope = decision.incident.place.filter(|_| restarts_single_jobs).map_or(Scope::Attempt, Scope::Job);
-        decision.cause = cause::of(facts, &decision.incident, scope);
-        steps.awaits_cause |= cause::may_yet_show(facts, &decision.incident, &decision.cause);
-    }
-    if let Remedy::Fail(_, decision) = &remedy
-        && let Some(why) = reason_to_delay_the_end(facts, decision, steps)
-    {
-        let note = format!("{}; {why}", remedy::in_words(facts, decision));
-        steps.wait(Wait::saying(Reason::JobFailing, note).blocking(Blocks::Everything));
-        return None;
-    }
+    let scope = Scope::new(facts, &incidents);
+    let decisions = rules::verdicts(facts, incidents).map(|verdict| scope.choose(verdict));
+    let mut outcome = budget::outcome(facts, decisions)?;
 
-    let mut draft = remedy::store(facts, &remedy);
-    if !matches!(remedy, Remedy::Fail(..)) {
-        for feature in features {
-            feature.note_restart(facts, &remedy, &mut draft);
-        }
+    let has_failed = matches!(outcome, Outcome::Fails(..));
+    for decision in outcome.decisions_mut() {
+        let among = if has_failed { Jobs::All } else { decision.restart.jobs };
+        decision.cause = cause::of(facts, decision.incident(), among);
+        steps.awaits_cause |= cause::may_yet_show(facts, decision.incident(), &decision.cause);
     }
-    Some(draft)
-}
-
-fn reason_to_delay_the_end(facts: &Facts<'_>, decision: &FailureDecision, steps: &mut Steps) -> Option<&'static str> {
-    // A queue frees the quota when a JobSet ends, so it does not end while the failed Job's pods still run.
-    if decision.incident.kind == (IncidentKind::Failure { pods_have_stopped: false }) {
-        return Some("waiting for its pods to stop");
-    }
-    let is_final = steps.has_reached(decision.is_final_from?, facts.now);
-    if is_final { None } else { Some("waiting a moment to see whether other Jobs fail with it") }
+    evidence::is_complete(facts, &outcome, steps).then(|| apply::outcome(facts, &outcome))
 }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobset_agent_core::protocol::Progress;
+use jobset_agent_core::protocol::WorkerProgress;
 use jobset_api::{Attempt, TrainingProgress};
 use k8s_openapi::jiff::Timestamp;
 
@@ -15,7 +15,7 @@ pub(crate) const WRITE_EVERY: Duration = Duration::from_secs(30);
 
 /// Whether the run has progress that the status should have by now.
 pub(crate) fn is_due(facts: &Facts<'_>) -> bool {
-    let Some(latest) = facts.roll.last_progress else { return false };
+    let Some(latest) = facts.workers.last_progress else { return false };
     let current = facts.status.attempts.last();
     let Some(stored) = &facts.status.progress else { return true };
     let is_first_step = current.is_some_and(|current| current.first_step.is_none())
@@ -29,12 +29,12 @@ pub(crate) fn next_write(facts: &Facts<'_>) -> Option<Timestamp> {
     Some(clocks::after(facts.status.progress.as_ref()?.update_time.as_ref()?.0, WRITE_EVERY + Duration::from_secs(1)))
 }
 
-fn reports<'a>(facts: &Facts<'a>) -> impl Iterator<Item = (&'a Agent, &'a Progress)> {
-    facts.roll.started().filter_map(|(agent, work)| Some((agent, work.progress.as_ref()?)))
+fn reports<'a>(facts: &Facts<'a>) -> impl Iterator<Item = (&'a Agent, &'a WorkerProgress)> {
+    facts.workers.started().filter_map(|(agent, work)| Some((agent, work.progress.as_ref()?)))
 }
 
 pub(crate) fn record(facts: &Facts<'_>, draft: &mut Draft) {
-    let Some(latest) = facts.roll.last_progress else { return };
+    let Some(latest) = facts.workers.last_progress else { return };
     let mut progress = TrainingProgress::default();
     progress.last_progress_time = Some(clocks::to_second(latest));
     progress.update_time = Some(draft.now.clone());
@@ -58,7 +58,7 @@ pub(crate) fn record(facts: &Facts<'_>, draft: &mut Draft) {
     draft.status.progress = Some(Box::new(progress));
 }
 
-fn estimated_end(agent: &Agent, progress: &Progress) -> Option<Timestamp> {
+fn estimated_end(agent: &Agent, progress: &WorkerProgress) -> Option<Timestamp> {
     let (first, first_at) = progress.first?;
     let done = u128::try_from(progress.step?.checked_sub(first)?).ok()?;
     let left = u128::try_from(progress.total?.checked_sub(progress.step?)?).ok()?;
@@ -71,7 +71,7 @@ fn estimated_end(agent: &Agent, progress: &Progress) -> Option<Timestamp> {
 
 /// A worker can take more steps between the decision to restart and its own end.
 fn complete_earlier_attempts(facts: &Facts<'_>, draft: &mut Draft) {
-    for (number, step) in facts.roll.started().filter_map(|(agent, _)| agent.report.earlier_step) {
+    for (number, step) in facts.workers.started().filter_map(|(agent, _)| agent.report.earlier_step) {
         let mut ended = draft.status.attempts.iter_mut().filter(|attempt| attempt.end_time.is_some());
         if let Some(attempt) = ended.find(|attempt| attempt.number == number) {
             attempt.last_step = attempt.last_step.max(Some(step));

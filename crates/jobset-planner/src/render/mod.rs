@@ -35,7 +35,7 @@ pub fn job(jobset: &JobSet, stage: usize, index: i32, settings: &Settings) -> Op
 pub fn job_of(renderer: &JobRenderer<'_>, index: i32) -> Value {
     let mut job = renderer.job(index);
     for feature in FEATURES {
-        feature.add_to_job(renderer, &mut job);
+        feature.add_to_job(renderer, index, &mut job);
     }
     job
 }

@@ -1,13 +1,13 @@
 //! A status in the making, and the events that go with it.
 
-use jobset_api::{JobSetStatus, Recovery, condition};
+use jobset_api::{Cause, JobSetStatus, Recovery, condition};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{Condition, Time};
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
 use crate::model::plan::{Answer, Event};
+use crate::model::restart::Restart;
 
-#[expect(clippy::struct_excessive_bools, reason = "independent facts about one plan")]
 pub(crate) struct Draft {
     pub(crate) status: JobSetStatus,
     pub(crate) events: Vec<Event>,
@@ -15,10 +15,8 @@ pub(crate) struct Draft {
     pub(crate) now: Time,
     /// It stores a change of state, so some features have yet to see the facts that it leads to.
     pub(crate) has_decision: bool,
-    /// It stores a restart of the whole JobSet.
-    pub(crate) has_restarted: bool,
-    /// It stores a restart of the workers in their pods.
-    pub(crate) has_restarted_in_place: bool,
+    /// The restart that it stores, or the last of several.
+    pub(crate) restart: Option<Restart>,
     /// The stored status has no `recovery`, because it is new or was erased.
     pub(crate) is_new_record: bool,
     /// A feature needs the stages' status, even while the first Job is refused.
@@ -36,8 +34,7 @@ impl Draft {
             answers: Vec::new(),
             now: clocks::to_second(facts.now),
             has_decision: true,
-            has_restarted: false,
-            has_restarted_in_place: false,
+            restart: None,
             is_new_record: facts.recovery().is_none(),
             needs_stages: false,
         }
@@ -50,15 +47,18 @@ impl Draft {
 
     /// This draft, with the counters that follow from its own decision.
     pub(crate) fn continued(&self, after: &Facts<'_>) -> Self {
-        let Self { has_restarted, has_restarted_in_place, is_new_record, .. } = *self;
         Self {
             events: self.events.clone(),
             answers: self.answers.clone(),
-            has_restarted,
-            has_restarted_in_place,
-            is_new_record,
+            restart: self.restart.clone(),
+            is_new_record: self.is_new_record,
             ..Self::new(after)
         }
+    }
+
+    /// What began each of the restarts that it stores.
+    pub(crate) fn causes_of_restarts(&self) -> Vec<Cause> {
+        self.answers.iter().filter(|answer| answer.restarts.is_some()).map(|answer| answer.cause.clone()).collect()
     }
 
     pub(crate) fn recovery(&mut self) -> &mut Recovery {

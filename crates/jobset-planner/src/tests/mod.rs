@@ -75,6 +75,7 @@ fn job(description: &str, made_from: Option<&(JobSet, Settings)>) -> ObservedJob
                 job.with("/spec/parallelism", parallelism.parse::<i32>().unwrap())
                     .with("/spec/completions", completions.parse::<i32>().unwrap())
             }
+            ("lost-pods", pods) => job.with("/status/failed", pods.parse::<i32>().unwrap()),
             ("done", pods) => job.with("/status/succeeded", pods.parse::<i32>().unwrap()),
             ("execution", number) => job.annotated(jobset_api::keys::EXECUTION_ATTEMPT, number),
             (field @ ("reason" | "message" | "at"), value) => {
@@ -120,6 +121,9 @@ fn pod(description: &str) -> ObservedPod {
         pod = match what {
             "exit" => pod.with(&format!("{main}/state/terminated"), exit(9)).with("/status/phase", "Failed"),
             "done" => pod.with(&format!("{main}/state/terminated"), exit(0)).with("/status/phase", "Succeeded"),
+            "finished" => pod.with(&format!("{main}/state/terminated"), exit(0)),
+            "preparing" => pod.with("/status/phase", "Pending"),
+            "unprepared" => pod.with("/status/initContainerStatuses/0/state/terminated", exit(3)).with("/status/phase", "Failed"),
             "oom" => pod.with(&format!("{main}/state/terminated/reason"), "OOMKilled"),
             "looped" => pod.with(&format!("{main}/lastState/terminated"), exit(9)).with(&format!("{main}/state/running/startedAt"), time(1)),
             "restarts" => pod.with(&format!("{main}/restartCount"), value.parse::<i32>().unwrap()),
@@ -207,6 +211,9 @@ impl Case {
             Action::ClearStartTime(job) => format!("clear {}", job.uid),
             Action::ResumeJob { job, .. } => format!("resume {}", job.uid),
             Action::ScaleJob { job, pods } => format!("scale {} to {pods}", job.uid),
+            Action::RelabelJob { job, generation, .. } => {
+                format!("label {} {}.{}", job.uid, generation.of_jobset, generation.of_job)
+            }
             Action::DeleteJob(job) => format!("delete {}", job.uid),
             Action::SetJobTtl { job, seconds } => format!("expire {} in {seconds}", job.uid),
             Action::EvictPod(pod) => format!("evict {}", pod.name),

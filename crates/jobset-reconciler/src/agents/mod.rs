@@ -1,10 +1,10 @@
 //! The controller's end of the agents' connections.
 //!
-//! The route runs wherever its owner serves it, and the reconciler on its own task. They meet at the switchboard.
+//! The route runs wherever its owner serves it, and the reconciler on its own task. They meet at the registry.
 
-mod connection;
+mod conversation;
+pub(crate) mod registry;
 mod route;
-pub(crate) mod switchboard;
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use axum::Router;
 use jobset_planner::AgentSettings;
 use kube::Client;
 
-use self::switchboard::Switchboard;
+use self::registry::AgentRegistry;
 
 /// What supervised runs need: the agent's image, and a route for the agents to connect to.
 ///
@@ -21,26 +21,26 @@ use self::switchboard::Switchboard;
 #[derive(Clone)]
 pub struct Agents {
     pub(crate) settings: Arc<AgentSettings>,
-    pub(crate) switchboard: Arc<Switchboard>,
+    pub(crate) registry: Arc<AgentRegistry>,
 }
 
 impl Agents {
     /// `image` has the static agent at `/jobset-agent`. `url` is how pods reach the server, as in
     /// `https://my-operator.my-namespace.svc`.
     pub fn new(image: impl Into<String>, url: impl Into<String>) -> Self {
-        Self { settings: Arc::new(AgentSettings::new(image, url)), switchboard: Arc::default() }
+        Self { settings: Arc::new(AgentSettings::new(image, url)), registry: Arc::default() }
     }
 
-    /// Says which PEM certificates vouch for the server. Call it again whenever they change.
+    /// Says which PEM certificates vouch for the server. Connection it again whenever they change.
     ///
-    /// No supervised Job is made before the first call.
+    /// No supervised Job is made before the first connection.
     pub fn set_authority(&self, pem: &str) {
-        self.switchboard.set_authority(pem);
+        self.registry.set_authority(pem);
     }
 
     /// The route `/agents`. The server must allow HTTP/1.1 upgrades, and `client` must be allowed to create
     /// TokenReviews. While no reconciler runs in this process it answers 503, and agents try another replica.
     pub fn routes(&self, client: Client) -> Router {
-        route::router(Arc::clone(&self.switchboard), client)
+        route::router(Arc::clone(&self.registry), client)
     }
 }

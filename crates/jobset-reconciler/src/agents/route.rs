@@ -18,8 +18,8 @@ use kube::api::PostParams;
 use kube::{Api, Client};
 use serde_json::Value;
 
-use crate::agents::connection;
-use crate::agents::switchboard::{Call, Switchboard};
+use crate::agents::conversation;
+use crate::agents::registry::{AgentRegistry, Connection};
 use crate::transport::send::describe;
 
 const POD_UID: &str = "authentication.kubernetes.io/pod-uid";
@@ -28,25 +28,25 @@ const REVIEW_TIMEOUT: Duration = Duration::from_secs(10);
 
 type Refusal = (StatusCode, &'static str);
 
-pub(super) fn router(board: Arc<Switchboard>, client: Client) -> Router {
-    Router::new().route(PATH, get(answer)).with_state((board, client))
+pub(super) fn router(registry: Arc<AgentRegistry>, client: Client) -> Router {
+    Router::new().route(PATH, get(answer)).with_state((registry, client))
 }
 
-async fn answer(State((board, client)): State<(Arc<Switchboard>, Client)>, mut request: Request) -> Response {
-    let call = match admit(&board, client, request.headers()).await {
-        Ok(call) => call,
+async fn answer(State((registry, client)): State<(Arc<AgentRegistry>, Client)>, mut request: Request) -> Response {
+    let connection = match admit(&registry, client, request.headers()).await {
+        Ok(connection) => connection,
         Err((code, why)) => return (code, [(CONNECTION, "close")], why).into_response(),
     };
     let upgrade = hyper::upgrade::on(&mut request);
     tokio::spawn(async move {
         if let Ok(stream) = upgrade.await {
-            connection::serve(TokioIo::new(stream), call).await;
+            conversation::serve(TokioIo::new(stream), connection).await;
         }
     });
     (StatusCode::SWITCHING_PROTOCOLS, [(CONNECTION, "upgrade"), (UPGRADE, VERSION)]).into_response()
 }
 
-async fn admit(board: &Arc<Switchboard>, client: Client, headers: &HeaderMap) -> Result<Call, Refusal> {
+async fn admit(registry: &Arc<AgentRegistry>, client: Client, headers: &HeaderMap) -> Result<Connection, Refusal> {
     let token = headers.get(AUTHORIZATION).and_then(|value| value.to_str().ok()?.strip_prefix("Bearer "));
     let token =
         token.filter(|token| token.len() <= MAX_TOKEN).ok_or((StatusCode::UNAUTHORIZED, "there is no token"))?;
@@ -54,12 +54,12 @@ async fn admit(board: &Arc<Switchboard>, client: Client, headers: &HeaderMap) ->
     if headers.get(UPGRADE).is_none_or(|version| version != VERSION) {
         return Err((StatusCode::UPGRADE_REQUIRED, "this controller does not speak that version of the protocol"));
     }
-    let turn = board.turn_for(&pod)?;
+    let turn = registry.turn_for(&pod)?;
     let _permit = turn.reviews.acquire().await;
     if reviewed_pod(client, token).await?.as_ref() != Some(&pod) {
         return Err((StatusCode::UNAUTHORIZED, "the token has expired, or is not for this controller"));
     }
-    board.connect(&pod).ok_or((StatusCode::FORBIDDEN, "no supervised run has this pod"))
+    registry.connect(&pod).ok_or((StatusCode::FORBIDDEN, "no supervised run has this pod"))
 }
 
 /// The UID of the pod that a token says it is bound to. Only a review proves it.

@@ -9,7 +9,7 @@ use k8s_openapi::jiff::Timestamp;
 use crate::execute::events::Series;
 use crate::execute::shared::{Now, Shared};
 use crate::metrics::all::Metrics;
-use crate::metrics::standing::Standing;
+use crate::metrics::states::JobSetState;
 use jobset_planner::model::key::{Key, fingerprint};
 use jobset_planner::model::observed::Obstacle;
 use jobset_planner::model::plan::{Answer, Event, Warning};
@@ -58,7 +58,7 @@ impl Decision {
 #[derive(Default)]
 pub(crate) struct Announcer {
     /// What the gauges count it as.
-    standing: Option<Standing>,
+    state: Option<JobSetState>,
     /// Set once its end is counted.
     end_mark: Option<u64>,
     restarted_at: Option<Duration>,
@@ -71,15 +71,15 @@ pub(crate) struct Announcer {
 }
 
 impl Announcer {
-    pub(crate) fn stand(&mut self, key: &Key, standing: Option<Standing>, metrics: &Metrics) {
-        metrics.namespaces.change(key, self.standing, standing);
-        metrics.standings.change(self.standing, standing);
-        self.standing = standing;
+    pub(crate) fn count_state(&mut self, key: &Key, state: Option<JobSetState>, metrics: &Metrics) {
+        metrics.namespaces.change(key, self.state, state);
+        metrics.states.change(self.state, state);
+        self.state = state;
     }
 
     /// The JobSet is gone.
     pub(crate) fn retire(&mut self, key: &Key, metrics: &Metrics) {
-        self.stand(key, None, metrics);
+        self.count_state(key, None, metrics);
         if let Some(mark) = self.end_mark {
             metrics.ends.forget(key, mark);
         }

@@ -38,6 +38,7 @@ pub(crate) enum LaneId {
     DiscardPod,
     RenewAuthority,
     Create(usize),
+    Relabel,
 }
 
 impl LaneId {
@@ -57,6 +58,7 @@ impl LaneId {
             Action::DiscardPod(_) => Self::DiscardPod,
             Action::RenewAuthority { .. } => Self::RenewAuthority,
             Action::ScaleJob { .. } => Self::Scale,
+            Action::RelabelJob { .. } => Self::Relabel,
             Action::SetJobTtl { .. } => Self::SetTtl,
             Action::ResumeJob { stage, .. } => Self::Resume(*stage),
             Action::DeleteJob(_) | Action::DeleteJobSet => Self::Delete,

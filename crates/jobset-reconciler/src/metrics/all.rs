@@ -8,7 +8,7 @@ use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, 
 
 use crate::metrics::ends::Ends;
 use crate::metrics::namespaces::Namespaces;
-use crate::metrics::standing::Standings;
+use crate::metrics::states::States;
 
 /// The reasons for a restart that no Job's failure gives.
 const OWN_REASONS: [&str; 6] = ["Requested", "Scaled", "Edited", "Disrupted", "NodeUnhealthy", "InPlaceRestart"];
@@ -21,7 +21,7 @@ pub struct Metrics {
     pub(crate) recovery_seconds: Histogram,
     pub(crate) incident_to_step_seconds: Histogram,
     pub(crate) forced_deletions: IntCounter,
-    pub(crate) standings: Standings,
+    pub(crate) states: States,
     pub(crate) ends: Ends,
     pub(crate) namespaces: Namespaces,
     pub(crate) unhealthy_nodes: IntGauge,
@@ -75,7 +75,7 @@ impl Metrics {
                 IntGauge::new("jobset_unhealthy_nodes", "Nodes that a health agent has marked.")?,
             )?,
             suspect_nodes: registered(registry, IntGaugeVec::new(suspect, &["node"])?)?,
-            standings: registered(registry, Standings::new()?)?,
+            states: registered(registry, States::new()?)?,
             ends: registered(registry, Ends::new()?)?,
         })
     }

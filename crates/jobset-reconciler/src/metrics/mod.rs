@@ -3,4 +3,4 @@
 pub(crate) mod all;
 pub(crate) mod ends;
 mod namespaces;
-pub(crate) mod standing;
+pub(crate) mod states;

@@ -15,19 +15,19 @@ use prometheus::proto::MetricFamily;
 use prometheus::{CounterVec, GaugeVec, Opts};
 use strum::VariantArray;
 
-use crate::metrics::standing::{Activity, Standing};
+use crate::metrics::states::{Activity, JobSetState};
 
 const KEPT_WHILE_EMPTY: Duration = Duration::from_hours(1);
 const SLOW_RECOVERY: Duration = Duration::from_mins(10);
 const REQUEST_FAILURES: [Reason; 3] = [Reason::QuotaExceeded, Reason::RequestRefused, Reason::RequestFailing];
 
 /// A label's value, and whether it holds of a JobSet.
-type Risk = (&'static str, fn(&Standing) -> bool);
+type Risk = (&'static str, fn(&JobSetState) -> bool);
 const RISKS: [Risk; 4] = [
-    ("restart_loop", |standing| standing.is_looping),
-    ("low_on_restarts", |standing| standing.is_low_on_restarts),
-    ("agents_missing", |standing| standing.reason == Some(Reason::AgentsMissing)),
-    ("no_progress", |standing| standing.reason == Some(Reason::NoProgress)),
+    ("restart_loop", |state| state.is_looping),
+    ("low_on_restarts", |state| state.is_low_on_restarts),
+    ("agents_missing", |state| state.reason == Some(Reason::AgentsMissing)),
+    ("no_progress", |state| state.reason == Some(Reason::NoProgress)),
 ];
 
 #[derive(Clone)]
@@ -145,14 +145,14 @@ impl Figures {
         std::array::from_fn(|activity| self.accelerator_seconds[activity] + self.accelerators[activity] * elapsed)
     }
 
-    fn add(&mut self, standing: &Standing, change: i32) {
+    fn add(&mut self, state: &JobSetState, change: i32) {
         self.jobsets += change;
-        if let Some(activity) = standing.activity {
+        if let Some(activity) = state.activity {
             self.accelerators[activity as usize] +=
-                f64::from(change) * f64::from(i32::try_from(standing.accelerators).unwrap_or(0));
+                f64::from(change) * f64::from(i32::try_from(state.accelerators).unwrap_or(0));
         }
         for ((_, holds), jobsets) in RISKS.iter().zip(&mut self.at_risk) {
-            *jobsets += f64::from(change * i32::from(holds(standing)));
+            *jobsets += f64::from(change * i32::from(holds(state)));
         }
     }
 }
@@ -175,15 +175,15 @@ impl Namespaces {
         edit(all.entry(key.namespace().to_owned()).or_insert_with(Figures::new));
     }
 
-    pub(crate) fn change(&self, key: &Key, from: Option<Standing>, to: Option<Standing>) {
+    pub(crate) fn change(&self, key: &Key, from: Option<JobSetState>, to: Option<JobSetState>) {
         if from == to {
             return;
         }
         self.edit(key, |figures| {
             figures.accelerator_seconds = figures.seconds_until_now();
             figures.changed_at = Instant::now();
-            for (standing, change) in [(from, -1), (to, 1)] {
-                standing.inspect(|standing| figures.add(standing, change));
+            for (state, change) in [(from, -1), (to, 1)] {
+                state.inspect(|state| figures.add(state, change));
             }
             // It stays down through every change of its phase and its reason, until it works or is queued.
             match to.filter(|to| matches!(to.activity, Some(Activity::Starting | Activity::Recovering))) {

@@ -29,8 +29,9 @@ impl Model {
     }
 
     pub(crate) fn has_lost_a_peer(&self, job: &ObservedJob) -> bool {
-        let is_peer =
-            |other: &ObservedJob| other.owner_uid == job.owner_uid && other.attempt.of_jobset == job.attempt.of_jobset;
+        let is_peer = |other: &ObservedJob| {
+            other.owner_uid == job.owner_uid && other.generation.of_jobset == job.generation.of_jobset
+        };
         let has_failed = self.jobs.values().any(|other| is_peer(&other.view) && other.view.failure().is_some());
         has_failed && self.truth.failed_uids.len() < MOST_FAILURES
     }

@@ -118,7 +118,7 @@ impl Model {
 
     fn run(&mut self, job: &mut ObservedJob, scenario: &Scenario, rng: &mut Rng) -> Move {
         let has_the_fate = job.name.starts_with(&format!("{}-s{}-", self.key.name(), scenario.fated));
-        let attempts = job.attempt.of_jobset + job.attempt.of_job;
+        let attempts = job.generation.of_jobset + job.generation.of_job;
         let are_working = self.move_pods(job, scenario.fate, has_the_fate);
         match if has_the_fate { scenario.fate } else { Fate::FailsFor(0) } {
             _ if !are_working => return Move::Stay,

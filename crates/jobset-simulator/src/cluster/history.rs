@@ -70,8 +70,8 @@ fn of_job(job: &ObservedJob) -> String {
         "{} {} attempt {}.{} {} {state}",
         job.name,
         job.uid,
-        job.attempt.of_jobset,
-        job.attempt.of_job,
+        job.generation.of_jobset,
+        job.generation.of_job,
         flags.join(",")
     )
 }

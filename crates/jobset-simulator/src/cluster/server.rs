@@ -200,7 +200,7 @@ impl Model {
             self.judge(|model| model.check_ttl(&before));
             job.view.has_ttl = true;
         } else if !patch["metadata"]["labels"].is_null() {
-            job.view.attempt = ObservedJob::deserialize(patch).unwrap().attempt;
+            job.view.generation = ObservedJob::deserialize(patch).unwrap().generation;
         } else if let Some(pods) = patch["spec"]["parallelism"].as_i64() {
             job.view.parallelism = pods.try_into().ok();
             job.view.completions = job.view.parallelism;

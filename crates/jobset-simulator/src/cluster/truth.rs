@@ -87,7 +87,7 @@ pub(crate) struct Truth {
 }
 
 pub(crate) fn id_of(job: &ObservedJob) -> RunId {
-    (job.owner_uid.clone(), job.attempt.of_jobset, Arc::clone(&job.name))
+    (job.owner_uid.clone(), job.generation.of_jobset, Arc::clone(&job.name))
 }
 
 /// A Job's stage and index.
@@ -141,7 +141,7 @@ impl Truth {
                 facts.succeeded = true;
             }
             JobState::Failed(failure) if !failure.after_deletion => {
-                facts.failures = facts.failures.max(job.attempt.of_job + 1);
+                facts.failures = facts.failures.max(job.generation.of_job + 1);
                 self.failed_uids.entry(Arc::clone(&job.uid)).or_insert(job.version);
             }
             _ => {}

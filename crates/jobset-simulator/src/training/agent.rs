@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use jobset_agent_core::machine::{Effect, Event, Machine};
-use jobset_agent_core::protocol::{HEARTBEAT, Order, Progress, Report, Work};
+use jobset_agent_core::protocol::{HEARTBEAT, Order, Report, Work, WorkerProgress};
 use jobset_reconciler::internals::Heard;
 
 use super::program::Process;
@@ -42,10 +42,14 @@ impl Agent {
     }
 
     pub(super) fn tell(&mut self, event: Event, now: Duration) {
-        self.effects.extend(self.machine.on(event, now.saturating_sub(self.began)));
+        let effect = self.machine.on(event, now.saturating_sub(self.began));
+        if let Some(Effect::Start(round, _)) = &effect {
+            self.note_start(round.attempt);
+        }
+        self.effects.extend(effect);
     }
 
-    pub(super) fn note_start(&mut self, attempt: i32) {
+    fn note_start(&mut self, attempt: i32) {
         let last_step = self.steps.take().map(|[_, (step, _)]| step).filter(|_| self.has_pattern());
         self.earlier_step = self.attempt.replace(attempt).zip(last_step);
     }
@@ -90,12 +94,13 @@ impl Agent {
 
     fn report(&self, now: Duration) -> Report {
         let ago = |time: Duration| u64::try_from(now.saturating_sub(time).as_millis()).unwrap();
-        let progress = self.steps.filter(|_| self.has_pattern()).map(|[(first, first_at), (step, at)]| Progress {
-            at: ago(at),
-            step: Some(step),
-            first: Some((first, ago(first_at))),
-            ..Progress::default()
-        });
+        let progress =
+            self.steps.filter(|_| self.has_pattern()).map(|[(first, first_at), (step, at)]| WorkerProgress {
+                at: ago(at),
+                step: Some(step),
+                first: Some((first, ago(first_at))),
+                ..WorkerProgress::default()
+            });
         let shown = Work { last_output: self.steps.map(|[_, (_, at)]| ago(at)), progress, ..Work::default() };
         Report { earlier_step: self.earlier_step, ..self.machine.report(now.saturating_sub(self.began), shown) }
     }

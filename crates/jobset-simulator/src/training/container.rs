@@ -4,17 +4,16 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use jobset_agent_core::machine::{Effect, Event, Machine};
-use jobset_agent_core::protocol::{Exit, Launch, Round};
+use jobset_agent_core::machine::{Effect, Event, KILLED, Machine};
+use jobset_agent_core::protocol::Exit;
+use jobset_agent_core::setup::{SETUP_VARIABLE, Setup, Start};
 use jobset_reconciler::ObservedPod;
-use jobset_syntax::json::items;
+use jobset_syntax::json::{items, text};
 use serde_json::Value;
 
 use super::agent::Agent;
 use super::program::{Process, Programs, State};
 use super::workload::{GENERATORS, GRACE, TRAINER, Trait, Workload};
-
-pub(super) const KILLED: i32 = 137;
 
 /// What a container's programs share with all the others.
 pub(super) struct Surroundings<'a> {
@@ -37,7 +36,7 @@ pub(super) struct Container {
     pub(super) idle_since: Duration,
     /// These two are on the pod's disk, so they outlast a restart of the container.
     pub(super) is_poisoned: bool,
-    pub(super) last_start: Option<(Round, Launch)>,
+    pub(super) last_start: Option<Start>,
 }
 
 impl Container {
@@ -59,16 +58,14 @@ impl Container {
 
     pub(super) fn start(&mut self, pod: &ObservedPod, job_spec: &Value, around: &mut Surroundings<'_>) {
         self.idle_since = around.now;
-        let main = &job_spec["template"]["spec"]["containers"][0];
-        if items(&main["command"]).len() <= 1 {
+        let mut variables = items(&job_spec["template"]["spec"]["containers"][0]["env"]).iter();
+        let Some(setup) = variables.find(|variable| variable["name"] == SETUP_VARIABLE) else {
             return self.start_process(around);
-        }
-        let _ = pod;
-        let machine = match &self.last_start {
-            Some((round, launch)) => Machine::new(GRACE).after(*round, launch.membership),
-            None => Machine::new(GRACE),
         };
-        self.agent = Some(Agent::new(machine, around.now));
+        let setup: Setup = serde_json::from_str(text(&setup["value"])).unwrap();
+        let unattended_start =
+            setup.unattended_start.map(|(round, launch)| (round, launch.of_pod(pod.completion_index.unwrap())));
+        self.agent = Some(Agent::new(Machine::new(GRACE, unattended_start, self.last_start.clone()), around.now));
     }
 
     fn start_process(&mut self, around: &Surroundings<'_>) {
@@ -109,7 +106,6 @@ impl Container {
         while let Some(effect) = self.agent.as_mut()?.effects.pop_front() {
             match (effect, &mut self.process) {
                 (Effect::Start(round, launch), _) => {
-                    self.agent.as_mut()?.note_start(round.attempt);
                     self.last_start = Some((round, launch));
                     self.start_process(around);
                 }

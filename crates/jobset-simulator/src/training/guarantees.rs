@@ -70,7 +70,7 @@ impl Run<'_> {
             let (stage, index) = job.name["js-".len()..].split_once('-').unwrap();
             let counts = status.replicated_jobs_status.iter().find(|counts| counts.name == stage).unwrap();
             let own = counts.job_restarts.get(index.parse::<usize>().unwrap()).copied().unwrap_or(0);
-            let is_current = (job.attempt.of_jobset, job.attempt.of_job) == (status.restarts, own);
+            let is_current = (job.generation.of_jobset, job.generation.of_job) == (status.restarts, own);
             require(is_current, || format!("upstream would take the healthy Job {} for an old one", job.name))?;
         }
         Ok(())

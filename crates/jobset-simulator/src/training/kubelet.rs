@@ -5,6 +5,7 @@ use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
+use jobset_agent_core::machine::KILLED;
 use jobset_api::CauseKind;
 use jobset_planner::model::pod::{Moment, Trouble};
 use jobset_reconciler::ObservedPod;
@@ -12,7 +13,7 @@ use jobset_reconciler::internals::Heard;
 use serde_json::Value;
 
 use super::agent::Orders;
-use super::container::{Container, KILLED, Surroundings};
+use super::container::{Container, Surroundings};
 use super::jobs::JobController;
 use super::nodes::{Nodes, SHARED_NODE};
 use super::workload::{GRACE, TRAINER, Trait};

@@ -32,7 +32,7 @@ use jobset_api::{TerminalState, keys};
 
 use self::options::Options;
 use self::state::Run;
-use self::workload::Workload;
+use self::workload::{Kind, Workload};
 use crate::seeds::{self, Tally};
 
 /// One workload is run under this many sets of options, which share their twin.
@@ -80,7 +80,9 @@ fn compare(workload: &Workload, outcome: &Outcome, twin: &Outcome) -> Result<(),
     if is_comparable && outcome.charges > most_charges {
         return Err(format!("it was charged {} restarts, and its twin {}", outcome.charges, twin.charges));
     }
-    if is_comparable && outcome.end != twin.end && most_charges <= workload.budget.into() {
+    // Only another fault can have got the twin out of a hang.
+    let was_lucky = outcome.end.is_none() && workload.meets(Kind::Hang);
+    if is_comparable && !was_lucky && outcome.end != twin.end && most_charges <= workload.budget.into() {
         return Err(format!("it ended as {:?}, and its twin completed", outcome.end));
     }
     Ok(())

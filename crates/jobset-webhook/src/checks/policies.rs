@@ -2,14 +2,11 @@
 
 use std::collections::HashSet;
 
-use jobset_api::{Coordinator, FailurePolicy, Feature, RestartStrategy};
+use jobset_api::{Coordinator, FailurePolicy, Feature, MAX_JOB_COUNTERS, RestartStrategy};
 use jobset_syntax::JOB_FAILURE_REASONS;
 
 use super::subject::{Stage, Subject};
 use crate::Verdict;
-
-/// The status has room for this many restart counters for each ReplicatedJob.
-const MAX_REPLICAS_RESTARTED_ALONE: i32 = 1024;
 
 pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     let spec = &subject.jobset.spec;
@@ -61,8 +58,10 @@ fn check_rules(subject: &Subject<'_>, policy: &FailurePolicy, names: &HashSet<&s
         }
     }
     if policy.rules.iter().any(|rule| rule.action.restarts_one_job()) {
-        for stage in subject.stages().filter(|stage| stage.job.replicas > MAX_REPLICAS_RESTARTED_ALONE) {
-            let message = format!("must be at most {MAX_REPLICAS_RESTARTED_ALONE} when a rule restarts single Jobs");
+        for stage in
+            subject.stages().filter(|stage| usize::try_from(stage.job.replicas).unwrap_or(0) > MAX_JOB_COUNTERS)
+        {
+            let message = format!("must be at most {MAX_JOB_COUNTERS} when a rule restarts single Jobs");
             verdict.refuse(format!("{}.replicas", stage.path), message);
         }
     }

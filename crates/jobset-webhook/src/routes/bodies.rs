@@ -13,7 +13,7 @@ use futures::StreamExt;
 
 pub(super) const MAX_BYTES: usize = 8 << 20;
 const MAX_UNFINISHED_BYTES: usize = 96 << 20;
-/// The API server's own default patience with a webhook.
+/// The API server's own default timeout for a webhook.
 const READ_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) type Refusal = (StatusCode, &'static str);

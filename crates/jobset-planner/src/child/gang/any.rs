@@ -14,7 +14,7 @@ use crate::model::companion::Wanted;
 use crate::model::gang::{Gang, Layout, Needs, ResolvedGangs, Scheduler};
 use crate::model::resolved::ResolvedStage;
 
-/// On a Job: its [`Membership`](crate::model::gang::Membership).
+/// On a Job: its [`GroupMembership`](crate::model::gang::GroupMembership).
 pub(crate) const MEMBERSHIP: &str = "jobset-rs/pod-group";
 
 pub(crate) fn resolve(jobset: &JobSet, templates: &[Value], layout: Layout, stages: &[ResolvedStage]) -> ResolvedGangs {
@@ -68,8 +68,8 @@ pub(crate) fn mark(job: &mut Value, jobset: &JobSet, layout: &Layout, stage: usi
     match layout.scheduler {
         Scheduler::Volcano => volcano::mark(pod, &group),
         Scheduler::Coscheduling => coscheduling::mark(pod, &group),
-        Scheduler::Kai if layout.seats[stage].has_sub_groups => {
-            let index = layout.seats[stage].has_job_groups.then_some(index);
+        Scheduler::Kai if layout.stages[stage].has_sub_groups => {
+            let index = layout.stages[stage].has_job_groups.then_some(index);
             kai::mark(pod, &group, Some(kai::sub_group_name(stage, index)));
         }
         Scheduler::Kai => kai::mark(pod, &group, None),

@@ -58,7 +58,7 @@ fn job_topology<'a>(sized: &Sized<'a>, part: &Part) -> Option<&'a Value> {
 
 fn sub_groups(sized: &Sized<'_>, part: &Part) -> Vec<Value> {
     let stage = sub_group_name(part.stage, None);
-    if !sized.resolved.layout.seats[part.stage].has_job_groups {
+    if !sized.resolved.layout.stages[part.stage].has_job_groups {
         return vec![json!({"name": stage, "minMember": part.pods()})];
     }
     let mut groups = vec![json!({"name": stage, "minSubGroup": part.quorum.unwrap_or(part.jobs.len())})];

@@ -7,7 +7,7 @@ use jobset_api::{Feature, JobSet, gangs, keys};
 use serde_json::Value;
 
 use crate::child::gang::workload;
-use crate::model::gang::{Layout, Membership, Run, Scheduler, Seat};
+use crate::model::gang::{GroupMembership, Layout, Run, Scheduler, StageLayout};
 use crate::model::key::digest;
 use crate::model::resolved::ResolvedSpec;
 use crate::settings::Settings;
@@ -27,8 +27,8 @@ pub(crate) fn of(
         if !settings.config.gates.enabled(gate) {
             return Err(format!("spec.scheduling has no effect: the feature gate {gate} is off"));
         }
-        let seats = workload::seats(&jobset.spec, scheduling)?;
-        return Ok(Some(Layout { scheduler: Scheduler::Workload, is_own_choice: true, seats }));
+        let stages = workload::stage_layouts(&jobset.spec, scheduling)?;
+        return Ok(Some(Layout { scheduler: Scheduler::Workload, is_own_choice: true, stages }));
     }
     let options = &resolved.options;
     let scheduler = match options.gang_scheduler {
@@ -50,7 +50,7 @@ pub(crate) fn of(
     };
     let divided: HashSet<usize> =
         (0..leaders.len()).filter(|stage| has_job_groups(*stage)).map(|stage| leaders[stage]).collect();
-    let seat = |(stage, leader): (usize, usize)| Seat {
+    let stage_layout = |(stage, leader): (usize, usize)| StageLayout {
         leader,
         per_job,
         has_sub_groups: divided.contains(&leader),
@@ -58,7 +58,11 @@ pub(crate) fn of(
         name_prefix: name_prefix(jobset, leader),
     };
     let is_own_choice = jobset.annotation(keys::GANG_SCHEDULER).is_some();
-    Ok(Some(Layout { scheduler, is_own_choice, seats: leaders.iter().copied().enumerate().map(seat).collect() }))
+    Ok(Some(Layout {
+        scheduler,
+        is_own_choice,
+        stages: leaders.iter().copied().enumerate().map(stage_layout).collect(),
+    }))
 }
 
 fn marks_of(jobset: &JobSet) -> impl Fn(&str) -> bool {
@@ -88,12 +92,12 @@ pub(crate) fn run_of(jobset: &JobSet) -> Run {
 }
 
 /// The group that a Job should name.
-pub(crate) fn membership(jobset: &JobSet, layout: &Layout, run: Run, stage: usize, index: i32) -> Membership {
+pub(crate) fn membership(jobset: &JobSet, layout: &Layout, run: Run, stage: usize, index: i32) -> GroupMembership {
     let scheduler = layout.scheduler;
     if scheduler == Scheduler::Workload {
-        return Membership { scheduler, group: workload::template_name(jobset, stage, index) };
+        return GroupMembership { scheduler, group: workload::template_name(jobset, stage, index) };
     }
-    let Seat { name_prefix, per_job, .. } = &layout.seats[stage];
+    let StageLayout { name_prefix, per_job, .. } = &layout.stages[stage];
     let Run { restarts, epoch } = run;
     let group = match (per_job, scheduler.can_regroup()) {
         (true, true) => format!("{name_prefix}-j{index}-{restarts}-{epoch}"),
@@ -101,11 +105,11 @@ pub(crate) fn membership(jobset: &JobSet, layout: &Layout, run: Run, stage: usiz
         (false, true) => format!("{name_prefix}-{restarts}-{epoch}"),
         (false, false) => format!("{name_prefix}-{restarts}"),
     };
-    Membership { scheduler, group }
+    GroupMembership { scheduler, group }
 }
 
 /// The name of the PodGroup that a membership stands for.
-pub(crate) fn group_name(jobset: &JobSet, membership: &Membership) -> String {
+pub(crate) fn group_name(jobset: &JobSet, membership: &GroupMembership) -> String {
     match membership.scheduler {
         Scheduler::Workload => workload::group_name(jobset, &membership.group),
         _ => membership.group.clone(),

@@ -51,15 +51,15 @@ pub(crate) fn assemble(
     let Some(gangs) = &resolved.gangs else { return Vec::new() };
     let mut by_leader: BTreeMap<(usize, i32), Vec<Part>> = BTreeMap::new();
     for mut part in stages {
-        let seat = &gangs.layout.seats[part.stage];
+        let stage_layout = &gangs.layout.stages[part.stage];
         part.jobs.retain(|(_, pods)| *pods > 0);
-        if seat.per_job {
+        if stage_layout.per_job {
             for job in part.jobs {
                 by_leader.insert((part.stage, job.0), vec![Part { stage: part.stage, jobs: vec![job], quorum: None }]);
             }
         } else if !part.jobs.is_empty() {
             part.quorum = part.quorum.map(|quorum| quorum.clamp(1, part.jobs.len()));
-            by_leader.entry((seat.leader, 0)).or_default().push(part);
+            by_leader.entry((stage_layout.leader, 0)).or_default().push(part);
         }
     }
     let gang = |((leader, index), parts)| {

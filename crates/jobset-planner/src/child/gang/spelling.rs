@@ -29,7 +29,7 @@ impl Sized<'_> {
     }
 
     pub(super) fn has_sub_groups(&self) -> bool {
-        self.gang.parts.iter().any(|part| self.resolved.layout.seats[part.stage].has_sub_groups)
+        self.gang.parts.iter().any(|part| self.resolved.layout.stages[part.stage].has_sub_groups)
     }
 
     /// A group with all that its stages ask for, and no size yet.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use crate::child::gang::spelling::wanted;
 use crate::model::companion::{Kind, Wanted, sizes_in};
-use crate::model::gang::{Layout, Needs, Seat};
+use crate::model::gang::{Layout, Needs, StageLayout};
 use crate::model::key::digest;
 use crate::model::resolved::ResolvedStage;
 
@@ -18,9 +18,9 @@ pub(super) const TEMPLATE_NAME: &str = "scheduling.k8s.io/group-template-name";
 const DIGEST_LENGTH: usize = 10;
 
 /// The error is for a block that was stored without admission.
-pub(super) fn seats(spec: &JobSetSpec, scheduling: &Scheduling) -> Result<Vec<Seat>, String> {
+pub(super) fn stage_layouts(spec: &JobSetSpec, scheduling: &Scheduling) -> Result<Vec<StageLayout>, String> {
     let mut first_stages = vec![None; scheduling.replicated_jobs.len().max(1)];
-    let mut seats = Vec::with_capacity(spec.replicated_jobs.len());
+    let mut stages = Vec::with_capacity(spec.replicated_jobs.len());
     let mut groups: usize = 0;
     for (position, stage) in spec.replicated_jobs.iter().enumerate() {
         let entry = entry_of(scheduling, &stage.name);
@@ -32,14 +32,14 @@ pub(super) fn seats(spec: &JobSetSpec, scheduling: &Scheduling) -> Result<Vec<Se
         let own_groups =
             if per_job { usize::try_from(stage.replicas).unwrap_or(0) } else { usize::from(first == position) };
         groups = groups.saturating_add(own_groups);
-        seats.push(Seat { leader: if per_job { position } else { first }, per_job, ..Seat::default() });
+        stages.push(StageLayout { leader: if per_job { position } else { first }, per_job, ..StageLayout::default() });
     }
     if groups > MAX_GROUPS {
         return Err(format!(
             "spec.scheduling has no effect: it needs {groups} groups, and a Workload holds {MAX_GROUPS}"
         ));
     }
-    Ok(seats)
+    Ok(stages)
 }
 
 fn entry_of<'a>(scheduling: &'a Scheduling, stage: &String) -> Option<(usize, &'a Entry)> {
@@ -107,11 +107,13 @@ fn templates(jobset: &JobSet, layout: &Layout, stages: &[ResolvedStage], needs: 
     let replicas = |stage: usize| jobset.spec.replicated_jobs[stage].replicas;
     let parallelism = |stage: usize| i64::from(stages[stage].parallelism.unwrap_or(1));
     let mut templates = Vec::new();
-    for (stage, seat) in layout.seats.iter().enumerate().filter(|(stage, seat)| seat.leader == *stage) {
-        let members = (stage..stages.len()).filter(|member| layout.seats[*member].leader == stage);
+    for (stage, stage_layout) in
+        layout.stages.iter().enumerate().filter(|(stage, stage_layout)| stage_layout.leader == *stage)
+    {
+        let members = (stage..stages.len()).filter(|member| layout.stages[*member].leader == stage);
         let all_pods = members.map(|member| parallelism(member) * i64::from(replicas(member))).sum();
         let settings = settings_of(jobset, stage);
-        let (count, pods) = if seat.per_job { (replicas(stage), parallelism(stage)) } else { (1, all_pods) };
+        let (count, pods) = if stage_layout.per_job { (replicas(stage), parallelism(stage)) } else { (1, all_pods) };
         for index in 0..count {
             let mut template = template(&settings, pods, &needs[stage]);
             template["name"] = template_name(jobset, stage, index).into();

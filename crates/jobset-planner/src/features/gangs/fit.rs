@@ -4,8 +4,8 @@ use jobset_api::{JobSet, JobSetStatus};
 
 use crate::child::gang::layout;
 use crate::facts::fit::Fit;
-use crate::model::gang::{Membership, ResolvedGangs, Run, Scheduler};
-use crate::model::incident::Place;
+use crate::model::gang::{GroupMembership, ResolvedGangs, Run, Scheduler};
+use crate::model::incident::JobId;
 use crate::model::job::ObservedJob;
 use crate::model::observed::Observed;
 use crate::model::resolved::ResolvedSpec;
@@ -17,7 +17,7 @@ pub(super) fn run(jobset: &JobSet, status: &JobSetStatus, observed: &Observed) -
     // Where the status has lost it, the Jobs that are running must not be taken for an earlier run's.
     let of_running_jobs = || {
         let own = observed.jobs.values().filter(|job| Some(&*job.owner_uid) == jobset.metadata.uid.as_deref());
-        let running = own.filter(|job| job.may_make_pods() && job.attempt.of_jobset == status.attempt_of_jobs());
+        let running = own.filter(|job| job.may_make_pods() && job.generation.of_jobset >= status.attempt_of_jobs());
         running.filter_map(|job| job.membership.as_ref()?.epoch()).max()
     };
     let epoch = if jobset.spec.is_suspended() { None } else { stored.or_else(of_running_jobs) };
@@ -29,7 +29,7 @@ pub(crate) fn of_jobs<'a>(
     status: &JobSetStatus,
     resolved: &'a ResolvedSpec,
     observed: &Observed,
-) -> impl Fn(&ObservedJob, Place) -> Fit + use<'a> {
+) -> impl Fn(&ObservedJob, JobId) -> Fit + use<'a> {
     let gangs = resolved.gangs.as_deref();
     let run = gangs.map(|_| run(jobset, status, observed)).unwrap_or_default();
     move |job, (stage, index)| {
@@ -39,7 +39,7 @@ pub(crate) fn of_jobs<'a>(
     }
 }
 
-fn to_gang(job: &ObservedJob, wanted: Option<&Membership>, resolved: Option<&ResolvedGangs>, stage: usize) -> Fit {
+fn to_gang(job: &ObservedJob, wanted: Option<&GroupMembership>, resolved: Option<&ResolvedGangs>, stage: usize) -> Fit {
     let has = job.membership.as_deref();
     if has == wanted {
         return Fit::Fits;
@@ -52,7 +52,7 @@ fn to_gang(job: &ObservedJob, wanted: Option<&Membership>, resolved: Option<&Res
         return if can_regroup && keeps_its_scheduler { Fit::Fits } else { Fit::NeedsNewJob };
     }
     let missed_a_suspension =
-        schedulers[0] == schedulers[1] && has.map(Membership::epoch) != wanted.map(Membership::epoch);
+        schedulers[0] == schedulers[1] && has.map(GroupMembership::epoch) != wanted.map(GroupMembership::epoch);
     if missed_a_suspension || resolved.is_some_and(|resolved| resolved.layout.is_own_choice) {
         Fit::Behind
     } else {

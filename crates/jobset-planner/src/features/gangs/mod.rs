@@ -11,16 +11,16 @@ use serde_json::Value;
 
 use crate::child::gang::{any, layout};
 use crate::facts::all::Facts;
-use crate::feature::{Feature, Source};
+use crate::feature::{PlannerFeature, Source};
 use crate::model::companion::Kind;
-use crate::model::gang::{Layout, Run, Seat};
+use crate::model::gang::{Layout, Run, StageLayout};
 use crate::model::resolved::ResolvedSpec;
 use crate::status::draft::Draft;
 use crate::steps::{Blocks, Steps, Wait};
 
 pub(crate) struct Gangs;
 
-impl Feature for Gangs {
+impl PlannerFeature for Gangs {
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
         let Source { jobset, templates, settings } = *source;
         match layout::of(jobset, templates, resolved, settings) {
@@ -67,7 +67,9 @@ fn why_it_cannot_be_placed(layout: &Layout, templates: &[Value]) -> Option<Strin
         return None;
     }
     let pod_spec = |stage: usize| &templates[stage]["spec"]["template"]["spec"];
-    let mismatch = |(stage, seat): (usize, &Seat)| native_mismatch([pod_spec(seat.leader), pod_spec(stage)]);
-    let field = layout.seats.iter().enumerate().find_map(mismatch)?;
+    let mismatch = |(stage, stage_layout): (usize, &StageLayout)| {
+        native_mismatch([pod_spec(stage_layout.leader), pod_spec(stage)])
+    };
+    let field = layout.stages.iter().enumerate().find_map(mismatch)?;
     Some(format!("a gang can never be placed, because its pods differ in {field}"))
 }

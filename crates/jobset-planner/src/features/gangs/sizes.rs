@@ -40,7 +40,7 @@ fn group_of(facts: &Facts<'_>, resolved: &ResolvedGangs, gang: &Gang) -> Option<
     let scheduler = resolved.layout.scheduler;
     let companion = Companion::new(scheduler.group_kind(), &gang.name);
     let spec_hash = hash_of_sizes(&[gang.size(scheduler)]);
-    let has_one_size = !resolved.layout.seats[gang.parts[0].stage].has_sub_groups;
+    let has_one_size = !resolved.layout.stages[gang.parts[0].stage].has_sub_groups;
     if has_one_size && facts.observed.companions.get(&companion).is_some_and(|found| found.spec_hash == spec_hash) {
         return Some(Wanted { companion, spec_hash, object: None });
     }

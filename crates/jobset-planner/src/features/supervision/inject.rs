@@ -1,20 +1,30 @@
 //! What supervision adds to a Job.
 
-use jobset_agent_core::protocol::AUDIENCE;
-use jobset_agent_core::setup::{AUTHORITY_FILE, CREDENTIALS, HOME, SETUP_VARIABLE, Setup, TOKEN_FILE};
+use jobset_agent_core::protocol::{AUDIENCE, Membership};
+use jobset_agent_core::setup::{AUTHORITY_FILE, CREDENTIALS, HOME, SETUP_VARIABLE, Setup, Start, TOKEN_FILE};
 use jobset_api::keys;
 use jobset_api::supervision::{self, CREDENTIALS_VOLUME, HOME_VOLUME, INIT_CONTAINER};
 use jobset_syntax::devices;
 use jobset_syntax::json::{self, append, items, object_at};
 use serde_json::{Value, json};
 
+use crate::child::identity::generation_of;
+use crate::child::job::JobRenderer;
 use crate::features::supervision::secrets::{copy_secret_variables, secret_paths};
+use crate::model::supervised::{SURVIVABLE_CODES, Supervised};
 use crate::settings::AgentSettings;
 
 const SUPERVISED: &str = "jobset-rs/supervised";
-const DEFAULT_GRACE_SECONDS: i64 = 30;
 
-pub(super) fn into_job(job: &mut Value, agents: &AgentSettings) {
+/// Under `OnFailure` no exit can fail the Job, so an agent that no controller answers starts the worker itself.
+pub(super) fn unattended_start(renderer: &JobRenderer<'_>, stage: &Supervised, index: i32) -> Option<Start> {
+    let spec = renderer.jobset.spec.replicated_jobs.get(renderer.stage).filter(|_| !stage.has_our_rule())?;
+    let name = renderer.jobset.job_name(&spec.name, index);
+    let launch = stage.launch(index.try_into().ok()?, &name, stage.membership(Membership::UNKNOWN));
+    Some((generation_of(renderer.jobset, spec, index).round(), launch))
+}
+
+pub(super) fn into_job(job: &mut Value, stage: &Supervised, unattended_start: Option<Start>, agents: &AgentSettings) {
     let Some(worker) = supervision::worker_of(&job["spec"]["template"]) else { return };
     object_at(job, &["metadata", "annotations"]).insert(SUPERVISED.to_owned(), "true".into());
     let spec = object_at(job, &["spec"]);
@@ -26,6 +36,14 @@ pub(super) fn into_job(job: &mut Value, agents: &AgentSettings) {
         pods.saturating_mul(3).saturating_add(6).max(own_limit).min(i32::MAX.into()).into(),
     );
     spec.insert("podReplacementPolicy".to_owned(), "Failed".into());
+    if stage.has_our_rule() {
+        let codes = json!({"containerName": stage.worker, "operator": "NotIn", "values": SURVIVABLE_CODES});
+        append(
+            object_at(&mut job["spec"], &["podFailurePolicy"]),
+            "rules",
+            json!({"action": "FailJob", "onExitCodes": codes}),
+        );
+    }
 
     let pod = &mut job["spec"]["template"];
     object_at(pod, &["metadata", "annotations"]).insert(keys::AGENT_AUTHORITY.to_owned(), json!(agents.authority));
@@ -34,12 +52,15 @@ pub(super) fn into_job(job: &mut Value, agents: &AgentSettings) {
     if ["serviceAccountName", "serviceAccount"].iter().all(|field| json::text(&spec[field]).is_empty()) {
         spec["serviceAccountName"] = "default".into();
     }
-    let grace = spec["terminationGracePeriodSeconds"].as_i64().unwrap_or(DEFAULT_GRACE_SECONDS).max(0);
     let installer = installer(&spec["containers"][worker], &agents.image);
     spec["initContainers"] = [&[installer], items(&spec["initContainers"])].concat().into();
-    let setup = Setup { gpus: devices::gpus(&spec["containers"][worker]), secret_paths: secret_paths(spec, worker) };
+    let setup = Setup {
+        gpus: devices::gpus(&spec["containers"][worker]),
+        secret_paths: secret_paths(spec, worker),
+        unattended_start,
+    };
     copy_secret_variables(&mut spec["containers"][worker]);
-    wrap(&mut spec["containers"][worker], &agents.url, grace, &setup);
+    wrap(&mut spec["containers"][worker], &agents.url, stage.grace.as_secs(), &setup);
     append(object_at(spec, &[]), "volumes", json!({"name": HOME_VOLUME, "emptyDir": {}}));
     append(object_at(spec, &[]), "volumes", credentials());
 }
@@ -62,7 +83,7 @@ fn installer(worker: &Value, image: &str) -> Value {
     })
 }
 
-fn wrap(worker: &mut Value, url: &str, grace_seconds: i64, setup: &Setup) {
+fn wrap(worker: &mut Value, url: &str, grace_seconds: u64, setup: &Setup) {
     let agent = [
         format!("{HOME}/jobset-agent"),
         "supervise".to_owned(),

@@ -6,9 +6,9 @@ use jobset_api::{Phase, Reason};
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::facts::roll::Crew;
-use crate::features::supervision::{orders, stall};
+use crate::facts::workers::World;
 use crate::model::pod::ObservedPod;
+use crate::recovery::detect::stalled;
 use crate::recovery::progress;
 use crate::steps::{Blocks, Prominence, Steps, Wait};
 
@@ -32,37 +32,39 @@ pub(super) fn block_if_unable(facts: &Facts<'_>, steps: &mut Steps) {
     steps.wait(Wait { stops_clocks: true, ..wait.blocking(Blocks::Creations) });
 }
 
-pub(super) fn say(facts: &Facts<'_>, holdout: Option<&ObservedPod>, steps: &mut Steps) {
-    if facts.roll.last_progress.is_some() {
+pub(super) fn say(facts: &Facts<'_>, pod_with_old_worker: Option<&ObservedPod>, steps: &mut Steps) {
+    if facts.workers.last_progress.is_some() {
         let next = progress::next_write(facts).filter(|next| *next > facts.now);
         steps.wake_by(
             next.unwrap_or_else(|| {
-                clocks::after(facts.now, orders::report_interval(facts).max(Duration::from_secs(2)))
+                clocks::after(facts.now, facts.resolved.report_interval.max(Duration::from_secs(2)))
             }),
         );
     }
-    let said =
-        missing_agents(facts, steps).or_else(|| starting(facts, holdout, steps)).or_else(|| no_progress(facts, steps));
+    let said = missing_agents(facts, steps)
+        .or_else(|| starting(facts, pod_with_old_worker, steps))
+        .or_else(|| facts.workers.worlds.iter().find_map(|world| no_progress(facts, world, steps)))
+        .or_else(|| other_containers(facts));
     steps.waits.extend(said);
     steps.waits.extend(separate_models(facts));
 }
 
 /// Only the first process of a Transformers training sends reports.
 fn separate_models(facts: &Facts<'_>) -> Option<Wait> {
-    let together = facts.roll.crews.iter().filter(|crew| orders::wave_of(facts, crew).is_some());
+    let together = facts.workers.jobs.iter().filter(|job| job.stage.shares_a_world);
     let mut reporting = together
-        .flat_map(|crew| &crew.members)
-        .filter(|member| member.work.and_then(|work| work.progress.as_ref()).is_some_and(|it| it.is_from_trainer));
+        .flat_map(|job| &job.present)
+        .filter(|worker| worker.work.and_then(|work| work.progress.as_ref()).is_some_and(|it| it.is_from_trainer));
     reporting.nth(1)?;
     let note = "several pods send Trainer's progress reports, so each trains a model of its own; start the script with torchrun, and on CPUs give it use_cpu=True";
     Some(Wait::saying(Reason::SeparateModels, note).shown_as(Prominence::Aside))
 }
 
 fn missing_agents(facts: &Facts<'_>, steps: &mut Steps) -> Option<Wait> {
-    let members = facts.roll.crews.iter().flat_map(|crew| &crew.members);
-    let mut missing = members
-        .filter(|member| member.missed_from(facts.observed).is_some_and(|from| steps.has_reached(from, facts.now)));
-    let names: Vec<&str> = missing.by_ref().take(NAMES_SHOWN).map(|member| &*member.pod.name).collect();
+    let workers = facts.workers.jobs.iter().flat_map(|job| &job.present);
+    let mut missing = workers
+        .filter(|worker| worker.missed_from(facts.observed).is_some_and(|from| steps.has_reached(from, facts.now)));
+    let names: Vec<&str> = missing.by_ref().take(NAMES_SHOWN).map(|worker| &*worker.pod.name).collect();
     let more = match missing.count() {
         _ if names.is_empty() => return None,
         0 => String::new(),
@@ -76,17 +78,21 @@ fn missing_agents(facts: &Facts<'_>, steps: &mut Steps) -> Option<Wait> {
     Some(Wait::saying(Reason::AgentsMissing, note))
 }
 
-fn starting(facts: &Facts<'_>, holdout: Option<&ObservedPod>, steps: &mut Steps) -> Option<Wait> {
-    let has_pods = facts.roll.crews.iter().any(|crew| !crew.members.is_empty());
+fn starting(facts: &Facts<'_>, pod_with_old_worker: Option<&ObservedPod>, steps: &mut Steps) -> Option<Wait> {
+    let has_pods = facts.workers.jobs.iter().any(|job| !job.present.is_empty());
     let is_running =
         facts.status.phase == Some(Phase::Running) && facts.stages.iter().all(|stage| stage.counts.phase.is_some());
-    if !has_pods || is_running || facts.roll.last_progress.is_some() || facts.roll.crews.iter().all(Crew::is_done) {
+    if !has_pods
+        || is_running
+        || facts.workers.last_progress.is_some()
+        || facts.workers.worlds.iter().all(|world| world.is_done)
+    {
         return None;
     }
     let began = facts.status.attempts.last().and_then(|attempt| attempt.start_time.as_ref());
     let is_slow = began.is_some_and(|began| steps.has_reached(clocks::after(began.0, SLOW_RESTART), facts.now));
-    let has_started = facts.roll.started().next().is_some();
-    let note = match holdout {
+    let has_started = facts.workers.have_started();
+    let note = match pod_with_old_worker {
         Some(pod) if is_slow && !has_started => {
             format!("waiting for the workers of the earlier attempt to stop, such as that of {}", pod.name)
         }
@@ -99,19 +105,34 @@ fn starting(facts: &Facts<'_>, holdout: Option<&ObservedPod>, steps: &mut Steps)
     Some(Wait::saying(Reason::StartingWorkers, note))
 }
 
-fn no_progress(facts: &Facts<'_>, steps: &mut Steps) -> Option<Wait> {
-    let (from, until) = stall::silence(facts)?;
-    let patience = facts.resolved.options.stall_timeout.map_or(LONG_SILENCE, |timeout| (timeout / 2).min(LONG_SILENCE));
-    if until < clocks::after(from, patience) {
-        steps.wake_by(clocks::after(from, patience).max(clocks::after(facts.now, orders::report_interval(facts))));
+fn no_progress(facts: &Facts<'_>, world: &World<'_>, steps: &mut Steps) -> Option<Wait> {
+    let (from, until) = stalled::silence(facts, world)?;
+    let limit = facts.resolved.options.stall_timeout.map_or(LONG_SILENCE, |timeout| (timeout / 2).min(LONG_SILENCE));
+    if until < clocks::after(from, limit) {
+        steps.wake_by(clocks::after(from, limit).max(clocks::after(facts.now, facts.resolved.report_interval)));
         return None;
+    }
+    if let Some(job) = facts.workers.jobs_of(world).find(|job| !job.stage.shares_a_world) {
+        let note = format!("the workers of {} run, and have made no progress for a while", facts.job_name(job.id));
+        return Some(Wait::saying(Reason::NoProgress, note));
     }
     let since = facts.status.progress.as_ref().and_then(|stored| stored.last_progress_time.as_ref());
     let is_stored =
-        since.is_some_and(|since| since.0.as_second() + 1 >= facts.roll.last_progress.unwrap_or(from).as_second());
+        since.is_some_and(|since| since.0.as_second() + 1 >= facts.workers.last_progress.unwrap_or(from).as_second());
     let note = match since.filter(|_| is_stored) {
         Some(since) => format!("the workers run, and have made no progress since {}", since.0),
         None => "the workers run, and have made no progress for a while".to_owned(),
     };
     Some(Wait::saying(Reason::NoProgress, note))
+}
+
+fn other_containers(facts: &Facts<'_>) -> Option<Wait> {
+    let mut workers = facts.workers.jobs.iter().flat_map(|job| &job.present);
+    let pod =
+        workers.find(|worker| worker.is_done() && !worker.pod.ready && !worker.pod.finished_containers.is_empty())?.pod;
+    let note = format!(
+        "the worker of pod {} has finished, and another container keeps the pod running; make that one an init container with restartPolicy: Always",
+        pod.name
+    );
+    Some(Wait::saying(Reason::JobsNotReady, note))
 }

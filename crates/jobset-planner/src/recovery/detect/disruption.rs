@@ -9,30 +9,26 @@ use jobset_api::options::OnDisruption;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
-use crate::facts::stage::Slot;
-use crate::feature::Feature;
-use crate::model::incident::{Blame, Incident, IncidentKind, Place};
-use crate::recovery::cause::{self, Scope};
+use crate::feature::PlannerFeature;
+use crate::model::incident::{Blame, Incident, IncidentKind, JobId, Site};
+use crate::model::restart::Jobs;
+use crate::recovery::cause;
 use crate::steps::Steps;
 
 pub(crate) struct Disruption;
 
-/// What the cluster has done to one Job.
-pub(super) struct Blow {
-    pub(super) at: Option<Timestamp>,
-    pub(super) cause: CauseKind,
-    pub(super) blame: Blame,
-}
+/// The reason of an incident in which the cluster took a pod away.
+pub(crate) const REASON: &str = "Disrupted";
 
-impl Feature for Disruption {
+impl PlannerFeature for Disruption {
     fn detect(&self, facts: &Facts<'_>, _: &mut Steps) -> Vec<Incident> {
         if !is_on(facts) || !has_a_disrupted_pod(facts) {
             return Vec::new();
         }
         let failed_at = facts.jobs.failed.iter().filter_map(|failed| failed.failure.at).min();
-        let mut evidence = cause::all_evidence(facts, failed_at, Scope::Attempt);
-        // A supervised Job outlives its pods, and its own detector answers for them.
-        evidence.retain(|each| facts.stages[each.place.0].resolved.supervised.is_none());
+        let mut evidence = cause::all_evidence(facts, failed_at, Jobs::All);
+        // While a supervised Job outlives its pods, their agents know better what came first.
+        evidence.retain(|each| facts.workers.of_job(each.id).is_none() || !facts.jobs.failed.is_empty());
         evidence.sort_by_key(|each| (each.trouble.at.second, each.trouble.at.version));
         let (disrupted, others): (Vec<_>, Vec<_>) =
             evidence.iter().partition(|each| each.pod.disruption() == Some(&each.trouble));
@@ -43,13 +39,13 @@ impl Feature for Disruption {
         if crashed_first && !facts.jobs.failed.is_empty() {
             return Vec::new();
         }
-        let mut blows = BTreeMap::new();
+        let mut incidents = BTreeMap::new();
         for each in disrupted {
             let at = Timestamp::from_second(each.trouble.at.second).ok();
             let blame = Blame::on(each.pod, &each.trouble.message);
-            blows.entry(each.place).or_insert(Blow { at, cause: each.trouble.kind, blame });
+            incidents.entry(each.id).or_insert_with(|| Incident { at, ..incident(each.id, each.trouble.kind, blame) });
         }
-        incidents(facts, blows)
+        incidents.into_values().collect()
     }
 }
 
@@ -65,21 +61,13 @@ fn has_a_disrupted_pod(facts: &Facts<'_>) -> bool {
     facts.observed.pods.values().chain(gone).any(|pod| pod.disruption().is_some())
 }
 
-pub(super) fn incidents(facts: &Facts<'_>, blows: BTreeMap<Place, Blow>) -> Vec<Incident> {
-    let mut up_jobs_lost = vec![0; facts.stages.len()];
-    for (stage, index) in blows.keys() {
-        up_jobs_lost[*stage] +=
-            i32::from(matches!(facts.stages[*stage].slots.get(*index), Some(Slot::Unfinished(job)) if job.up));
-    }
-    let incident = |(place, Blow { at, cause, blame }): (Place, Blow)| Incident {
-        at,
+pub(super) fn incident(job: JobId, cause: CauseKind, blame: Blame) -> Incident {
+    Incident {
         kind: IncidentKind::Disruption,
-        up_jobs_lost: up_jobs_lost[place.0],
-        place: Some(place),
-        reason: if cause == CauseKind::NodeUnhealthy { cause.to_string() } else { "Disrupted".to_owned() },
+        site: Site::Job(job),
+        reason: REASON.to_owned(),
         cause,
         blame: Some(Box::new(blame)),
         ..Incident::default()
-    };
-    blows.into_iter().map(incident).collect()
+    }
 }

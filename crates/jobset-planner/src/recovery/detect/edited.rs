@@ -7,8 +7,8 @@ use jobset_api::{CauseKind, Feature as Gate};
 
 use crate::facts::all::Facts;
 use crate::facts::stage::Stage;
-use crate::feature::{Feature, Source};
-use crate::model::incident::{Incident, Remedy};
+use crate::feature::{PlannerFeature, Source};
+use crate::model::incident::Incident;
 use crate::model::key::digest;
 use crate::model::resolved::ResolvedSpec;
 use crate::status::draft::Draft;
@@ -16,7 +16,7 @@ use crate::steps::{Blocks, Steps, Wait};
 
 pub(crate) struct Edited;
 
-impl Feature for Edited {
+impl PlannerFeature for Edited {
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
         let gates = source.settings.config.gates;
         for stage in &mut resolved.stages {
@@ -46,17 +46,6 @@ impl Feature for Edited {
         vec![Incident::request(CauseKind::Edited, format!("the template of {} has changed", edited.join(" and ")))]
     }
 
-    /// A stage whose template has changed runs again, even if it keeps its successes otherwise.
-    fn note_restart(&self, facts: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
-        for (counts, stage) in draft.status.replicated_jobs_status.iter_mut().zip(&facts.stages) {
-            if matches!(remedy, Remedy::JobSet(_)) && needs_restart(facts, stage) {
-                counts.succeeded = 0;
-                counts.succeeded_indexes = None;
-                counts.template_digest = Some(stage.resolved.status_digest.clone());
-            }
-        }
-    }
-
     /// The digest is stored before a Job is made, or a later edit could not be told from the first template.
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         let is_stored =
@@ -76,6 +65,16 @@ impl Feature for Edited {
     }
 }
 
+/// In a restart of every Job, a stage whose template has changed runs again, even if it keeps its successes otherwise.
+pub(crate) fn take_new_templates(draft: &mut Draft, facts: &Facts<'_>) {
+    for stage in facts.stages.iter().filter(|stage| needs_restart(facts, stage)) {
+        let counts = &mut draft.status.replicated_jobs_status[stage.position];
+        counts.succeeded = 0;
+        counts.succeeded_indexes = None;
+        counts.template_digest = Some(stage.resolved.status_digest.clone());
+    }
+}
+
 fn is_on(facts: &Facts<'_>) -> bool {
     facts.resolved.options.on_edit.is_some()
 }
@@ -87,5 +86,7 @@ fn needs_restart(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
     };
     let [version, fixed] = [':', '/'].map(|end| stored.split(end).next() == wanted.split(end).next());
     let resume_will_do = fixed && (facts.is_stopping || facts.spec.is_suspended());
-    version && !resume_will_do && (facts.has_started() || stage.counts.succeeded > 0)
+    // A stage that has no Job yet simply starts with the new template.
+    let has_started = stage.slots.iter().any(|slot| slot.holds_a_current_job());
+    version && !resume_will_do && has_started
 }

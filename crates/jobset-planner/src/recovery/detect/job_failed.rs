@@ -1,21 +1,31 @@
 //! A Job that has failed, or that has lost a pod which then only seemed to succeed.
 
+use std::time::Duration;
+
+use jobset_agent_core::machine::{NO_CONTROLLER, TERMINATED};
 use jobset_api::CauseKind;
+use jobset_syntax::BACKOFF_LIMIT_EXCEEDED;
 use jobset_syntax::json::items;
 use serde_json::Value;
 
 use crate::facts::all::Facts;
+use crate::facts::clocks;
 use crate::facts::sort::FailedJob;
-use crate::feature::{Feature, Source};
-use crate::model::incident::{Incident, IncidentKind, Place};
+use crate::feature::{PlannerFeature, Source};
+use crate::model::incident::{Incident, IncidentKind, JobId, Site};
+use crate::model::pod::Trouble;
 use crate::model::resolved::ResolvedSpec;
-use crate::recovery::cause;
-use crate::recovery::cause::Scope;
+use crate::model::restart::Jobs;
+use crate::recovery::detect::disruption;
+use crate::recovery::{cause, pod_failure_policy};
 use crate::steps::Steps;
+
+/// An agent can give up this long after a controller has come back, before it has found that controller.
+const TIME_TO_RECONNECT: Duration = Duration::from_mins(1);
 
 pub(crate) struct JobFailed;
 
-impl Feature for JobFailed {
+impl PlannerFeature for JobFailed {
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
         let is_disruption =
             |condition: &Value| condition["type"] == "DisruptionTarget" && condition["status"] != "False";
@@ -27,37 +37,70 @@ impl Feature for JobFailed {
     }
 
     fn detect(&self, facts: &Facts<'_>, _: &mut Steps) -> Vec<Incident> {
-        let mut incidents: Vec<Incident> = facts.jobs.failed.iter().map(of_failed_job).collect();
-        incidents.extend(facts.jobs.cut_short.iter().map(|(place, _)| of_disruption(*place)));
+        let mut incidents: Vec<Incident> =
+            facts.jobs.failed.iter().map(|failed| of_failed_job(facts, failed)).collect();
+        incidents.extend(facts.jobs.cut_short.iter().map(|(id, _)| of_disruption(*id)));
         if incidents.is_empty() {
             return incidents;
         }
         // Rules are matched against the cause, and not against the Jobs that it took with it.
         let Some(first) = where_it_began(facts, &incidents) else { return incidents };
+        if !first.kind.is_a_failure() {
+            return vec![first];
+        }
         let any_has_stopped =
             incidents.iter().any(|each| each.kind == IncidentKind::Failure { pods_have_stopped: true });
         vec![Incident { kind: IncidentKind::Failure { pods_have_stopped: any_has_stopped }, ..first }]
     }
 }
 
-fn of_failed_job(failed: &FailedJob<'_>) -> Incident {
-    Incident {
+fn of_failed_job(facts: &Facts<'_>, failed: &FailedJob<'_>) -> Incident {
+    let incident = Incident {
         at: failed.failure.at,
         kind: IncidentKind::Failure { pods_have_stopped: failed.failure.is_final || failed.job.gone },
-        place: Some(failed.place),
+        site: Site::Job(failed.id),
         reason: failed.failure.reason.clone(),
         message: failed.failure.message.clone(),
         cause: CauseKind::Error,
         ..Incident::default()
+    };
+    // The user's rules are written for the Job as it would have failed without supervision.
+    let Some(code) = code_of_agent(facts, failed) else { return incident };
+    let incident =
+        Incident { reason: BACKOFF_LIMIT_EXCEEDED.to_owned(), message: format!("exit code {code}"), ..incident };
+    if code != NO_CONTROLLER {
+        return incident;
     }
+    let kind = if is_our_fault(facts, failed) { IncidentKind::Disruption } else { incident.kind };
+    Incident { kind, message: "an agent could not reach the controller".to_owned(), ..incident }
 }
 
-fn of_disruption(place: Place) -> Incident {
+/// What an agent exited with, if that failed its Job by the rule that supervision adds.
+fn code_of_agent(facts: &Facts<'_>, failed: &FailedJob<'_>) -> Option<i32> {
+    let stage = facts.stages[failed.id.0].resolved.supervised.as_ref()?;
+    let ending = format!(" matching FailJob rule at index {}", stage.pod_failure_rules.len());
+    failed.failure.message.strip_suffix(&ending)?.rsplit(' ').next()?.parse().ok()
+}
+
+/// Whether no controller was there for the agent to reach, and none of the Job's pods had failed by itself.
+fn is_our_fault(facts: &Facts<'_>, failed: &FailedJob<'_>) -> bool {
+    let began = facts.status.attempts.last().and_then(|attempt| Some(attempt.start_time.as_ref()?.0.as_second()));
+    let is_own_failure = |trouble: &Trouble| {
+        Some(trouble.at.second) >= began
+            && trouble.exit_code.is_some_and(|code| ![NO_CONTROLLER, TERMINATED].contains(&code))
+    };
+    let mut pods = facts.pods_of(failed.job).iter().filter(|pod| pod.deletion.is_none() && pod.disruption().is_none());
+    let came_too_late =
+        facts.observed.first_seen.map(|seen| clocks::after(seen, TIME_TO_RECONNECT)) >= failed.failure.at;
+    came_too_late && !pods.any(|pod| pod.troubles.iter().any(is_own_failure))
+}
+
+fn of_disruption(id: JobId) -> Incident {
     Incident {
         at: None,
         kind: IncidentKind::Failure { pods_have_stopped: true },
-        place: Some(place),
-        reason: "Disrupted".to_owned(),
+        site: Site::Job(id),
+        reason: disruption::REASON.to_owned(),
         message: "a pod exited with 0 after it was evicted or preempted, so its work is not done".to_owned(),
         cause: CauseKind::Evicted,
         ..Incident::default()
@@ -67,13 +110,13 @@ fn of_disruption(place: Place) -> Incident {
 /// The incident of the Job whose pod went wrong first, if the pods show which that is.
 fn where_it_began(facts: &Facts<'_>, incidents: &[Incident]) -> Option<Incident> {
     let earliest = incidents.iter().filter_map(|incident| incident.at).min();
-    let evidence = cause::first_evidence(facts, earliest, Scope::Attempt)?;
-    let own = incidents.iter().find(|incident| incident.place == Some(evidence.place));
+    let evidence = cause::first_evidence(facts, earliest, Jobs::All)?;
+    let own = incidents.iter().find(|incident| incident.site == Site::Job(evidence.id));
 
     // The Job controller would fail the Job for this disruption, had a peer's crash not reached it first.
-    if let Some(rule) = facts.stages[evidence.place.0].resolved.disruption_rule
+    if let Some(rule) = facts.stages[evidence.id.0].resolved.disruption_rule
         && evidence.pod.disruption() == Some(&evidence.trouble)
-        && own.is_none_or(|own| own.reason != "PodFailurePolicy")
+        && own.is_none_or(|own| own.reason != pod_failure_policy::REASON)
     {
         let namespace = facts.jobset.metadata.namespace.as_deref().unwrap_or_default();
         // Users' patterns are written for the Job controller's own message, so this has the same form.
@@ -83,9 +126,9 @@ fn where_it_began(facts: &Facts<'_>, incidents: &[Incident]) -> Option<Incident>
         );
         return Some(Incident {
             at: earliest,
-            reason: "PodFailurePolicy".to_owned(),
+            reason: pod_failure_policy::REASON.to_owned(),
             message,
-            ..of_disruption(evidence.place)
+            ..of_disruption(evidence.id)
         });
     }
     own.filter(|_| evidence.is_certain).cloned()

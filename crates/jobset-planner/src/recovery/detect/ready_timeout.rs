@@ -6,16 +6,17 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::facts::roll::Member;
 use crate::facts::stage::{Slot, Stage};
-use crate::feature::Feature;
-use crate::model::incident::{Blame, Incident, IncidentKind};
+use crate::facts::workers::Worker;
+use crate::feature::PlannerFeature;
+use crate::model::incident::{Blame, Incident, IncidentKind, Site};
+use crate::model::pod::ObservedPod;
 use crate::status::draft::Draft;
 use crate::steps::Steps;
 
 pub(crate) struct ReadyTimeout;
 
-impl Feature for ReadyTimeout {
+impl PlannerFeature for ReadyTimeout {
     fn detect(&self, facts: &Facts<'_>, steps: &mut Steps) -> Vec<Incident> {
         Vec::from_iter(incident(facts, steps))
     }
@@ -42,14 +43,13 @@ fn incident(facts: &Facts<'_>, steps: &mut Steps) -> Option<Incident> {
     if !is_due {
         return None;
     }
-    let is_late = |slot: &Slot<'_>| slot.is_unready() || matches!(slot, Slot::Outdated | Slot::Taken);
-    let Some(late) = stage.slots.iter().position(is_late) else {
+    let Some(late) = stage.slots.iter().position(|slot| lacks_pods(facts, *slot)) else {
         return of_workers(facts, stage, deadline, &duration_text(timeout));
     };
     Some(Incident {
         at: Some(deadline),
         kind: IncidentKind::NotReady,
-        place: Some((stage.position, late)),
+        site: Site::Job((stage.position, late)),
         reason: keys::READY_TIMEOUT_REASON.to_owned(),
         message: format!("it was not ready within {}", duration_text(timeout)),
         cause: CauseKind::ReadyTimeout,
@@ -57,27 +57,41 @@ fn incident(facts: &Facts<'_>, steps: &mut Steps) -> Option<Incident> {
     })
 }
 
+fn lacks_pods(facts: &Facts<'_>, slot: Slot<'_>) -> bool {
+    let Slot::Unfinished(job) = slot else { return slot.is_unready() || matches!(slot, Slot::Outdated | Slot::Taken) };
+    if job.up || (job.ready && job.whole.is_supervised) {
+        return false;
+    }
+    // A pod stops being ready when one container finishes and another runs on. That work must not be done again.
+    let pods = facts.pods_of(job.whole);
+    let has_finished = |pod: &&&ObservedPod| !pod.finished_containers.is_empty();
+    let finished = pods.iter().filter(has_finished).count();
+    let ready = pods.iter().filter(|pod| pod.ready).count();
+    finished == 0 || usize::try_from(job.whole.pods_to_run()).is_ok_and(|needed| finished + ready < needed)
+}
+
 /// A supervised stage can have all its pods ready, and still lack agents or progress.
 fn of_workers(facts: &Facts<'_>, stage: &Stage<'_>, deadline: Timestamp, timeout: &str) -> Option<Incident> {
-    let crews = || facts.roll.crews.iter().filter(|crew| crew.place.0 == stage.position);
-    let members = crews().flat_map(|crew| crew.members.iter().map(|member| (crew.place, member)));
-    let missing: Vec<_> = members.filter(|(_, member)| !member.is_connected() && !member.is_done()).collect();
-    let (place, message) = match missing.first() {
-        Some((place, member)) => {
-            (*place, format!("the agent of pod {} was not connected within {timeout}", member.pod.name))
+    let jobs = facts.workers.of_stage(stage.position);
+    let workers = jobs.iter().flat_map(|job| job.present.iter().map(move |worker| (job, worker)));
+    let missing: Vec<_> = workers.filter(|(_, worker)| !worker.is_connected() && !worker.is_done()).collect();
+    let (site, message) = match missing.first() {
+        Some((job, worker)) => {
+            (Site::Job(job.id), format!("the agent of pod {} was not connected within {timeout}", worker.pod.name))
         }
-        None => {
-            (crews().find(|crew| !crew.is_done())?.place, format!("it made no progress within {timeout} of its start"))
-        }
+        None => (
+            jobs.iter().find(|job| !job.is_done())?.site_of_its_world(),
+            format!("it made no progress within {timeout} of its start"),
+        ),
     };
     let blame = match missing[..] {
-        [(_, only)] if facts.roll.world_size > 1 => Blame::on(only.pod, &message),
+        [(job, only)] if job.stage.run_size > 1 => Blame::on(only.pod, &message),
         _ => Blame { message: message.clone(), ..Blame::default() },
     };
     Some(Incident {
         at: Some(deadline),
         kind: IncidentKind::NotReady,
-        place: Some(place),
+        site,
         reason: keys::READY_TIMEOUT_REASON.to_owned(),
         message,
         cause: CauseKind::ReadyTimeout,
@@ -95,8 +109,8 @@ fn is_waiting_for_pods(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
 }
 
 fn has_enough_agents(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
-    let crews = facts.roll.crews.iter().filter(|crew| crew.place.0 == stage.position && crew.is_working());
-    let heard = crews.filter(|crew| crew.members.iter().all(Member::is_connected)).count();
+    let working = facts.workers.of_stage(stage.position).iter().filter(|job| job.is_working());
+    let heard = working.filter(|job| job.present.iter().all(Worker::is_connected)).count();
     stage.resolved.jobs_needed.is_some_and(|needed| usize::try_from(needed).is_ok_and(|needed| heard >= needed))
 }
 

@@ -5,14 +5,15 @@ use jobset_syntax::one_line;
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::feature::Feature;
+use crate::feature::PlannerFeature;
 use crate::model::incident::Incident;
+use crate::model::restart::{Depth, Jobs, Restart};
 use crate::status::draft::Draft;
 use crate::steps::Steps;
 
 pub(crate) struct Request;
 
-impl Feature for Request {
+impl PlannerFeature for Request {
     fn detect(&self, facts: &Facts<'_>, _: &mut Steps) -> Vec<Incident> {
         let Some(token) = token(facts) else { return Vec::new() };
         let is_new = facts.recovery().is_some_and(|recovery| recovery.restart_token.as_ref() != Some(&token));
@@ -29,7 +30,8 @@ impl Feature for Request {
     fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
         // Any restart answers a request for one. A record that is new or was erased takes the token as it
         // finds it, so that none restarts twice. After any other decision, `detect` has yet to see the token.
-        let is_answered = !draft.has_decision || draft.has_restarted || draft.is_new_record;
+        let makes_every_job_again = draft.restart == Some(Restart { jobs: Jobs::All, depth: Depth::Jobs });
+        let is_answered = !draft.has_decision || makes_every_job_again || draft.is_new_record;
         // A token that is removed stays on record, so that putting it back restarts nothing.
         if let Some(token) = token(facts).filter(|_| is_answered) {
             draft.recovery().restart_token = Some(token);

@@ -6,8 +6,8 @@ use jobset_syntax::one_line;
 
 use crate::facts::all::Facts;
 use crate::facts::stage::{Slot, Stage};
-use crate::feature::Feature;
-use crate::model::incident::{Incident, Remedy};
+use crate::feature::PlannerFeature;
+use crate::model::incident::Incident;
 use crate::model::plan::Event;
 use crate::recovery::history;
 use crate::status::draft::Draft;
@@ -15,7 +15,7 @@ use crate::steps::{Blocks, Steps, Wait};
 
 pub(crate) struct Scaled;
 
-impl Feature for Scaled {
+impl PlannerFeature for Scaled {
     /// A change that was stored with no such option is carried out in place too.
     fn decide(&self, facts: &Facts<'_>, steps: &mut Steps) -> Option<Draft> {
         // A Job that is about to fail the JobSet must not be removed before it does.
@@ -45,13 +45,6 @@ impl Feature for Scaled {
         reason_to_restart(facts).map(|why| Incident::request(CauseKind::Scaled, why)).into_iter().collect()
     }
 
-    fn note_restart(&self, facts: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
-        if matches!(remedy, Remedy::JobSet(_)) {
-            draft.recovery().scaled_in_place = false;
-            forget_old_shards(facts, draft);
-        }
-    }
-
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         // A later change could not be told from the size that the first Jobs were numbered for.
         let recorded = facts.status.replicated_jobs_status.iter().filter(|counts| counts.replicas.is_some());
@@ -65,6 +58,12 @@ impl Feature for Scaled {
     fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
         draft.needs_stages |= facts.resolved.options.on_scale.is_some();
     }
+}
+
+/// For a restart of every Job.
+pub(crate) fn take_new_sizes(draft: &mut Draft, facts: &Facts<'_>) {
+    draft.recovery().scaled_in_place = false;
+    forget_old_shards(facts, draft);
 }
 
 fn scales_by_restart(facts: &Facts<'_>) -> bool {

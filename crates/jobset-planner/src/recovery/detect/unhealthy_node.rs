@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use jobset_api::options::OnDisruption;
-use jobset_api::{CauseKind, Reason, queue};
+use jobset_api::{CauseKind, MAX_JOB_COUNTERS, Reason, queue};
 use jobset_syntax::json::{append, items, object_at};
 use serde_json::{Value, json};
 
@@ -11,13 +11,12 @@ use crate::child::job::JobRenderer;
 use crate::child::object::not_on_node;
 use crate::facts::all::Facts;
 use crate::facts::stage::Slot;
-use crate::feature::{Feature, Source};
-use crate::model::incident::{Blame, Incident, IncidentKind, Place};
+use crate::feature::{PlannerFeature, Source};
+use crate::model::incident::{Blame, Cure, Incident, IncidentKind, JobId, Site};
 use crate::model::nodes::Unhealthy;
 use crate::model::pod::ObservedPod;
 use crate::model::resolved::ResolvedSpec;
-use crate::recovery::detect::disruption::{self, Blow};
-use crate::recovery::remedy::MAX_JOB_COUNTERS;
+use crate::recovery::detect::disruption;
 use crate::status::draft::Draft;
 use crate::steps::{Blocks, Prominence, Steps, Wait};
 
@@ -26,7 +25,7 @@ const MAX_EXCLUDED_NODES: usize = 64;
 
 pub(crate) struct UnhealthyNode;
 
-impl Feature for UnhealthyNode {
+impl PlannerFeature for UnhealthyNode {
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
         resolved.has_pinned_pods = queue::has_pinned_pods(source.jobset);
     }
@@ -35,12 +34,16 @@ impl Feature for UnhealthyNode {
         if !disruption::is_on(facts) || facts.resolved.has_pinned_pods || is_failing_for_another_reason(facts) {
             return Vec::new();
         }
-        let mut blows = BTreeMap::new();
-        for (place, pod, node) in pods_on_unhealthy_nodes(facts).into_iter().filter(|(.., node)| !node.is_doubted) {
-            let blow = Blow { at: None, cause: CauseKind::NodeUnhealthy, blame: Blame::on(pod, &node.signal) };
-            blows.entry(place).or_insert(blow);
+        let mut incidents = BTreeMap::new();
+        for (id, pod, node) in pods_on_unhealthy_nodes(facts).into_iter().filter(|(.., node)| !node.is_doubted) {
+            incidents.entry(id).or_insert_with(|| Incident {
+                // The Jobs on other nodes can keep their pods.
+                cure: if facts.jobs.failed.is_empty() { Cure::NewProcesses } else { Cure::NewJobs },
+                reason: CauseKind::NodeUnhealthy.to_string(),
+                ..disruption::incident(id, CauseKind::NodeUnhealthy, Blame::on(pod, &node.signal))
+            });
         }
-        if blows.is_empty() { stranded_jobs(facts) } else { disruption::incidents(facts, blows) }
+        if incidents.is_empty() { stranded_jobs(facts) } else { incidents.into_values().collect() }
     }
 
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
@@ -67,7 +70,7 @@ impl Feature for UnhealthyNode {
     }
 
     /// A preference would not do: the unhealthy node is often the only one with free accelerators.
-    fn add_to_job(&self, renderer: &JobRenderer<'_>, job: &mut Value) {
+    fn add_to_job(&self, renderer: &JobRenderer<'_>, _: i32, job: &mut Value) {
         let recovery = renderer.jobset.status.as_ref().and_then(|status| status.recovery.as_ref());
         let Some(nodes) = recovery.map(|recovery| &recovery.unhealthy_nodes).filter(|nodes| !nodes.is_empty()) else {
             return;
@@ -85,6 +88,12 @@ impl Feature for UnhealthyNode {
             }
         }
     }
+}
+
+/// Whether the pod is on a node that its run keeps off.
+pub(crate) fn must_be_left(facts: &Facts<'_>, pod: &ObservedPod) -> bool {
+    let node = pod.node.as_ref().and_then(|node| facts.observed.nodes.unhealthy.get(node));
+    node.is_some_and(|node| !node.is_doubted) && disruption::is_on(facts) && !facts.resolved.has_pinned_pods
 }
 
 fn is_asked_for(facts: &Facts<'_>) -> bool {
@@ -129,15 +138,20 @@ fn to_exclude(facts: &Facts<'_>) -> Vec<String> {
     nodes.into_iter().take(MAX_EXCLUDED_NODES).map(str::to_owned).collect()
 }
 
-fn pods_on_unhealthy_nodes<'a>(facts: &Facts<'a>) -> Vec<(Place, &'a ObservedPod, &'a Unhealthy)> {
+fn pods_on_unhealthy_nodes<'a>(facts: &Facts<'a>) -> Vec<(JobId, &'a ObservedPod, &'a Unhealthy)> {
     let unhealthy = &facts.observed.nodes.unhealthy;
     if unhealthy.is_empty() {
         return Vec::new();
     }
     let mut found = Vec::new();
-    for (place, job) in facts.current_jobs().filter(|(_, job)| !job.has_succeeded()) {
+    for (id, job) in facts.current_jobs().filter(|(_, job)| !job.has_succeeded()) {
         let pods = facts.pods_of(job).iter().filter(|pod| !pod.has_ended() || (pod.failed && job.failure().is_some()));
-        found.extend(pods.filter_map(|pod| Some((place, *pod, unhealthy.get(pod.node.as_ref()?)?))));
+        let workers = facts.workers.of_job(id).map_or(&[][..], |job| &job.present);
+        let has_finished =
+            |pod: &ObservedPod| workers.iter().any(|worker| worker.is_done() && worker.pod.uid == pod.uid);
+        let pods =
+            pods.filter(|pod| pod.node.as_ref().is_some_and(|node| unhealthy.contains_key(node)) && !has_finished(pod));
+        found.extend(pods.filter_map(|pod| Some((id, *pod, unhealthy.get(pod.node.as_ref()?)?))));
     }
     found
 }
@@ -151,9 +165,9 @@ fn stranded_jobs(facts: &Facts<'_>) -> Vec<Incident> {
         *index < MAX_JOB_COUNTERS
             && facts.pods_of(job).iter().any(|pod| pod.complaint.is_some() && pod.deletion.is_none())
     });
-    let incident = |(place, _)| Incident {
+    let incident = |(id, _)| Incident {
         kind: IncidentKind::Replacement,
-        place: Some(place),
+        site: Site::Job(id),
         ..Incident::request(CauseKind::NodeUnhealthy, format!("it keeps off {recovered}, which is healthy again"))
     };
     stranded.map(incident).collect()

@@ -12,10 +12,10 @@ use crate::execute::operation::{
 };
 use crate::observe::entries::Cached;
 use crate::transport::request::Request;
-use jobset_planner::child::identity::attempt_of;
+use jobset_planner::child::identity::generation_of;
 use jobset_planner::model::companion::Kind;
+use jobset_planner::model::counts::Generation;
 use jobset_planner::model::expectations::Target;
-use jobset_planner::model::job::Attempt;
 use jobset_planner::model::key::{Key, fingerprint};
 use jobset_planner::model::plan::{Action, Child};
 
@@ -29,7 +29,7 @@ pub(crate) struct Subject {
     pub(crate) verb: &'static str,
     /// The reason of the event that reports its failure.
     pub(crate) event: &'static str,
-    creates: Option<Attempt>,
+    creates: Option<Generation>,
     /// Tells this object from a later one of the same name.
     incarnation: u64,
 }
@@ -45,7 +45,7 @@ impl Subject {
         Some(match action {
             Action::CreateJob { stage, index } => {
                 let stage = jobset.spec.replicated_jobs.get(*stage)?;
-                let creates = Some(attempt_of(jobset, stage, *index));
+                let creates = Some(generation_of(jobset, stage, *index));
                 let subject =
                     about("create", Target::Job(jobset.job_name(&stage.name, *index).into()), "JobCreationFailed");
                 Self { creates, incarnation: fingerprint(&creates), ..subject }
@@ -54,6 +54,9 @@ impl Subject {
             Action::ResumeJob { job, .. } => about_job("resume", job, "JobUpdateFailed"),
             Action::ScaleJob { job, .. } => about_job("scale", job, "JobUpdateFailed"),
             Action::SetJobTtl { job, .. } => about_job("set the TTL of", job, "JobUpdateFailed"),
+            Action::RelabelJob { job, generation, .. } => {
+                Self { incarnation: fingerprint(&(&job.uid, generation)), ..about_job("label", job, "JobUpdateFailed") }
+            }
             Action::DeleteJob(job) => about_job("delete", job, "DeletionFailed"),
             Action::CreateCompanion(wanted) => {
                 let event = match wanted.companion.kind {
@@ -118,6 +121,9 @@ pub(crate) fn start(action: &Action, key: &Key, cached: &mut Cached) -> Option<(
         Action::ClearStartTime(job) => patch_job::clear_start_time(key, cached, job),
         Action::ScaleJob { job, pods } => patch_job::scale(key, cached, job, *pods),
         Action::SetJobTtl { job, seconds } => patch_job::set_ttl(key, cached, job, *seconds),
+        Action::RelabelJob { job, generation, charged_restarts } => {
+            patch_job::relabel(key, cached, job, *generation, *charged_restarts)
+        }
         Action::ResumeJob { job, stage, index } => resume::start(key, cached, job, *stage, *index),
         Action::DeleteJob(job) => delete_job::start(key, &mut cached.observed, job),
         Action::CreateCompanion(wanted) => companion::create(key, cached, wanted),

@@ -8,7 +8,7 @@ use crate::observe::entries::Cached;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Resource;
 use crate::transport::retry::backoff;
-use jobset_planner::child::identity::attempt_of;
+use jobset_planner::child::identity::generation_of;
 use jobset_planner::child::job::JobRenderer;
 use jobset_planner::model::job::ObservedJob;
 use jobset_planner::model::key::Key;
@@ -31,8 +31,8 @@ pub(super) fn start(key: &Key, cached: &Cached, stage: usize, index: i32) -> Sta
     let jobset = cached.jobset.as_deref()?;
     let spec = jobset.spec.replicated_jobs.get(stage)?;
     let name: Arc<str> = jobset.job_name(&spec.name, index).into();
-    let attempt = attempt_of(jobset, spec, index);
-    if cached.observed.jobs.get(&name).is_some_and(|job| !job.gone || job.attempt == attempt) {
+    let attempt = generation_of(jobset, spec, index);
+    if cached.observed.jobs.get(&name).is_some_and(|job| !job.gone || job.generation == attempt) {
         return None;
     }
     let resolved = cached.observed.resolved.as_ref()?;

@@ -3,6 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use jobset_api::keys;
+use jobset_planner::child::job::CHARGED_RESTARTS;
+use jobset_planner::model::counts::Generation;
 use serde_json::json;
 
 use crate::execute::operation::contract::{Context, Operation, Outcome, Started, live_job};
@@ -56,6 +59,20 @@ pub(super) fn scale(key: &Key, cached: &mut Cached, child: &Child, pods: i32) ->
 pub(super) fn set_ttl(key: &Key, cached: &mut Cached, child: &Child, seconds: u64) -> Started {
     let job = live_job(&mut cached.observed, child).filter(|job| !job.has_ttl)?;
     Some(patch(job, target(key, child).merge(&job.uid, json!({"spec": {"ttlSecondsAfterFinished": seconds}}))))
+}
+
+pub(super) fn relabel(key: &Key, cached: &mut Cached, child: &Child, to: Generation, charged_restarts: i32) -> Started {
+    let job = live_job(&mut cached.observed, child).filter(|job| job.generation.is_behind(to))?;
+    let mut labels = json!({keys::RESTART_ATTEMPT: to.of_jobset.to_string()});
+    if to.of_job > 0 {
+        labels[keys::JOB_RESTART_ATTEMPT] = to.of_job.to_string().into();
+    }
+    let mut annotations = labels.clone();
+    annotations[CHARGED_RESTARTS] = charged_restarts.to_string().into();
+    Some(patch(
+        job,
+        target(key, child).merge(&job.uid, json!({"metadata": {"labels": labels, "annotations": annotations}})),
+    ))
 }
 
 pub(super) fn target(key: &Key, job: &Child) -> Target {

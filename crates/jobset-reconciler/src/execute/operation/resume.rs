@@ -15,7 +15,7 @@ use crate::transport::request::Request;
 use jobset_planner::child::identity::execution_of;
 use jobset_planner::child::job::JobRenderer;
 use jobset_planner::child::resume::Resume;
-use jobset_planner::model::gang::Membership;
+use jobset_planner::model::gang::GroupMembership;
 use jobset_planner::model::job::{JobState, ObservedJob};
 use jobset_planner::model::key::Key;
 use jobset_planner::model::plan::Child;
@@ -31,7 +31,7 @@ struct ResumeJob {
     /// The JobSet's, when the resume was planned.
     generation: Option<i64>,
     /// The group that the plan made sure of.
-    membership: Option<Membership>,
+    membership: Option<GroupMembership>,
     /// The Job's version when it was last seen.
     version: u64,
     /// It had run, and its status may still be from before the suspension.
@@ -131,7 +131,7 @@ impl ResumeJob {
         // The plan that asked for this says nothing of another spec, group or attempt.
         let is_wanted = jobset.metadata.generation == self.generation
             && renderer.membership(self.index) == self.membership
-            && job.attempt.of_jobset >= jobset.status.as_ref().map_or(0, jobset_api::JobSetStatus::attempt_of_jobs)
+            && job.generation.of_jobset >= jobset.status.as_ref().map_or(0, jobset_api::JobSetStatus::attempt_of_jobs)
             && jobset.terminal_state().is_none();
         let is_resumable = job.uid == self.job.uid && job.suspended && job.state == JobState::Unfinished;
         if !is_wanted || !is_resumable {

@@ -102,9 +102,7 @@ impl Runner {
             if has_found_companions {
                 continue;
             }
-            if !plan.orders_stand {
-                self.pass_on(std::mem::take(&mut plan.orders), key, shared);
-            }
+            self.pass_on(std::mem::take(&mut plan.orders), key, shared);
             self.note_handoff(&plan, key, shared);
             self.load(std::mem::take(&mut plan.actions), key, shared, now.monotonic);
 
@@ -288,7 +286,7 @@ impl Runner {
         if changes_only_memory {
             jobset.status = Some(decision.status.clone());
             self.announcer.stored(key, &decision, shared, now);
-            self.stand(key, shared);
+            self.count_state(key, shared);
             self.plan_soon(now.monotonic);
         } else if due > now.monotonic {
             self.plan_by(Some(due));

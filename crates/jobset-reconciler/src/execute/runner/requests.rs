@@ -95,7 +95,7 @@ impl Runner {
                 let settled = self.status.on_reply(key, sent, reply, &mut shared.cache, now.monotonic);
                 if let Some(decision) = settled.stored {
                     self.announcer.stored(key, &decision, shared, now);
-                    self.stand(key, shared);
+                    self.count_state(key, shared);
                 }
                 if let Some(trouble) = settled.trouble {
                     self.announcer.failing(key, STATUS_EVENT, &trouble, shared, now);

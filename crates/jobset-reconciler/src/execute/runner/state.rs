@@ -12,7 +12,7 @@ use crate::execute::operation::contract::Operation;
 use crate::execute::repeats::Repeats;
 use crate::execute::shared::{Now, Shared};
 use crate::execute::status_writer::StatusWriter;
-use crate::metrics::standing::Standing;
+use crate::metrics::states::JobSetState;
 use crate::observe::entries::CacheChange;
 use crate::transport::request::Request;
 use crate::watched::Watch;
@@ -103,7 +103,7 @@ impl Runner {
     fn on_jobset(&mut self, key: &Key, shared: &mut Shared, now: Duration) {
         self.drop_plan();
         self.rested_at = now;
-        self.stand(key, shared);
+        self.count_state(key, shared);
         let generation = shared.cache.get(key).and_then(|cached| cached.jobset.as_ref()?.metadata.generation);
         if generation != self.generation {
             self.generation = generation;
@@ -114,14 +114,14 @@ impl Runner {
     }
 
     /// Brings the gauges, and what other runners know of this one, up to date.
-    pub(super) fn stand(&mut self, key: &Key, shared: &mut Shared) {
+    pub(super) fn count_state(&mut self, key: &Key, shared: &mut Shared) {
         let cached = shared.cache.entries.get(key).map(|cached| &*cached);
         let managed =
             cached.and_then(|cached| cached.jobset.as_deref()).filter(|jobset| shared.cache.settings.manages(jobset));
         let resolved = cached.and_then(|cached| cached.observed.resolved.as_deref());
-        self.announcer.stand(
+        self.announcer.count_state(
             key,
-            managed.zip(resolved).map(|(jobset, resolved)| Standing::of(jobset, resolved)),
+            managed.zip(resolved).map(|(jobset, resolved)| JobSetState::of(jobset, resolved)),
             &shared.metrics,
         );
         if managed.is_some_and(awaits_handoff) {

@@ -21,10 +21,10 @@ impl Model {
         let job = &new.view;
         let Some(jobset) = self.owner_of(job) else { return };
         let (stage, index) = place_of(&jobset, &job.name);
-        let before = self.truth.facts(&jobset, job.attempt.of_jobset, &job.name);
+        let before = self.truth.facts(&jobset, job.generation.of_jobset, &job.name);
         let saw_everything = before.created_at == self.truth.blind_spots;
         if let Some(existing) = self.jobs.get(&job.name) {
-            let is_repeat = id_of(&existing.view) == id_of(job) && existing.view.attempt == job.attempt;
+            let is_repeat = id_of(&existing.view) == id_of(job) && existing.view.generation == job.generation;
             return self.truth.require(!(is_repeat && saw_everything), "a Job was created twice from a stale cache");
         }
         self.truth.require(jobset.terminal_state().is_none(), "a Job was created after the end");
@@ -32,7 +32,7 @@ impl Model {
         let is_same_index = !before.was_surplus;
         self.truth.require(!(before.is_recorded && is_same_index), "a Job whose success was recorded ran again");
         // A Job that has been timed out may still succeed before it is deleted.
-        let was_timed_out = job.attempt.of_job > before.failures;
+        let was_timed_out = job.generation.of_job > before.failures;
         let ran_again = before.latest_succeeded && !was_timed_out && saw_everything && is_same_index;
         self.truth.require(!ran_again, "a Job whose success was seen ran again");
         self.truth.require(!job.has_ttl, "a Job can expire before its result is stored");
@@ -72,7 +72,7 @@ impl Model {
             let is_kept = other.state == JobState::Succeeded && keeps_succeeded(place_of(jobset, &other.name).0);
             if jobset.spec.restart_strategy() == RestartStrategy::BlockingRecreate && !is_kept {
                 self.truth.require(
-                    other.attempt.of_jobset == job.attempt.of_jobset,
+                    other.generation.of_jobset == job.generation.of_jobset,
                     "two attempts overlap under BlockingRecreate",
                 );
             }
@@ -83,7 +83,7 @@ impl Model {
     }
 
     fn has_its_dependencies(&self, jobset: &JobSet, job: &ObservedJob) -> bool {
-        let attempt = job.attempt.of_jobset;
+        let attempt = job.generation.of_jobset;
         let (own, _) = place_of(jobset, &job.name);
         let mut awaited = own.depends_on.clone();
         if jobset.spec.starts_in_order() && !job.suspended {
@@ -103,14 +103,16 @@ impl Model {
     }
 
     fn check_recovery(&mut self, jobset: &JobSet, job: &Job) {
-        let Some(status) = jobset.status.as_ref().filter(|status| status.restarts == job.view.attempt.of_jobset) else {
+        let Some(status) = jobset.status.as_ref().filter(|status| status.restarts == job.view.generation.of_jobset)
+        else {
             return;
         };
         let alone =
             status.replicated_jobs_status.iter().find(|counts| counts.name == place_of(jobset, &job.view.name).0.name);
         let index = usize::try_from(place_of(jobset, &job.view.name).1).unwrap();
-        let is_latest =
-            alone.and_then(|counts| counts.job_restarts.get(index)).is_none_or(|own| *own == job.view.attempt.of_job);
+        let is_latest = alone
+            .and_then(|counts| counts.job_restarts.get(index))
+            .is_none_or(|own| *own == job.view.generation.of_job);
         let now = self.store.now.get();
         let is_backing_off = |name: &str| self.truth.backoffs.get(name).is_some_and(|backoff| now < backoff.until);
         let is_early = is_backing_off("") || (is_latest && is_backing_off(&job.view.name));
@@ -146,8 +148,8 @@ impl Model {
         let (stage, index) = place_of(&jobset, &job.name);
         let counts = status.replicated_jobs_status.iter().find(|counts| counts.name == stage.name);
         let alone = counts.and_then(|counts| counts.job_restarts.get(usize::try_from(index).unwrap()));
-        let is_outdated =
-            job.attempt.of_jobset < status.restarts || alone.is_some_and(|restarts| job.attempt.of_job < *restarts);
+        let is_outdated = job.generation.of_jobset < status.restarts
+            || alone.is_some_and(|restarts| job.generation.of_job < *restarts);
         if is_outdated || status.end().is_some() || self.truth.surplus_uids.contains(&job.uid) {
             return;
         }
@@ -156,7 +158,7 @@ impl Model {
         let deletes_jobs = jobset.annotation(keys::SUSPEND_POLICY).is_some();
         let has_seen_a_suspension = job.suspended || self.views().iter().any(|view| has_stored_suspension(view));
         // A result that the sender had not seen was recorded only while the request was on its way.
-        let was_recorded = self.truth.facts(&jobset, job.attempt.of_jobset, &job.name).is_recorded
+        let was_recorded = self.truth.facts(&jobset, job.generation.of_jobset, &job.name).is_recorded
             && job.version <= self.truth.sender.job_version;
         if job.state != JobState::Unfinished && has_seen_a_suspension && !was_recorded {
             self.note("remade");

@@ -16,7 +16,7 @@ impl Model {
         let overlaps = |pod: &ObservedPod| {
             let its_job = self.jobs.get(&pod.job_name).map(|job| &job.view).filter(|other| other.uid == pod.job_uid);
             let (Some(worker), Some(its_job)) = (self.truth.workers.get(&pod.uid), its_job) else { return false };
-            let is_old = its_job.attempt.of_jobset < job.attempt.of_jobset
+            let is_old = its_job.generation.of_jobset < job.generation.of_jobset
                 || worker.suspension_stored.is_some_and(|version| version <= sender.jobset_version);
             let is_running =
                 !pod.has_ended() && pod.deletion.is_none_or(|deletion| deletion.due > Some(self.store.now.get()));
@@ -93,14 +93,13 @@ impl Model {
             return;
         };
         let peers = || {
-            self.jobs
-                .values()
-                .map(|job| &job.view)
-                .filter(|job| job.owner_uid == failed.owner_uid && job.attempt.of_jobset == failed.attempt.of_jobset)
+            self.jobs.values().map(|job| &job.view).filter(|job| {
+                job.owner_uid == failed.owner_uid && job.generation.of_jobset == failed.generation.of_jobset
+            })
         };
         let first_failure = peers().filter_map(|job| self.truth.failed_uids.get(&job.uid)).min();
         let came_first = |job: &ObservedJob| {
-            let counts = self.truth.facts(jobset, job.attempt.of_jobset, &job.name).latest_succeeded
+            let counts = self.truth.facts(jobset, job.generation.of_jobset, &job.name).latest_succeeded
                 && !self.truth.surplus_uids.contains(&job.uid);
             let is_target = policy.target_replicated_jobs.contains(&place_of(jobset, &job.name).0.name);
             job.state == JobState::Succeeded && counts && is_target && Some(&job.version) < first_failure
@@ -131,8 +130,8 @@ impl Model {
                 && !self.truth.told_to_stop.contains(&job.uid);
             counts
                 && *job.owner_uid == *self.jobset_uid()
-                && job.attempt.of_jobset == old.restarts
-                && job.attempt.of_job == alone
+                && job.generation.of_jobset == old.restarts
+                && job.generation.of_job == alone
         };
         let first = self.pods.values().filter(is_current).filter_map(crash_of).min();
         let is_first = crash_of(blamed).is_some_and(|crash| first.is_none_or(|first| crash <= first));

@@ -206,7 +206,7 @@ impl Model {
                 [&self.truth.surplus_uids, &self.truth.told_to_stop].iter().any(|all| all.contains(&job.uid));
             let (own_stage, _) = place_of(jobset, &job.name);
             let is_peer = job.owner_uid == blamed.owner_uid
-                && job.attempt.of_jobset == blamed.attempt.of_jobset
+                && job.generation.of_jobset == blamed.generation.of_jobset
                 && own_stage.name == stage.name;
             let is_healthy = job.ready
                 && !job.ready_is_stale
@@ -215,8 +215,8 @@ impl Model {
                 && !matches!(job.state, JobState::Failed(_));
             is_peer && is_healthy && job.version < failed_at && !is_about_to_stop
         };
-        let standing = i32::try_from(self.jobs.values().map(|job| &job.view).filter(stands).count()).unwrap();
-        let had_quorum = quorum_of(stage).is_some_and(|quorum| standing >= quorum);
+        let ready_jobs = i32::try_from(self.jobs.values().map(|job| &job.view).filter(stands).count()).unwrap();
+        let had_quorum = quorum_of(stage).is_some_and(|quorum| ready_jobs >= quorum);
         self.truth.require(!had_quorum, "healthy Jobs were restarted above the quorum");
     }
 

@@ -1,6 +1,11 @@
 //! Agents are written as `"p:0,step=5 q:0,exit=1"`: a pod, the attempt that its agent knows of, and what it reports.
 
-use jobset_agent_core::protocol::{Command, Exit, Membership, Progress, Report, Round, State, Work};
+mod depth;
+mod evidence;
+mod upgrade;
+mod worlds;
+
+use jobset_agent_core::protocol::{Command, Exit, Membership, Report, Round, State, Work, WorkerProgress};
 use jobset_api::{Reason, keys};
 
 use super::*;
@@ -23,10 +28,13 @@ fn run() -> Value {
 fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
     let mut traits = traits.split(',');
     let mut round = Round { attempt: traits.next().unwrap().parse().unwrap(), of_job: 0 };
-    let mut work =
-        Work { membership: Membership { world_size, newest_pod: NOW - 9999 }, started: 3_600_000, ..Work::default() };
+    let mut work = Work {
+        membership: Membership { world_size, own_world_size: None, newest_pod: NOW - 9999 },
+        started: 3_600_000,
+        ..Work::default()
+    };
     let mut agent = Agent { heard_at: now, connected_since: Some(at(-9000)), ..Agent::default() };
-    let mut state = None;
+    let (mut state, mut earlier_step, mut leaving) = (None, None, None);
     for (what, value) in traits.map(|each| each.split_once('=').unwrap_or((each, "0"))) {
         let number: i32 = value.parse().unwrap();
         let millis = u64::try_from(number).unwrap() * 1000;
@@ -36,10 +44,10 @@ fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
                 state = Some(State::Stopping { attempt: round.attempt - 1, is_stuck: what == "stuck" });
             }
             "step" => {
-                work.progress = Some(Progress {
+                work.progress = Some(WorkerProgress {
                     step: Some(number.into()),
                     first: Some((number.into(), 0)),
-                    ..Progress::default()
+                    ..WorkerProgress::default()
                 });
             }
             "quiet" => work.progress.as_mut().unwrap().at = millis,
@@ -52,6 +60,12 @@ fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
             "trainer" => work.progress.as_mut().unwrap().is_from_trainer = true,
             "killed" => work.exit = Some(Exit::default()),
             "stopped" => work.has_stopped_process = true,
+            "ran" => work.started = millis,
+            "printed" => work.last_output = Some(0),
+            "ordered" => work.exit.as_mut().unwrap().was_ordered = true,
+            "before" => earlier_step = Some((round.attempt - 1, number.into())),
+            "leaving" => leaving = Some(millis),
+            "world" => work.membership.own_world_size = Some(number.into()),
             "own" => round.of_job = number,
             "away" => agent.connected_since = None,
             "back" => agent.connected_since = Some(now),
@@ -59,7 +73,7 @@ fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
         }
     }
     agent.report =
-        Report { round: Some(round), state: state.unwrap_or(State::Started(Box::new(work))), ..Report::default() };
+        Report { round: Some(round), state: state.unwrap_or(State::Started(Box::new(work))), leaving, earlier_step };
     agent
 }
 
@@ -95,9 +109,16 @@ impl Case {
         let orders = self.plan(jobs).orders.by_pod;
         let words = orders.iter().map(|(pod, order)| match &order.command {
             Command::Run(launch) => format!("{pod}:{} as {}", order.round.attempt, launch.rank),
+            _ if order.must_stop => format!("{pod}:{} Stop", order.round.attempt),
             command => format!("{pod}:{} {command:?}", order.round.attempt),
         });
         words.collect::<Vec<_>>().join(", ")
+    }
+
+    /// The actions of one plan, apart from those that bring labels up to date.
+    fn removals(&mut self, jobs: &str) -> String {
+        let actions = self.step(jobs);
+        actions.split(", ").filter(|action| !action.starts_with("label")).collect::<Vec<_>>().join(", ")
     }
 
     /// The end, or else the restarts, those that are charged, and the first attempt's cause and pod.
@@ -128,7 +149,7 @@ fn workers_start_together_and_only_once_every_earlier_one_has_stopped() {
     ];
     for (agents, orders, phase) in table {
         assert_eq!([case.hear(agents), case.status().phase.unwrap().to_string()], [orders, phase], "{agents}");
-        assert_eq!(case.step(JOBS), "", "{agents}");
+        assert_eq!(case.removals(JOBS), "", "{agents}");
     }
     let attempts = &case.status().attempts;
     assert_eq!((case.record().as_str(), attempts[0].steps_lost_to(&attempts[1])), ("1 1 Error q", Some(5)));
@@ -185,14 +206,17 @@ fn rules_and_pod_failure_policies_see_the_exit_code_and_the_last_lines() {
 }
 
 #[test]
-fn a_stall_is_silence_that_every_agent_has_witnessed() {
+fn a_stall_is_silence_in_a_pod_that_has_shown_progress() {
     let table = [
         ("p:0,step=2,quiet=59 q:0,running", "0 0 - -", Reason::NoProgress),
         ("p:0,step=2,quiet=60 q:0,running", "1 1 Stalled -", Reason::StartingWorkers),
         ("p:0,step=2,quiet=60 q:0,stopped", "1 1 Stalled q", Reason::StartingWorkers),
         ("p:0,step=2,quiet=60 q:0,step=2", "0 0 - -", Reason::JobsReady),
-        ("p:0,step=2,quiet=60 q:0,back", "0 0 - -", Reason::JobsReady),
-        ("p:0,step=2,quiet=60", "0 0 - -", Reason::AgentsMissing),
+        ("p:0,step=2,quiet=60,back q:0,running", "1 1 Stalled -", Reason::StartingWorkers),
+        ("p:0,step=2,quiet=60", "1 1 Stalled -", Reason::AgentsMissing),
+        // The pod that tells of the steps cannot be heard, and the other printed only at its start.
+        ("q:0,running", "0 0 - -", Reason::AgentsMissing),
+        ("q:0,step=1,quiet=900", "0 0 - -", Reason::AgentsMissing),
     ];
     for (agents, record, reason) in table {
         let mut case = Case::training(run().annotated(keys::STALL_TIMEOUT, "1m"));
@@ -204,9 +228,9 @@ fn a_stall_is_silence_that_every_agent_has_witnessed() {
 }
 
 #[test]
-fn ready_timeout_runs_while_agents_are_missing_unless_the_run_is_seen_to_work() {
+fn ready_timeout_runs_for_a_missing_agent_only_while_the_run_is_heard_to_be_silent() {
     for (agents, expected) in
-        [("", "1 1 ReadyTimeout -"), ("p:0,step=2,quiet=90", "1 1 ReadyTimeout q"), ("p:0,step=2", "0 0 - -")]
+        [("", "0 0 - -"), ("p:0,step=2,quiet=90", "1 1 ReadyTimeout q"), ("p:0,step=2", "0 0 - -")]
     {
         let mut case = Case::training(run().annotated(keys::READY_TIMEOUT, "1m"));
         for second in [100, 161] {
@@ -218,34 +242,18 @@ fn ready_timeout_runs_while_agents_are_missing_unless_the_run_is_seen_to_work() 
 }
 
 #[test]
-fn a_pod_is_replaced_if_it_fails_twice_without_progress_or_cannot_stop_its_worker() {
-    let table = [
-        ("p:1,running q:1,exit=1", "delete a-1"),
-        ("p:1,step=3 q:1,exit=1", ""),
-        ("p:1,exit=1 q:1,running", ""),
-        ("p:1,stuck q:1,waiting", "discard p"),
-    ];
-    for (agents, expected) in table {
-        let mut case = Case::training(run());
-        case.hear("p:0,running q:0,exit=1");
-        case.hear(agents);
-        assert_eq!(case.step(JOBS), expected, "{agents}");
-    }
-}
-
-#[test]
 fn under_a_quorum_only_the_failed_jobs_workers_restart() {
     let mut case = Case::training(run_of([stage("a", 2).with_option(keys::MIN_REPLICAS, "1")]));
     assert_eq!(case.hear("p:0,step=2 q:0,exit=1"), "p:0 Hold, q:0 Hold");
     assert_eq!(case.hear("p:0,step=3 q:0,own=1,waiting"), "p:0 Hold, q:0 as 1");
-    assert_eq!([case.record(), case.step(JOBS), case.phases()], ["0 1 - -", "", "Running: Running"]);
+    assert_eq!([case.record(), case.removals(JOBS), case.phases()], ["0 1 - -", "", "Running: Running"]);
 }
 
 #[test]
 fn the_workers_wait_out_a_back_off() {
     let mut case = Case::training(run().annotated(keys::RESTART_BACKOFF, "10s"));
     case.hear("p:0,running q:0,exit=1");
-    case.hear("p:1,exit=1 q:1,running");
+    case.hear("p:1,step=2,exit=1 q:1,running");
     assert_eq!(case.hear("p:2,waiting q:2,waiting"), "p:2 Hold, q:2 Hold");
     case.now = at(10);
     assert_eq!(case.hear("p:2,waiting q:2,waiting"), "p:2 as 0, q:2 as 1");

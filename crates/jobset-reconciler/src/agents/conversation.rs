@@ -8,24 +8,24 @@ use tokio::io::{AsyncRead, AsyncWrite, AsyncWriteExt};
 use tokio::time::{Instant, timeout, timeout_at};
 use tokio_util::codec::{FramedRead, LinesCodec};
 
-use crate::agents::switchboard::Call;
+use crate::agents::registry::Connection;
 
 /// Most reports fit, and thousands of connections each have one such buffer.
 const BUFFER: usize = 1024;
 
-/// Returns when the agent hangs up, falls silent, breaks a limit, or loses its line.
-pub(super) async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, mut call: Call) -> Option<()> {
+/// Returns when the agent hangs up, falls silent, breaks a limit, or loses its entry.
+pub(super) async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, mut connection: Connection) -> Option<()> {
     let mut lines = FramedRead::with_capacity(stream, LinesCodec::new_with_max_length(MAX_MESSAGE), BUFFER);
     let mut heard_at = Instant::now();
     let mut second_began = heard_at;
     let mut reports_this_second = 0;
-    call.orders.mark_changed();
+    connection.orders.mark_changed();
     loop {
         let mut answer = tokio::select! {
             biased;
-            changed = call.orders.changed() => {
+            changed = connection.orders.changed() => {
                 changed.ok()?;
-                serde_json::to_vec(&*call.orders.borrow_and_update()).ok()?
+                serde_json::to_vec(&*connection.orders.borrow_and_update()).ok()?
             }
             line = timeout_at(heard_at + SILENCE_LIMIT, lines.next()) => {
                 heard_at = Instant::now();
@@ -39,7 +39,7 @@ pub(super) async fn serve(stream: impl AsyncRead + AsyncWrite + Unpin, mut call:
                 }
                 let mut report: Report = serde_json::from_str(&line.ok()??.ok()?).ok()?;
                 report.sanitize();
-                call.report(report);
+                connection.report(report);
                 Vec::new()
             }
         };

@@ -1,4 +1,4 @@
-//! How many JobSets stand where, and for how long they have.
+//! How many JobSets are in each state, and for how long they have been.
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex, PoisonError};
@@ -16,7 +16,7 @@ const LOOP_LENGTH: i32 = 3;
 
 /// What the gauges count one JobSet as.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) struct Standing {
+pub(crate) struct JobSetState {
     phase: Phase,
     pub(super) reason: Option<Reason>,
     pub(super) is_looping: bool,
@@ -39,7 +39,7 @@ pub(super) enum Activity {
     Queued,
 }
 
-impl Standing {
+impl JobSetState {
     pub(crate) fn of(jobset: &JobSet, resolved: &ResolvedSpec) -> Self {
         let status = jobset.status.as_ref();
         let phase = status.and_then(|status| status.phase).unwrap_or_else(|| jobset.phase());
@@ -81,7 +81,7 @@ fn accelerators(jobset: &JobSet, resolved: &ResolvedSpec) -> i64 {
 }
 
 #[derive(Clone)]
-pub(crate) struct Standings {
+pub(crate) struct States {
     by_phase: IntGaugeVec,
     by_reason: IntGaugeVec,
     looping: IntGauge,
@@ -91,7 +91,7 @@ pub(crate) struct Standings {
     clocks: Arc<Mutex<HashMap<Phase, (i32, Instant)>>>,
 }
 
-impl Standings {
+impl States {
     pub(super) fn new() -> prometheus::Result<Self> {
         let by_reason = Opts::new("jobset_jobsets_by_reason", "JobSets that this controller runs, by status.reason.");
         let seconds =
@@ -112,7 +112,7 @@ impl Standings {
         })
     }
 
-    pub(crate) fn change(&self, from: Option<Standing>, to: Option<Standing>) {
+    pub(crate) fn change(&self, from: Option<JobSetState>, to: Option<JobSetState>) {
         if from == to {
             return;
         }
@@ -124,18 +124,18 @@ impl Standings {
         }
     }
 
-    fn add(&self, standing: Standing, change: i32) {
-        let phase = standing.phase.to_string();
+    fn add(&self, state: JobSetState, change: i32) {
+        let phase = state.phase.to_string();
         self.by_phase.with_label_values(&[&phase]).add(change.into());
-        if let Some(reason) = standing.reason {
+        if let Some(reason) = state.reason {
             self.by_reason.with_label_values(&[&phase, &reason.to_string()]).add(change.into());
         }
-        self.looping.add((change * i32::from(standing.is_looping)).into());
-        self.low_on_restarts.add((change * i32::from(standing.is_low_on_restarts)).into());
-        if !standing.phase.is_terminal() {
+        self.looping.add((change * i32::from(state.is_looping)).into());
+        self.low_on_restarts.add((change * i32::from(state.is_low_on_restarts)).into());
+        if !state.phase.is_terminal() {
             let mut clocks = self.clocks.lock().unwrap_or_else(PoisonError::into_inner);
-            let clock = clocks.entry(standing.phase).or_insert_with(|| (0, Instant::now()));
-            self.count_time(standing.phase, clock);
+            let clock = clocks.entry(state.phase).or_insert_with(|| (0, Instant::now()));
+            self.count_time(state.phase, clock);
             clock.0 += change;
         }
     }
@@ -152,7 +152,7 @@ impl Standings {
     }
 }
 
-impl Collector for Standings {
+impl Collector for States {
     fn desc(&self) -> Vec<&Desc> {
         self.parts().into_iter().flat_map(Collector::desc).collect()
     }

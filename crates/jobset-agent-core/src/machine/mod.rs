@@ -3,11 +3,20 @@
 use std::time::Duration;
 
 use crate::protocol::{Command, Exit, Launch, Membership, Order, Report, Round, State, Work};
+use crate::setup::Start;
 
 /// What the agent exits with when its pod is taken away. It is what SIGTERM would give.
 pub const TERMINATED: i32 = 143;
-/// A worker that has exited waits this long for a controller. Then the Job's ordinary handling takes over.
+/// What a container exits with when it is killed with the agent in it.
+pub const KILLED: i32 = 137;
+/// What the agent exits with when its Job cannot go on without a controller, and its worker is not to blame.
+pub const NO_CONTROLLER: i32 = 199;
+/// An agent with no worker waits this long for a controller. Then Kubernetes' ordinary handling takes over.
 const WAIT_FOR_CONTROLLER: Duration = Duration::from_mins(2);
+/// The agent of a container that has been restarted waits this much longer, and then runs the worker itself.
+const WAIT_AFTER_RESTART: Duration = Duration::from_secs(45);
+/// A worker that exits with 0 this shortly before its pod is taken away has only stopped with its peers.
+const SAME_STOP: Duration = Duration::from_secs(1);
 /// Processes that outlast SIGKILL by this long are stuck. Freeing a large process's memory takes seconds.
 const TIME_TO_DIE: Duration = Duration::from_secs(30);
 
@@ -43,6 +52,10 @@ pub struct Machine {
     leaving: Option<Leaving>,
     /// The latest worker, until it has gone and a new round has begun.
     worker: Option<Worker>,
+    /// When the latest worker's command ended.
+    idle_since: Duration,
+    /// How to start the worker if no controller answers. Unset where exiting fails the Job.
+    unattended_start: Option<Start>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -59,6 +72,7 @@ struct Worker {
     started: Duration,
     /// How its command ended, and when.
     exit: Option<(Exit, Duration)>,
+    was_ordered_to_stop: bool,
     processes: Processes,
 }
 
@@ -72,17 +86,21 @@ enum Processes {
 }
 
 impl Machine {
-    pub fn new(grace: Duration) -> Self {
-        Self { grace, order: None, alone_since: Some(Duration::ZERO), leaving: None, worker: None }
-    }
-
-    /// For an agent whose container has been started again, after it had run a worker in this round.
-    #[must_use]
-    pub fn after(self, round: Round, membership: Membership) -> Self {
-        let exit = Some((Exit::default(), Duration::ZERO));
+    /// `last_start` is set if an earlier agent in this pod had started a worker, and its container has been restarted.
+    pub fn new(grace: Duration, unattended_start: Option<Start>, last_start: Option<Start>) -> Self {
+        let worker = last_start.as_ref().map(|(round, launch)| Worker {
+            exit: Some((Exit::default(), Duration::ZERO)),
+            processes: Processes::Gone,
+            ..Worker::new(*round, launch.membership, Duration::ZERO)
+        });
         Self {
-            worker: Some(Worker { round, membership, started: Duration::ZERO, exit, processes: Processes::Gone }),
-            ..self
+            grace,
+            order: None,
+            alone_since: Some(Duration::ZERO),
+            leaving: None,
+            worker,
+            idle_since: Duration::ZERO,
+            unattended_start: unattended_start.map(|first| last_start.unwrap_or(first)),
         }
     }
 
@@ -100,7 +118,10 @@ impl Machine {
             (Event::Ordered(order), _) => self.take_order(order, now),
             (Event::Disconnected, _) => self.alone_since = self.alone_since.or(Some(now)),
             (Event::Terminated, _) => self.begin_leaving(now).was_signalled = true,
-            (Event::Exited(exit), Some(worker)) => worker.exit = Some((exit, now)),
+            (Event::Exited(exit), Some(worker)) => {
+                worker.exit = Some((Exit { was_ordered: worker.was_ordered_to_stop, ..exit }, now));
+                self.idle_since = now;
+            }
             (Event::AllGone, Some(worker)) => worker.processes = Processes::Gone,
             (Event::TimeIsUp, _) => return self.on_deadline(now),
             (Event::Exited(_) | Event::AllGone, None) => {}
@@ -119,20 +140,30 @@ impl Machine {
             // The controller counts on the worker being gone by then, even if the kubelet never acts.
             (Some(Processes::Running), Some(leaving)) => Some(leaving.since.saturating_add(self.grace)),
             (_, Some(_)) => None,
-            (_, None) => Some(self.alone_since?.max(self.unanswered_exit()?.1) + WAIT_FOR_CONTROLLER),
+            (_, None) => self.end_of_wait_for_controller(),
         }
+    }
+
+    /// A controller that is away never stops a worker, so only an agent with none has a deadline.
+    fn end_of_wait_for_controller(&self) -> Option<Duration> {
+        let wait = match &self.worker {
+            Some(Worker { exit: None, .. }) => return None,
+            Some(worker) if worker.exit_code().is_none() => WAIT_AFTER_RESTART,
+            _ => WAIT_FOR_CONTROLLER,
+        };
+        Some(self.alone_since?.max(self.idle_since) + wait)
     }
 
     fn on_deadline(&mut self, now: Duration) -> Option<Effect> {
         self.deadline().filter(|deadline| *deadline <= now)?;
         let is_leaving = self.leaving.is_some();
-        let worker = self.worker.as_mut()?;
+        let Some(worker) = &mut self.worker else { return Some(self.go_on_alone(now)) };
         match worker.processes {
             Processes::Killed { .. } => {
                 worker.processes = Processes::Stuck;
                 None
             }
-            Processes::Running | Processes::Gone if !is_leaving => Some(Effect::Exit(self.unanswered_exit()?.0)),
+            Processes::Running | Processes::Stuck | Processes::Gone if !is_leaving => Some(self.go_on_alone(now)),
             _ => {
                 worker.processes = Processes::Killed { at: now };
                 Some(Effect::Kill)
@@ -140,11 +171,37 @@ impl Machine {
         }
     }
 
-    /// The exit code of a worker that ended by itself and that no controller has answered for, and when it ended.
-    fn unanswered_exit(&self) -> Option<(i32, Duration)> {
+    /// No pod stays running with no worker.
+    fn go_on_alone(&mut self, now: Duration) -> Effect {
+        if let Some(code) = self.own_exit().and_then(|(exit, _)| exit.code.filter(|_| !exit.was_ordered)) {
+            // These three codes have a meaning to the Job, so a worker's own are passed on as the signal's number.
+            return Effect::Exit(if [TERMINATED, KILLED, NO_CONTROLLER].contains(&code) { code - 128 } else { code });
+        }
+        let has_processes = self.worker.as_ref().is_some_and(|worker| worker.processes != Processes::Gone);
+        let Some((first_round, mut launch)) = self.unattended_start.clone().filter(|_| !has_processes) else {
+            return Effect::Exit(NO_CONTROLLER);
+        };
+        let round = self.round().unwrap_or(first_round);
+        launch.membership.newest_pod = Membership::UNKNOWN;
+        self.order = None;
+        self.start(round, launch, now)
+    }
+
+    /// How the worker of the latest round ended, and when. Once the pod is on its way out, an exit says nothing.
+    fn own_exit(&self) -> Option<&(Exit, Duration)> {
         let worker = self.worker.as_ref().filter(|worker| Some(worker.round) == self.round())?;
-        let (exit, at) = worker.exit.as_ref()?;
-        Some((exit.code?, *at))
+        worker.exit.as_ref().filter(|(exit, at)| {
+            let margin = if exit.code == Some(0) { SAME_STOP } else { Duration::ZERO };
+            self.leaving.is_none_or(|leaving| *at + margin < leaving.since)
+        })
+    }
+
+    fn start(&mut self, round: Round, launch: Launch, now: Duration) -> Effect {
+        self.worker = Some(Worker::new(round, launch.membership, now));
+        if let Some(next) = &mut self.unattended_start {
+            *next = (round, launch.clone());
+        }
+        Effect::Start(round, launch)
     }
 
     fn take_order(&mut self, order: Order, now: Duration) {
@@ -160,18 +217,22 @@ impl Machine {
         self.leaving.get_or_insert(Leaving { since: now, was_signalled: false })
     }
 
-    /// It never exits with 0, which would count the pod's work as done and keep its Job from replacing it.
     fn leave(&mut self, leaving: Leaving, now: Duration) -> Option<Effect> {
-        match &mut self.worker {
-            Some(worker) if worker.processes != Processes::Gone => {
-                let may_stop = leaving.was_signalled || worker.exit.is_some();
-                if may_stop { worker.stop(false, now) } else { None }
-            }
-            worker => {
-                let code = worker.as_ref().and_then(Worker::exit_code).filter(|code| *code != 0);
-                Some(Effect::Exit(code.unwrap_or(TERMINATED)))
-            }
+        let Some(worker) = self.worker.as_mut().filter(|worker| worker.processes != Processes::Gone) else {
+            return Some(Effect::Exit(self.code_for_leaving()));
+        };
+        let may_stop = leaving.was_signalled || worker.exit.is_some();
+        if may_stop { worker.stop(false, now) } else { None }
+    }
+
+    fn code_for_leaving(&self) -> i32 {
+        // Only work that was done may count as a success, or the Job would not replace the pod.
+        let is_still_wanted = self.order.as_ref().is_none_or(|order| !order.must_stop);
+        if is_still_wanted && self.own_exit().is_some_and(|(exit, _)| exit.is_a_success()) {
+            return 0;
         }
+        // With nobody to restart its peers, the Job fails as it would without supervision.
+        if self.worker.is_some() && self.alone_since.is_some() { NO_CONTROLLER } else { TERMINATED }
     }
 
     fn obey(&mut self, now: Duration) -> Option<Effect> {
@@ -179,13 +240,12 @@ impl Machine {
         self.worker.take_if(|worker| worker.round != order.round && worker.processes == Processes::Gone);
         match (&mut self.worker, &order.command) {
             (Some(worker), _) if worker.round != order.round => worker.stop(order.dump_stacks, now),
-            (Some(worker), Command::Finish) => worker.exit_code().map(Effect::Exit),
-            (None, Command::Run(launch)) => {
-                let (round, membership) = (order.round, launch.membership);
-                self.worker =
-                    Some(Worker { round, membership, started: now, exit: None, processes: Processes::Running });
-                Some(Effect::Start(round, launch.clone()))
+            (Some(worker), _) if order.must_stop && worker.exit.is_none() => {
+                worker.was_ordered_to_stop = true;
+                worker.stop(false, now)
             }
+            (Some(worker), Command::Finish) => worker.exit_code().map(Effect::Exit),
+            (None, Command::Run(launch)) => Some(self.start(order.round, launch.clone(), now)),
             _ => None,
         }
     }
@@ -200,9 +260,7 @@ impl Machine {
                 State::Stopping { attempt: worker.round.attempt, is_stuck: worker.processes == Processes::Stuck }
             }
             Some(worker) => {
-                // Once the pod is on its way out, an exit says nothing about the work.
-                let own_exit = worker.exit.as_ref().filter(|(_, at)| self.leaving.is_none_or(|each| *at < each.since));
-                let exit = own_exit.map(|(exit, at)| Exit { at: millis_since(*at), ..exit.clone() });
+                let exit = self.own_exit().map(|(exit, at)| Exit { at: millis_since(*at), ..exit.clone() });
                 let started = millis_since(worker.started);
                 State::Started(Box::new(Work { membership: worker.membership, started, exit, ..shown }))
             }
@@ -212,6 +270,10 @@ impl Machine {
 }
 
 impl Worker {
+    fn new(round: Round, membership: Membership, started: Duration) -> Self {
+        Self { round, membership, started, exit: None, was_ordered_to_stop: false, processes: Processes::Running }
+    }
+
     fn exit_code(&self) -> Option<i32> {
         self.exit.as_ref()?.0.code
     }
@@ -226,85 +288,4 @@ impl Worker {
 }
 
 #[cfg(test)]
-mod tests {
-    use super::*;
-
-    const GRACE: Duration = Duration::from_secs(30);
-
-    fn event(word: &str) -> Event {
-        let (name, number) = word.split_once(':').map_or((word, 0), |(name, number)| (name, number.parse().unwrap()));
-        let order = |command| Order { round: Round { attempt: number, of_job: 0 }, command, ..Order::default() };
-        match name {
-            "hold" => Event::Ordered(order(Command::Hold)),
-            "stalled" => Event::Ordered(Order { dump_stacks: true, ..order(Command::Hold) }),
-            "deleted" => Event::Ordered(Order { deletion_grace_s: Some(30), ..order(Command::Hold) }),
-            "run" => Event::Ordered(order(Command::Run(Launch::default()))),
-            "finish" => Event::Ordered(order(Command::Finish)),
-            "exit" => Event::Exited(Exit { code: Some(number), ..Exit::default() }),
-            "gone" => Event::AllGone,
-            "term" => Event::Terminated,
-            "alone" => Event::Disconnected,
-            _ => Event::TimeIsUp,
-        }
-    }
-
-    /// Each event comes a moment after the last, except that `late` comes at the deadline.
-    fn play(mut machine: Machine, events: &str) -> String {
-        let mut now = Duration::ZERO;
-        let effect = |word| {
-            now = machine.deadline().filter(|_| word == "late").unwrap_or(now + Duration::from_millis(1));
-            match machine.on(event(word), now) {
-                Some(Effect::Start(round, _)) => format!("start:{}", round.attempt),
-                Some(Effect::Stop { dump_stacks }) => if dump_stacks { "dump" } else { "stop" }.to_owned(),
-                Some(Effect::Kill) => "kill".to_owned(),
-                Some(Effect::Exit(code)) => format!("exit:{code}"),
-                None => "-".to_owned(),
-            }
-        };
-        events.split(' ').map(effect).collect::<Vec<_>>().join(" ")
-    }
-
-    fn check(table: &[(&str, &str)]) {
-        for (events, expected) in table {
-            assert_eq!(play(Machine::new(GRACE), events), *expected, "{events}");
-        }
-    }
-
-    #[test]
-    fn a_worker_runs_once_in_each_round_and_never_beside_an_earlier_one() {
-        check(&[
-            ("hold:0 run:0 run:0 hold:0", "- start:0 - -"),
-            ("run:0 exit:1 gone run:0 hold:1 run:1", "start:0 - - - - start:1"),
-            ("run:0 run:1 exit:0 gone", "start:0 stop - start:1"),
-            ("run:0 hold:1 hold:2 late late run:2 gone", "start:0 stop - kill - - start:2"),
-            ("run:0 exit:1 hold:1 gone", "start:0 - stop -"),
-            ("run:0 stalled:1", "start:0 dump"),
-            ("run:0 finish:0 exit:0", "start:0 - exit:0"),
-            ("run:0 exit:0 gone hold:0 run:1", "start:0 - - - start:1"),
-        ]);
-        let restarted = Machine::new(GRACE).after(Round::default(), Membership::default());
-        assert_eq!(play(restarted, "run:0 run:1"), "- start:1");
-    }
-
-    #[test]
-    fn only_the_kubelet_stops_the_worker_of_a_pod_that_is_being_deleted() {
-        check(&[
-            ("run:0 term exit:0 gone", "start:0 stop - exit:143"),
-            ("run:0 term run:1 exit:7 gone", "start:0 stop - - exit:7"),
-            ("hold:0 term", "- exit:143"),
-            ("run:0 deleted:1 term term", "start:0 - stop -"),
-            ("run:0 deleted:1 exit:0 gone", "start:0 - stop exit:143"),
-            ("run:0 deleted:1 late exit:137 gone", "start:0 - kill - exit:137"),
-            ("run:0 hold:1 deleted:1 term", "start:0 stop - -"),
-        ]);
-    }
-
-    #[test]
-    fn a_controller_that_is_away_stops_no_worker() {
-        check(&[
-            ("run:0 alone late exit:7 late", "start:0 - - - exit:7"),
-            ("run:0 exit:7 gone late", "start:0 - - -"),
-            ("run:0 hold:1 exit:7 gone alone late", "start:0 stop - - - -"),
-        ]);
-    }
-}
+mod tests;

@@ -4,28 +4,44 @@ use jobset_syntax::json::{items, text};
 use serde_json::Value;
 
 use crate::facts::all::Facts;
+use crate::model::incident::{Incident, IncidentKind};
 use crate::model::pod::ObservedPod;
+use crate::model::supervised::Supervised;
 
-pub(super) enum Verdict {
+/// What a Job fails with when a rule says so.
+pub(super) const REASON: &str = "PodFailurePolicy";
+
+pub(super) enum Action {
+    NoRule,
     Count,
     Ignore,
     /// With the message. Users' patterns are written for the Job controller's own, so it has the same form.
     FailJob(String),
 }
 
+impl Action {
+    pub(super) fn applied_to(self, mut incident: Incident) -> Incident {
+        match self {
+            Self::NoRule | Self::Count => return incident,
+            Self::Ignore => incident.kind = IncidentKind::Disruption,
+            Self::FailJob(message) => incident.other_messages.push(std::mem::replace(&mut incident.message, message)),
+        }
+        Incident { reason: REASON.to_owned(), ..incident }
+    }
+}
+
 /// The first rule that matches decides.
-pub(super) fn verdict(
+pub(super) fn action(
     facts: &Facts<'_>,
-    stage: usize,
+    supervised: &Supervised,
     pod: &ObservedPod,
     exit_code: Option<i32>,
     is_disruption: bool,
-) -> Verdict {
-    let Some(supervised) = &facts.stages[stage].resolved.supervised else { return Verdict::Count };
+) -> Action {
     let name = format!("{}/{}", facts.jobset.metadata.namespace.as_deref().unwrap_or_default(), pod.name);
     for (position, rule) in supervised.pod_failure_rules.iter().enumerate() {
         let evidence = match exit_code {
-            Some(code) if takes_exit(&rule["onExitCodes"], &supervised.worker, code) => {
+            Some(code) if takes_exit(&rule["onExitCodes"], &supervised.worker, pod, code) => {
                 format!("Container {} for pod {name} failed with exit code {code}", supervised.worker)
             }
             _ if is_disruption && items(&rule["onPodConditions"]).iter().any(takes_disruption) => {
@@ -34,18 +50,20 @@ pub(super) fn verdict(
             _ => continue,
         };
         return match text(&rule["action"]) {
-            "FailJob" => Verdict::FailJob(format!("{evidence} matching FailJob rule at index {position}")),
-            "Ignore" => Verdict::Ignore,
-            _ => Verdict::Count,
+            "FailJob" => Action::FailJob(format!("{evidence} matching FailJob rule at index {position}")),
+            "Ignore" => Action::Ignore,
+            _ => Action::Count,
         };
     }
-    Verdict::Count
+    Action::NoRule
 }
 
-fn takes_exit(requirement: &Value, container: &str, code: i32) -> bool {
+fn takes_exit(requirement: &Value, worker: &str, pod: &ObservedPod, code: i32) -> bool {
     let named = &requirement["containerName"];
     let is_listed = items(&requirement["values"]).iter().any(|value| *value == code);
-    requirement.is_object() && (named.is_null() || named == container) && is_listed == (requirement["operator"] == "In")
+    // Until the pod has started, the exit is that of an init container.
+    let is_its_container = named.is_null() || (named == worker) == pod.has_started;
+    requirement.is_object() && is_its_container && is_listed == (requirement["operator"] == "In")
 }
 
 fn takes_disruption(condition: &Value) -> bool {

@@ -9,37 +9,36 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::feature::Feature;
-use crate::model::incident::{Place, Remedy};
-use crate::recovery::{history, remedy};
+use crate::feature::PlannerFeature;
+use crate::model::incident::{IncidentKind, JobId};
+use crate::model::restart::{Decision, Depth, Jobs};
+use crate::recovery::history;
 use crate::status::draft::Draft;
 use crate::steps::{Blocks, Steps, Wait};
 
 pub(crate) struct Backoff;
 
-impl Feature for Backoff {
-    fn note_restart(&self, facts: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
-        if remedy.is_requested() {
-            draft.recovery().backoff_since = None;
-            return;
-        }
-        if let Remedy::Jobs(decisions) = remedy {
-            for (stage, index) in decisions.iter().filter_map(|decision| decision.incident.place) {
-                let replacements = &mut draft.status.replicated_jobs_status[stage].replacements;
-                remedy::replacement_of(replacements, index).in_a_row =
-                    row_of_job(facts, (stage, index)).saturating_add(1);
-            }
-            return;
-        }
-        let recovery = draft.recovery();
-        reset_if_healthy(recovery, facts);
-        recovery.restarts_in_a_row = recovery.restarts_in_a_row.saturating_add(1);
-        // Under upstream's `InPlaceRestart`, the agents do not wait for us.
-        if !matches!(remedy, Remedy::Processes(_)) {
-            recovery.backoff_since = Some(clocks::to_microsecond(facts.now));
-        }
+/// Counts a restart in its row.
+pub(super) fn count(draft: &mut Draft, facts: &Facts<'_>, decision: &Decision) {
+    if decision.incident().kind == IncidentKind::Request {
+        draft.recovery().backoff_since = None;
+        return;
     }
+    if let Jobs::One((stage, index)) = decision.restart.jobs {
+        let replacements = &mut draft.status.replicated_jobs_status[stage].replacements;
+        Replacement::of_job(replacements, index).in_a_row = row_of_job(facts, (stage, index)).saturating_add(1);
+        return;
+    }
+    let recovery = draft.recovery();
+    reset_if_healthy(recovery, facts);
+    recovery.restarts_in_a_row = recovery.restarts_in_a_row.saturating_add(1);
+    // Under upstream's `InPlaceRestart`, the agents do not wait for us.
+    if decision.restart.depth != Depth::AlreadyDone {
+        recovery.backoff_since = Some(clocks::to_microsecond(facts.now));
+    }
+}
 
+impl PlannerFeature for Backoff {
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         let mut wait = |end: Timestamp, who: String, in_a_row: i32, blocks: Blocks| {
             let note =
@@ -62,9 +61,9 @@ impl Feature for Backoff {
             );
         }
         let jobs = waiting_jobs(facts);
-        if let Some((end, place, in_a_row)) = jobs.iter().min().copied() {
-            let places = jobs.iter().map(|(_, place, _)| *place).collect();
-            wait(end, format!("Job {} is ", facts.job_name(place)), in_a_row, Blocks::Jobs(places));
+        if let Some((end, id, in_a_row)) = jobs.iter().min().copied() {
+            let places = jobs.iter().map(|(_, id, _)| *id).collect();
+            wait(end, format!("Job {} is ", facts.job_name(id)), in_a_row, Blocks::Jobs(places));
         }
     }
 
@@ -94,7 +93,7 @@ fn end_for_job(facts: &Facts<'_>, replacement: &Replacement) -> Option<Timestamp
 }
 
 /// The Jobs that are in a back-off of their own: until when, which, and after how many restarts in a row.
-fn waiting_jobs(facts: &Facts<'_>) -> Vec<(Timestamp, Place, i32)> {
+fn waiting_jobs(facts: &Facts<'_>) -> Vec<(Timestamp, JobId, i32)> {
     let all = facts.stages.iter().flat_map(|stage| stage.counts.replacements.iter().map(|each| (stage.position, each)));
     let waiting = all.filter_map(|(stage, each)| {
         Some((end_for_job(facts, each)?, (stage, each.index.try_into().ok()?), each.in_a_row))
@@ -115,8 +114,8 @@ fn reset_if_healthy(recovery: &mut Recovery, facts: &Facts<'_>) {
 }
 
 /// How often a Job has been replaced since it last lasted for long enough.
-fn row_of_job(facts: &Facts<'_>, (stage, index): Place) -> i32 {
-    let last = facts.stages[stage].counts.replacements.iter().find(|each| each.index.try_into() == Ok(index));
+fn row_of_job(facts: &Facts<'_>, (stage, index): JobId) -> i32 {
+    let last = facts.stages[stage].replacement_of(index);
     let is_recent = |last: &&Replacement| {
         end_for_job(facts, last).is_some_and(|made| facts.now < clocks::after(made, healthy_span(facts)))
     };

@@ -2,20 +2,19 @@
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::feature::Feature;
-use crate::model::incident::Remedy;
+use crate::feature::PlannerFeature;
 use crate::status::draft::Draft;
 use crate::steps::{Blocks, Steps, Wait};
 
 pub(crate) struct Executions;
 
-impl Feature for Executions {
-    fn note_restart(&self, facts: &Facts<'_>, remedy: &Remedy, draft: &mut Draft) {
-        if matches!(remedy, Remedy::JobSet(_)) && facts.observed.settings.tracks_executions() {
-            draft.status.execution_attempts = Some(executions_so_far(facts).unwrap_or(0).saturating_add(1));
-        }
+pub(super) fn count_one_more(draft: &mut Draft, facts: &Facts<'_>) {
+    if facts.observed.settings.tracks_executions() {
+        draft.status.execution_attempts = Some(executions_so_far(facts).unwrap_or(0).saturating_add(1));
     }
+}
 
+impl PlannerFeature for Executions {
     /// Jobs carry the number, so it is stored before one is made or resumed.
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         if execution_attempts(facts).unwrap_or(0) != facts.status.execution_attempts.unwrap_or(0) {

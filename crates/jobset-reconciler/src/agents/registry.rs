@@ -1,4 +1,4 @@
-//! One line for each supervised pod. It holds only the latest order and the latest report, so nothing queues up.
+//! One entry for each supervised pod. It holds only the latest order and the latest report, so nothing queues up.
 
 use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
@@ -17,7 +17,7 @@ const REVIEWS_PER_JOBSET: usize = 32;
 const REVIEW_INTERVAL: Duration = Duration::from_millis(500);
 
 #[derive(Default)]
-pub(crate) struct Switchboard {
+pub(crate) struct AgentRegistry {
     state: Mutex<State>,
     has_news: Notify,
 }
@@ -28,11 +28,11 @@ struct State {
     authority: String,
     has_new_authority: bool,
     /// By the UID of their pod.
-    lines: HashMap<Arc<str>, Line>,
+    entries: HashMap<Arc<str>, Entry>,
     runs: HashMap<Key, Run>,
-    /// The lines that have `news`.
-    ringing: Vec<Arc<str>>,
-    calls_made: u64,
+    /// The entries that have `news`.
+    with_news: Vec<Arc<str>>,
+    connections_made: u64,
 }
 
 struct Run {
@@ -40,12 +40,12 @@ struct Run {
     reviews: Arc<Semaphore>,
 }
 
-struct Line {
+struct Entry {
     key: Key,
     /// Dropping it ends the connection.
     orders: watch::Sender<Order>,
-    /// The number of the connection that holds the line.
-    call: u64,
+    /// The number of the connection that holds the entry.
+    connection: u64,
     review: Arc<tokio::sync::Mutex<Option<Instant>>>,
     news: Option<(Heard, Instant)>,
 }
@@ -56,9 +56,9 @@ pub(super) struct Turn {
     pub(super) reviews: Arc<Semaphore>,
 }
 
-/// A connection's hold on its line. Dropping it tells the engine that the agent has gone.
-pub(super) struct Call {
-    board: Arc<Switchboard>,
+/// A connection's hold on its entry. Dropping it tells the engine that the agent has gone.
+pub(super) struct Connection {
+    registry: Arc<AgentRegistry>,
     pod: Arc<str>,
     number: u64,
     pub(super) orders: watch::Receiver<Order>,
@@ -71,20 +71,20 @@ pub(crate) struct News {
     pub(crate) agents: Vec<(Key, Arc<str>, Heard)>,
 }
 
-/// The switchboard takes calls for as long as this exists.
-pub(crate) struct Shift(Arc<Switchboard>);
+/// The registry takes connections for as long as this exists.
+pub(crate) struct OpenRegistry(Arc<AgentRegistry>);
 
-impl Switchboard {
+impl AgentRegistry {
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub(crate) fn open(self: &Arc<Self>) -> Shift {
+    pub(crate) fn open(self: &Arc<Self>) -> OpenRegistry {
         let mut state = self.state();
         state.is_open = true;
         state.has_new_authority = true;
         self.has_news.notify_one();
-        Shift(Arc::clone(self))
+        OpenRegistry(Arc::clone(self))
     }
 
     pub(super) fn set_authority(&self, pem: &str) {
@@ -102,9 +102,9 @@ impl Switchboard {
         if !state.is_open {
             return Err((StatusCode::SERVICE_UNAVAILABLE, "this replica is not the leader"));
         }
-        let found = state.lines.get(pod).and_then(|line| Some((line, state.runs.get(&line.key)?)));
-        let (line, run) = found.ok_or((StatusCode::FORBIDDEN, "no supervised run has this pod"))?;
-        let last = Arc::clone(&line.review)
+        let found = state.entries.get(pod).and_then(|entry| Some((entry, state.runs.get(&entry.key)?)));
+        let (entry, run) = found.ok_or((StatusCode::FORBIDDEN, "no supervised run has this pod"))?;
+        let last = Arc::clone(&entry.review)
             .try_lock_owned()
             .ok()
             .filter(|last| last.is_none_or(|at| at.elapsed() >= REVIEW_INTERVAL));
@@ -113,72 +113,74 @@ impl Switchboard {
         Ok(Turn { _pod: last, reviews: Arc::clone(&run.reviews) })
     }
 
-    /// Gives a pod's line to a new connection, which ends any earlier one.
-    pub(super) fn connect(self: &Arc<Self>, pod: &str) -> Option<Call> {
+    /// Gives a pod's entry to a new connection, which ends any earlier one.
+    pub(super) fn connect(self: &Arc<Self>, pod: &str) -> Option<Connection> {
         let mut state = self.state();
-        state.calls_made += 1;
-        let number = state.calls_made;
-        let pod = Arc::clone(state.lines.get_key_value(pod)?.0);
-        let line = state.lines.get_mut(&pod)?;
-        let order = line.orders.borrow().clone();
+        state.connections_made += 1;
+        let number = state.connections_made;
+        let pod = Arc::clone(state.entries.get_key_value(pod)?.0);
+        let entry = state.entries.get_mut(&pod)?;
+        let order = entry.orders.borrow().clone();
         let (sender, orders) = watch::channel(order);
-        line.orders = sender;
-        line.call = number;
-        Some(Call { board: Arc::clone(self), pod, number, orders })
+        entry.orders = sender;
+        entry.connection = number;
+        Some(Connection { registry: Arc::clone(self), pod, number, orders })
     }
 }
 
-impl Call {
+impl Connection {
     pub(super) fn report(&self, report: Report) {
-        self.ring(Some(report));
+        self.note(Some(report));
     }
 
     /// With no report, the agent has hung up.
-    fn ring(&self, report: Option<Report>) {
-        let state = &mut *self.board.state();
-        let Some(line) = state.lines.get_mut(&self.pod).filter(|line| line.call == self.number) else { return };
-        if line.news.is_none() {
-            state.ringing.push(Arc::clone(&self.pod));
+    fn note(&self, report: Option<Report>) {
+        let state = &mut *self.registry.state();
+        let Some(entry) = state.entries.get_mut(&self.pod).filter(|entry| entry.connection == self.number) else {
+            return;
+        };
+        if entry.news.is_none() {
+            state.with_news.push(Arc::clone(&self.pod));
         }
-        let (heard, at) = line.news.get_or_insert_with(|| (Heard::default(), Instant::now()));
+        let (heard, at) = entry.news.get_or_insert_with(|| (Heard::default(), Instant::now()));
         heard.is_connected = report.is_some();
         if let Some(report) = report {
             heard.report = Some((report, Duration::ZERO));
             *at = Instant::now();
         }
-        self.board.has_news.notify_one();
+        self.registry.has_news.notify_one();
     }
 }
 
-impl Drop for Call {
+impl Drop for Connection {
     fn drop(&mut self) {
-        self.ring(None);
+        self.note(None);
     }
 }
 
-impl Shift {
-    /// Replaces all the orders of one JobSet. A pod that has none loses its line.
+impl OpenRegistry {
+    /// Replaces all the orders of one JobSet. A pod that has none loses its entry.
     pub(crate) fn give(&self, key: &Key, orders: BTreeMap<Arc<str>, Order>) {
         let state = &mut *self.0.state();
         let before = state.runs.remove(key);
         for pod in before.iter().flat_map(|run| &run.pods).filter(|pod| !orders.contains_key(*pod)) {
-            state.lines.remove(pod);
+            state.entries.remove(pod);
         }
         if !orders.is_empty() {
             let reviews = before.map_or_else(|| Arc::new(Semaphore::new(REVIEWS_PER_JOBSET)), |run| run.reviews);
             state.runs.insert(key.clone(), Run { pods: orders.keys().cloned().collect(), reviews });
         }
         for (pod, order) in orders {
-            let new_line = || Line {
+            let new_entry = || Entry {
                 key: key.clone(),
                 orders: watch::Sender::default(),
-                call: 0,
+                connection: 0,
                 review: Arc::default(),
                 news: None,
             };
-            let line = state.lines.entry(pod).or_insert_with(new_line);
-            if *line.orders.borrow() != order {
-                line.orders.send_replace(order);
+            let entry = state.entries.entry(pod).or_insert_with(new_entry);
+            if *entry.orders.borrow() != order {
+                entry.orders.send_replace(order);
             }
         }
     }
@@ -190,20 +192,23 @@ impl Shift {
             authority: std::mem::take(&mut state.has_new_authority).then(|| state.authority.clone()),
             agents: Vec::new(),
         };
-        for pod in std::mem::take(&mut state.ringing) {
-            let Some(line) = state.lines.get_mut(&pod) else { continue };
-            let Some((mut heard, at)) = line.news.take() else { continue };
+        for pod in std::mem::take(&mut state.with_news) {
+            let Some(entry) = state.entries.get_mut(&pod) else { continue };
+            let Some((mut heard, at)) = entry.news.take() else { continue };
             heard.report = heard.report.map(|(report, _)| (report, at.elapsed()));
-            news.agents.push((line.key.clone(), pod, heard));
+            news.agents.push((entry.key.clone(), pod, heard));
         }
         news
     }
 }
 
-impl Drop for Shift {
+impl Drop for OpenRegistry {
     fn drop(&mut self) {
         let state = &mut *self.0.state();
-        *state =
-            State { authority: std::mem::take(&mut state.authority), calls_made: state.calls_made, ..State::default() };
+        *state = State {
+            authority: std::mem::take(&mut state.authority),
+            connections_made: state.connections_made,
+            ..State::default()
+        };
     }
 }

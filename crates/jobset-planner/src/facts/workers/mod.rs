@@ -1,0 +1,200 @@
+//! The workers of a supervised run: each Job's pods, what their agents have said, and the worlds that they form.
+//!
+//! A world is a set of pods that start together and restart together, with one stall clock. Each Job of a stage with
+//! a quorum is a world of its own, and the other supervised stages share one.
+
+mod failure;
+mod job;
+mod worker;
+
+use std::collections::{BTreeMap, HashMap};
+use std::ops::Range;
+use std::time::Duration;
+
+use jobset_agent_core::protocol::{Membership, Work};
+use jobset_api::JobSetStatus;
+use k8s_openapi::jiff::Timestamp;
+
+pub(crate) use self::failure::Failure;
+pub(crate) use self::job::JobWorkers;
+pub(crate) use self::worker::{Worker, WorkerState};
+use crate::facts::sort::Sorted;
+use crate::facts::stage::Stage;
+use crate::model::agent::Agent;
+use crate::model::incident::JobId;
+use crate::model::observed::Observed;
+use crate::model::pod::ObservedPod;
+
+/// How long a new controller waits to hear from the agents of running pods, and how much longer for each pod.
+const TIME_TO_HEAR: Duration = Duration::from_secs(20);
+const TIME_TO_HEAR_EACH: Duration = Duration::from_millis(4);
+
+/// It is empty unless the JobSet is supervised.
+#[derive(Default)]
+pub(crate) struct Workers<'a> {
+    /// One for each Job of each supervised stage, in the order of their ranks.
+    pub(crate) jobs: Vec<JobWorkers<'a>>,
+    pub(crate) worlds: Vec<World<'a>>,
+    /// For each stage, its part of `jobs`.
+    by_stage: Vec<Range<usize>>,
+    /// For each stage, whether any of its workers has shown progress, in this round or the last.
+    pub(crate) has_shown_progress: Vec<bool>,
+    /// The run tells of its steps, so other output is no progress.
+    pub(crate) counts_only_steps: bool,
+    /// The latest progress that any pod has made in its round.
+    pub(crate) last_progress: Option<Timestamp>,
+    /// Until when this controller still waits for agents that it has never heard from. Any of them may know of an
+    /// earlier event.
+    pub(crate) hears_agents_until: Option<Timestamp>,
+}
+
+#[derive(Default)]
+pub(crate) struct World<'a> {
+    /// Positions in [`Workers::jobs`].
+    jobs: Vec<usize>,
+    pub(crate) has_started: bool,
+    pub(crate) is_done: bool,
+    /// It was started with this many pods, and should have another number by now.
+    pub(crate) outgrown_size: Option<i64>,
+    pub(crate) last_progress: Option<Timestamp>,
+    /// The first thing to go wrong with it in this round.
+    pub(crate) failure: Option<Failure<'a>>,
+}
+
+/// What the workers are read from, beside the stages.
+pub(super) struct Sources<'a, 's> {
+    pub(super) jobs: &'s Sorted<'a>,
+    pub(super) status: &'a JobSetStatus,
+    pub(super) observed: &'a Observed,
+    pub(super) is_stopping: bool,
+    pub(super) has_pattern: bool,
+    pub(super) now: Timestamp,
+}
+
+impl<'a> Workers<'a> {
+    pub(super) fn new(stages: &[Stage<'a>], sources: &Sources<'a, '_>) -> Self {
+        let mut workers = Self::default();
+        if stages.iter().all(|stage| stage.resolved.supervised.is_none()) {
+            return workers;
+        }
+        workers.add_jobs(stages, sources);
+        // Any output is progress, until the run shows that it can tell more.
+        workers.counts_only_steps = sources.has_pattern
+            || sources.status.progress.as_ref().is_some_and(|stored| stored.step.is_some())
+            || workers.started().any(|(_, work)| work.progress.is_some());
+        let had_steps = |worker: &Worker<'_>| worker.agent.is_some_and(|agent| agent.report.earlier_step.is_some());
+        let has_shown = |stage| {
+            workers
+                .of_stage(stage)
+                .iter()
+                .flat_map(JobWorkers::all)
+                .any(|it| workers.progress_of(it).is_some() || had_steps(it))
+        };
+        workers.has_shown_progress = (0..stages.len()).map(has_shown).collect();
+        let memberships = workers.memberships_by_start_order();
+        for position in 0..workers.worlds.len() {
+            let jobs = std::mem::take(&mut workers.worlds[position].jobs);
+            workers.worlds[position] = workers.world_of_jobs(jobs, &memberships);
+        }
+        workers.last_progress = workers.worlds.iter().filter_map(|world| world.last_progress).max();
+        workers.hears_agents_until = workers.end_of_hearing(sources.observed).filter(|end| sources.now < *end);
+        workers
+    }
+
+    fn add_jobs(&mut self, stages: &[Stage<'a>], sources: &Sources<'a, '_>) {
+        let succeeded = sources.jobs.succeeded.iter().copied().collect();
+        let mut pods: HashMap<&str, Vec<&ObservedPod>> = HashMap::with_capacity(sources.observed.jobs.len());
+        for pod in sources.observed.pods.values() {
+            pods.entry(&pod.job_uid).or_default().push(pod);
+        }
+        let mut shared_world = None;
+        for stage in stages {
+            let first = self.jobs.len();
+            for index in 0..stage.slots.len() {
+                let Some(supervised) = stage.resolved.supervised.as_deref() else { break };
+                let next = self.worlds.len();
+                let world = if supervised.shares_a_world { *shared_world.get_or_insert(next) } else { next };
+                if world == next {
+                    self.worlds.push(World::default());
+                }
+                self.worlds[world].jobs.push(self.jobs.len());
+                let mut job = JobWorkers::new(stage, supervised, index, world, sources.status, sources.is_stopping);
+                job.add_pods(&pods, &succeeded, sources.observed);
+                self.jobs.push(job);
+            }
+            self.by_stage.push(first..self.jobs.len());
+        }
+    }
+
+    /// For the shared world: the earliest membership that any worker of each start order was started with.
+    fn memberships_by_start_order(&self) -> BTreeMap<usize, Membership> {
+        let mut all = BTreeMap::new();
+        for job in self.jobs.iter().filter(|job| job.stage.shares_a_world && !job.has_succeeded) {
+            let Some(own) = job.started_with() else { continue };
+            let earliest = all.entry(job.stage.start_order).or_insert(own);
+            *earliest = std::cmp::min_by_key(*earliest, own, |membership| membership.newest_pod);
+        }
+        all
+    }
+
+    fn world_of_jobs(&self, positions: Vec<usize>, memberships: &BTreeMap<usize, Membership>) -> World<'a> {
+        let jobs = || positions.iter().map(|position| &self.jobs[*position]);
+        let is_done = jobs().all(JobWorkers::is_done);
+        let unfinished = || jobs().filter(|job| !is_done && !job.has_succeeded);
+        let outgrown_size = unfinished().find_map(|job| job.outgrown_size(self.worlds.len()));
+        let peers_of = |job: &JobWorkers<'_>| memberships.get(&job.stage.start_order).copied();
+        let failures = unfinished().filter_map(|job| Failure::first_in(job, peers_of(job)));
+        World {
+            has_started: jobs().flat_map(JobWorkers::all).any(|worker| worker.work.is_some()),
+            is_done,
+            outgrown_size,
+            last_progress: jobs().flat_map(JobWorkers::all).filter_map(|worker| self.progress_of(worker)).max(),
+            // A world that has grown is short of pods, and has lost none.
+            failure: failures.min_by_key(|failure| failure.at).filter(|_| outgrown_size.is_none()),
+            jobs: positions,
+        }
+    }
+
+    fn end_of_hearing(&self, observed: &Observed) -> Option<Timestamp> {
+        self.jobs.iter().flat_map(|job| &job.present).find(|worker| worker.is_unheard(observed))?;
+        let for_each = TIME_TO_HEAR_EACH.saturating_mul(observed.pods.len().try_into().unwrap_or(u32::MAX));
+        observed.first_seen?.checked_add(TIME_TO_HEAR + for_each).ok()
+    }
+
+    /// When a worker last made progress.
+    pub(crate) fn progress_of(&self, worker: &Worker<'_>) -> Option<Timestamp> {
+        let (agent, work) = worker.agent.zip(worker.work)?;
+        let millis_ago = if self.counts_only_steps { work.progress.as_ref()?.at } else { work.last_output? };
+        Some(agent.time_of(millis_ago))
+    }
+
+    /// Every worker that has been started in its round, wherever it is now.
+    pub(crate) fn started(&self) -> impl Iterator<Item = (&'a Agent, &'a Work)> {
+        self.jobs.iter().flat_map(JobWorkers::all).filter_map(|worker| worker.agent.zip(worker.work))
+    }
+
+    pub(crate) fn have_started(&self) -> bool {
+        self.worlds.iter().any(|world| world.has_started)
+    }
+
+    pub(crate) fn of_stage(&self, stage: usize) -> &[JobWorkers<'a>] {
+        self.by_stage.get(stage).map_or(&[], |range| &self.jobs[range.clone()])
+    }
+
+    /// `None` for a Job with no agents.
+    pub(crate) fn of_job(&self, (stage, index): JobId) -> Option<&JobWorkers<'a>> {
+        self.of_stage(stage).get(index)
+    }
+
+    pub(crate) fn jobs_of<'w>(&'w self, world: &'w World<'a>) -> impl Iterator<Item = &'w JobWorkers<'a>> + Clone {
+        world.jobs.iter().map(|position| &self.jobs[*position])
+    }
+
+    pub(crate) fn world_of(&self, job: &JobWorkers<'_>) -> &World<'a> {
+        &self.worlds[job.world]
+    }
+
+    pub(crate) fn first_failure(&self) -> Option<&Failure<'a>> {
+        self.worlds.iter().filter_map(|world| world.failure.as_ref()).min_by_key(|failure| failure.at)
+    }
+}

@@ -1,0 +1,49 @@
+//! A Job that a restart has kept, and that has since lost what its workers need to start again.
+
+use jobset_api::CauseKind;
+
+use crate::facts::all::Facts;
+use crate::facts::workers::{JobWorkers, WorkerState};
+use crate::feature::PlannerFeature;
+use crate::model::incident::{Incident, IncidentKind, Site};
+use crate::recovery::detect::disruption;
+use crate::recovery::shortcut;
+use crate::steps::Steps;
+
+pub(crate) struct CannotStart;
+
+impl PlannerFeature for CannotStart {
+    fn detect(&self, facts: &Facts<'_>, _: &mut Steps) -> Vec<Incident> {
+        let kept = facts.workers.jobs.iter().filter(|job| job.has_old_labels() && job.started_with().is_none());
+        let waiting: Vec<&JobWorkers<'_>> = kept.filter(|job| facts.workers_should_run() && !job.is_done()).collect();
+        if let Some(job) = waiting.iter().find(|job| job.stage.shares_a_world && !job.round_began.alone)
+            && has_a_peer_that_left(facts, job)
+        {
+            return vec![incident(job.site_of_its_world(), "a Job finished just as the workers restarted")];
+        }
+        let reason = |job: &JobWorkers<'_>| match job.has_a_finished_pod() {
+            true if has_an_agent_that_waits(job) => Some("one of its pods finished just as the workers restarted"),
+            _ => shortcut::is_slow_to_get_pods(job).then_some("it has lost more pods, and a new Job gets them sooner"),
+        };
+        waiting.into_iter().filter_map(|job| Some(incident(Site::Job(job.id), reason(job)?))).collect()
+    }
+}
+
+fn has_an_agent_that_waits(job: &JobWorkers<'_>) -> bool {
+    job.present.iter().any(|worker| worker.state == WorkerState::Starting && worker.is_connected())
+}
+
+fn has_a_peer_that_left(facts: &Facts<'_>, job: &JobWorkers<'_>) -> bool {
+    let world = facts.workers.world_of(job);
+    let has_left = |peer: &JobWorkers<'_>| peer.is_done() && !facts.stages[peer.id.0].resolved.keeps_successes;
+    !world.has_started && has_an_agent_that_waits(job) && facts.workers.jobs_of(world).any(has_left)
+}
+
+fn incident(site: Site, message: &str) -> Incident {
+    Incident {
+        kind: IncidentKind::Replacement,
+        site,
+        reason: disruption::REASON.to_owned(),
+        ..Incident::request(CauseKind::Evicted, message.to_owned())
+    }
+}

@@ -1,0 +1,108 @@
+//! Stopping and judging are two steps. The cause and the charge are settled only once the evidence is in.
+
+use std::time::Duration;
+
+use jobset_api::{FailurePolicyAction, Reason, ReplicatedJobPhase};
+use k8s_openapi::jiff::Timestamp;
+
+use crate::facts::all::{Facts, TIME_TO_FOLLOW};
+use crate::facts::clocks;
+use crate::facts::workers::Failure;
+use crate::model::incident::{Cure, IncidentKind, JobId};
+use crate::model::restart::{Decision, Jobs, Outcome};
+use crate::recovery::announce;
+use crate::steps::{Blocks, Steps, Wait};
+
+/// How long after a pod's grace period its kubelet is given to say why it stopped the pod.
+const TIME_TO_EXPLAIN: Duration = Duration::from_secs(15);
+/// The pod watch usually explains a stop sooner than this, and a message would cost a write.
+const WORTH_SAYING: Duration = Duration::from_secs(2);
+/// One Job's failure that would exhaust the budget first waits five seconds, to see whether the quorum
+/// falls. Its time is rounded down to the second, so this has one more.
+const WAIT_FOR_PEERS: Duration = Duration::from_secs(6);
+
+/// If it is not, `steps` say what is awaited, and which workers stop meanwhile.
+pub(super) fn is_complete(facts: &Facts<'_>, outcome: &Outcome, steps: &mut Steps) -> bool {
+    let Some(first) = outcome.decisions().first() else { return false };
+    if first.incident().kind == IncidentKind::Request {
+        return true;
+    }
+    // The agent that connects last may know of the earliest event.
+    if let Some(until) = facts.workers.hears_agents_until {
+        steps.wake_by(until);
+        steps.wait(Wait::saying(Reason::AgentsMissing, "waiting to hear from every agent before it judges a failure"));
+        return false;
+    }
+    // Nothing that befalls a run after its workers have succeeded can undo that.
+    if facts.jobs.failed.is_empty() && facts.workers_have_succeeded() {
+        return false;
+    }
+    let mut is_complete = true;
+    for decision in outcome.decisions() {
+        let Some(failure) = failure_behind(facts, decision) else { continue };
+        let ends_other_jobs = decision.restart.jobs == Jobs::All || matches!(outcome, Outcome::Fails(..));
+        is_complete &= !awaits_the_kubelet(facts, decision, failure, steps);
+        is_complete &= !(ends_other_jobs && awaits_a_success(facts, failure, steps));
+    }
+    match outcome {
+        Outcome::Fails(_, decision) if is_complete => !delays_the_end(facts, decision, steps),
+        _ => is_complete,
+    }
+}
+
+fn failure_behind<'f, 'a>(facts: &'f Facts<'a>, decision: &Decision) -> Option<&'f Failure<'a>> {
+    let incident = decision.incident();
+    let job = incident.site.job().filter(|_| incident.cure == Cure::NewProcesses)?;
+    facts.workers.world_of(facts.workers.of_job(job)?).failure.as_ref().filter(|failure| failure.job == job)
+}
+
+/// A kubelet that shuts its node down, or evicts a pod itself, says so only after the worker has saved and exited.
+fn awaits_the_kubelet(facts: &Facts<'_>, decision: &Decision, failure: &Failure<'_>, steps: &mut Steps) -> bool {
+    let Some((worker, job)) = failure.worker.zip(facts.workers.of_job(failure.job)) else { return false };
+    let pod = worker.pod;
+    let is_explained =
+        failure.exit.is_some() || pod.has_ended() || pod.deletion.is_some() || pod.disruption().is_some();
+    let Some(since) = worker.leaving_since().filter(|_| !is_explained) else { return false };
+    if steps.has_reached(clocks::after(since, job.stage.grace.saturating_add(TIME_TO_EXPLAIN)), facts.now) {
+        return false;
+    }
+    steps.stopping.push(decision.restart.jobs);
+    if steps.has_reached(clocks::after(since, WORTH_SAYING), facts.now) {
+        let note = format!("the kubelet is stopping pod {}; waiting for it to say why", pod.name);
+        steps.wait(Wait::saying(Reason::JobFailing, note));
+    }
+    true
+}
+
+/// A worker often crashes because the leader is finishing.
+fn awaits_a_success(facts: &Facts<'_>, failure: &Failure<'_>, steps: &mut Steps) -> bool {
+    let crashed_at = failure.at.filter(|_| failure.exit.is_some() && can_succeed_without(facts, failure.job));
+    crashed_at.is_some_and(|at| !steps.has_reached(clocks::after(at, TIME_TO_FOLLOW), facts.now))
+}
+
+fn can_succeed_without(facts: &Facts<'_>, (own_stage, _): JobId) -> bool {
+    facts.would_meet_success_policy(|stage| match stage.phase {
+        ReplicatedJobPhase::Waiting => 0,
+        _ => stage.spec.replicas - i32::from(stage.position == own_stage),
+    })
+}
+
+fn delays_the_end(facts: &Facts<'_>, decision: &Decision, steps: &mut Steps) -> bool {
+    // A queue frees the quota when a JobSet ends, so it does not end while the failed Job's pods still run.
+    let why = if decision.incident().kind == (IncidentKind::Failure { pods_have_stopped: false }) {
+        "waiting for its pods to stop"
+    } else if end_of_wait_for_peers(decision).is_some_and(|end| !steps.has_reached(end, facts.now)) {
+        "waiting a moment to see whether other Jobs fail with it"
+    } else {
+        return false;
+    };
+    let note = format!("{}; {why}", announce::in_words(facts, decision));
+    steps.wait(Wait::saying(Reason::JobFailing, note).blocking(Blocks::Everything));
+    true
+}
+
+fn end_of_wait_for_peers(decision: &Decision) -> Option<Timestamp> {
+    let is_narrowed_by_a_quorum =
+        decision.restart.jobs != Jobs::All && decision.verdict.action == FailurePolicyAction::RestartJobSet;
+    decision.incident().at.filter(|_| is_narrowed_by_a_quorum).map(|at| clocks::after(at, WAIT_FOR_PEERS))
+}
