@@ -28,6 +28,9 @@ pub struct Setup {
     pub gpus: i64,
     /// The files and folders that come from a Secret, or hold a token.
     pub secret_paths: Vec<String>,
+    /// The exit codes that the Job's `podFailurePolicy` ignores. A pod that is told to stop ends with one if its worker does.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    pub ignored_codes: Vec<i32>,
     /// How the Job's first pod starts its worker if no controller answers. Unset where the agent can fail the Job instead.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unattended_start: Option<Start>,

@@ -172,7 +172,7 @@ impl Agent {
             template: Template { command: command.to_vec(), environment, grace, gpus: setup.gpus, for_trainer },
             last_start,
             terminal: Terminal::of_container()?,
-            machine: Machine::new(grace, unattended_start, earlier),
+            machine: Machine::new(grace, unattended_start, earlier).with_ignored_codes(setup.ignored_codes),
             tracker,
             secrets: Secrets::new(setup.secret_paths.into_iter().map(PathBuf::from).collect()),
             state: State::NeverStarted,

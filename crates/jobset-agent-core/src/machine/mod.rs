@@ -12,7 +12,7 @@ pub const KILLED: i32 = 137;
 /// What the agent exits with when its Job cannot go on without a controller, and its worker is not to blame.
 pub const NO_CONTROLLER: i32 = 199;
 /// An agent with no worker waits this long for a controller. Then Kubernetes' ordinary handling takes over.
-const WAIT_FOR_CONTROLLER: Duration = Duration::from_mins(2);
+pub const WAIT_FOR_CONTROLLER: Duration = Duration::from_mins(2);
 /// The agent of a container that has been restarted waits this much longer, and then runs the worker itself.
 const WAIT_AFTER_RESTART: Duration = Duration::from_secs(45);
 /// A worker that exits with 0 this shortly before its pod is taken away has only stopped with its peers.
@@ -56,6 +56,8 @@ pub struct Machine {
     idle_since: Duration,
     /// How to start the worker if no controller answers. Unset where exiting fails the Job.
     unattended_start: Option<Start>,
+    /// As in [`Setup::ignored_codes`](crate::setup::Setup::ignored_codes).
+    ignored_codes: Vec<i32>,
 }
 
 #[derive(Clone, Copy, Debug)]
@@ -101,7 +103,13 @@ impl Machine {
             worker,
             idle_since: Duration::ZERO,
             unattended_start: unattended_start.map(|first| last_start.unwrap_or(first)),
+            ignored_codes: Vec::new(),
         }
+    }
+
+    #[must_use]
+    pub fn with_ignored_codes(self, ignored_codes: Vec<i32>) -> Self {
+        Self { ignored_codes, ..self }
     }
 
     pub fn order(&self) -> Option<&Order> {
@@ -230,6 +238,11 @@ impl Machine {
         let is_still_wanted = self.order.as_ref().is_none_or(|order| !order.must_stop);
         if is_still_wanted && self.own_exit().is_some_and(|(exit, _)| exit.is_a_success()) {
             return 0;
+        }
+        if let Some(code) =
+            self.worker.as_ref().and_then(Worker::exit_code).filter(|it| self.ignored_codes.contains(it))
+        {
+            return code;
         }
         // With nobody to restart its peers, the Job fails as it would without supervision.
         if self.worker.is_some() && self.alone_since.is_some() { NO_CONTROLLER } else { TERMINATED }

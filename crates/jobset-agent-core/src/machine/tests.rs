@@ -105,3 +105,11 @@ fn a_pod_succeeds_only_if_its_worker_had_finished_by_itself() {
         ("run:0 halt:0 exit:0 gone hold:0 pause term", "start:0 stop - - - - exit:143"),
     ]);
 }
+
+#[test]
+fn a_code_that_the_job_ignores_is_passed_on_from_a_stop() {
+    for (code, expected) in [(42, 42), (1, 143)] {
+        let machine = Machine::new(GRACE, None, None).with_ignored_codes(vec![42]);
+        assert_eq!(play(machine, &format!("run:0 term exit:{code} gone")), format!("start:0 stop - exit:{expected}"));
+    }
+}

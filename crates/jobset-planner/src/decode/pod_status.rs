@@ -126,11 +126,13 @@ impl PodStatus {
         if self.phase == "Succeeded" {
             // A drain also evicts the pods that have long since finished.
             let came_first = |trouble: &Trouble| self.stopped().is_none_or(|ended| trouble.at.second <= ended);
-            return disruption.into_iter().filter(came_first).collect();
+            // A container that restarts too often fails its Job, which deletes the pod. It may then exit with 0.
+            let restart = last_restart(&self.container_statuses).filter(|_| deleted.is_some());
+            return disruption.into_iter().filter(came_first).chain(restart).collect();
         }
         // Once the main containers run, the others are sidecars, whose ends fail no pod.
         let containers = if self.has_started() { &self.container_statuses } else { &self.init_container_statuses };
-        let restart = containers.iter().filter_map(Container::last_restart).max_by_key(|each| each.at.second);
+        let restart = last_restart(containers);
         let exit = containers.iter().filter_map(|each| each.state.bad_exit()).min_by_key(|each| each.at.second);
         let is_explained = disruption.is_some() || exit.is_some() || deleted.is_some();
         let refusal = if is_explained { None } else { self.kubelets_refusal() };
@@ -194,6 +196,10 @@ impl State {
             restarted: None,
         })
     }
+}
+
+fn last_restart(containers: &[Container]) -> Option<Trouble> {
+    containers.iter().filter_map(Container::last_restart).max_by_key(|each| each.at.second)
 }
 
 fn tail(message: &Bytes) -> Box<str> {

@@ -65,7 +65,7 @@ impl<'a> Facts<'a> {
         });
         for (stage, awaited) in stages.iter_mut().zip(awaited) {
             stage.awaited = awaited;
-            stage.phase = stage.phase_under(spec, status, workers.last_progress.is_some());
+            stage.phase = stage.phase_under(spec, status, workers.are_under_way(stage.position));
         }
         Self {
             jobset,

@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use jobset_agent_core::machine::WAIT_FOR_CONTROLLER;
 use jobset_api::Reason;
 use k8s_openapi::jiff::Timestamp;
 
@@ -11,6 +12,7 @@ use crate::facts::sort::FailedJob;
 use crate::facts::workers::JobWorkers;
 use crate::feature::PlannerFeature;
 use crate::model::job::ObservedJob;
+use crate::recovery::detect::job_failed;
 use crate::recovery::end;
 use crate::status::draft::Draft;
 use crate::steps::{Blocks, Steps, Wait};
@@ -68,7 +70,7 @@ fn wait_for_the_pod_watch(facts: &Facts<'_>, steps: &mut Steps) {
 /// crashed because its leader was finishing.
 fn succeeded_in_time(facts: &Facts<'_>) -> Vec<i32> {
     let failed_for_good = facts.jobs.failed.iter().filter(|failed| failed.failure.is_final);
-    let first_failure = failed_for_good.min_by_key(|failed| (failed.failure.at, failed.job.version));
+    let first_failure = failed_for_good.min_by_key(|failed| (job_failed::began_at(facts, failed), failed.job.version));
     let mut succeeded: Vec<i32> = facts.stages.iter().map(|stage| stage.counts.succeeded).collect();
     for ((stage, _), job) in &facts.jobs.succeeded {
         succeeded[*stage] -= i32::from(!came_first(facts, job, first_failure));
@@ -83,7 +85,7 @@ fn succeeded_in_time(facts: &Facts<'_>) -> Vec<i32> {
 
 fn came_first(facts: &Facts<'_>, job: &ObservedJob, failure: Option<&FailedJob<'_>>) -> bool {
     let Some(failed) = failure else { return true };
-    let failed_at = failed.failure.at.map(Timestamp::as_second);
+    let failed_at = job_failed::began_at(facts, failed).map(Timestamp::as_second);
     if finished_by_its_pods(facts, job).is_some_and(|finished| Some(finished) <= failed_at) {
         return true;
     }
@@ -101,5 +103,7 @@ fn finished_by_its_pods(facts: &Facts<'_>, job: &ObservedJob) -> Option<i64> {
     if finished().count() < needed {
         return None;
     }
-    finished().map(|pod| pod.stopped.unwrap_or(facts.now.as_second())).max()
+    // An agent that no controller has heard finish has waited for one first.
+    let waited = if job.is_supervised { WAIT_FOR_CONTROLLER.as_secs().cast_signed() } else { 0 };
+    finished().map(|pod| pod.stopped.unwrap_or(facts.now.as_second()).saturating_sub(waited)).max()
 }

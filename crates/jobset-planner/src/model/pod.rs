@@ -151,9 +151,6 @@ impl ObservedPod {
         if earlier.succeeded && earlier.troubles.is_empty() {
             self.troubles = Box::default();
         }
-        if self.deletion.is_some() {
-            self.keep_last_restart_of(earlier);
-        }
         for trouble in &mut self.troubles {
             let is_same = |before: &&Trouble| before.kind == trouble.kind && before.at.second == trouble.at.second;
             if let Some(before) = earlier.troubles.iter().find(is_same) {
@@ -165,13 +162,6 @@ impl ObservedPod {
         {
             now.since = before.since;
         }
-    }
-
-    /// The kubelet drops a container's last state when it stops the pod, and that may be why the Job failed.
-    fn keep_last_restart_of(&mut self, earlier: &Self) {
-        let Some(restart) = earlier.troubles.iter().find(|trouble| trouble.restarted.is_some()) else { return };
-        let others = self.troubles.iter().filter(|trouble| trouble.restarted.is_none());
-        self.troubles = others.chain([restart]).cloned().collect();
     }
 
     /// Whether this pod has taken the place of `other`, and has got as far as running.

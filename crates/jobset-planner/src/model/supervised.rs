@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jobset_agent_core::machine::{KILLED, TERMINATED};
 use jobset_agent_core::protocol::{Launch, Membership, PlaceInWorld};
+use jobset_syntax::json::items;
 
 /// The exit codes of a worker's container that leave its pod to the controller. Any other means that the agent has
 /// given up on the controller, and fails the Job.
@@ -59,6 +60,16 @@ impl Supervised {
         };
         let world = Some(PlaceInWorld { rank, size: self.world_size, first_host });
         Launch { rank: self.first_rank + offset, leader: Arc::clone(&self.leader), membership, world }
+    }
+
+    /// The exit codes that its `podFailurePolicy` lists in order to ignore them.
+    pub(crate) fn ignored_codes(&self) -> Vec<i32> {
+        let ignoring = self
+            .pod_failure_rules
+            .iter()
+            .filter(|rule| rule["action"] == "Ignore" && rule["onExitCodes"]["operator"] == "In");
+        let codes = ignoring.flat_map(|rule| items(&rule["onExitCodes"]["values"]));
+        codes.filter_map(|code| code.as_i64()?.try_into().ok()).collect()
     }
 
     /// Whether its Jobs get a last rule in their `podFailurePolicy`, by which an agent that gives up fails its Job.

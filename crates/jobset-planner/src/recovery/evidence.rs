@@ -57,18 +57,23 @@ fn failure_behind<'f, 'a>(facts: &'f Facts<'a>, decision: &Decision) -> Option<&
 }
 
 /// A kubelet that shuts its node down, or evicts a pod itself, says so only after the worker has saved and exited.
+/// Only then is its exit code known too, which the Job's `podFailurePolicy` may ignore.
 fn awaits_the_kubelet(facts: &Facts<'_>, decision: &Decision, failure: &Failure<'_>, steps: &mut Steps) -> bool {
     let Some((worker, job)) = failure.worker.zip(facts.workers.of_job(failure.job)) else { return false };
     let pod = worker.pod;
-    let is_explained =
-        failure.exit.is_some() || pod.has_ended() || pod.deletion.is_some() || pod.disruption().is_some();
-    let Some(since) = worker.leaving_since().filter(|_| !is_explained) else { return false };
+    if failure.exit.is_some() || pod.has_ended() {
+        return false;
+    }
+    let may_be_ignored = decision.incident().kind.is_a_failure() && !job.stage.ignored_codes().is_empty();
+    let is_explained = pod.deletion.is_some() || pod.disruption().is_some();
+    let since = if may_be_ignored { failure.at } else { worker.leaving_since().filter(|_| !is_explained) };
+    let Some(since) = since else { return false };
     if steps.has_reached(clocks::after(since, job.stage.grace.saturating_add(TIME_TO_EXPLAIN)), facts.now) {
         return false;
     }
     steps.stopping.push(decision.restart.jobs);
     if steps.has_reached(clocks::after(since, WORTH_SAYING), facts.now) {
-        let note = format!("the kubelet is stopping pod {}; waiting for it to say why", pod.name);
+        let note = format!("the kubelet is stopping pod {}; waiting for it to say how that ended", pod.name);
         steps.wait(Wait::saying(Reason::JobFailing, note));
     }
     true

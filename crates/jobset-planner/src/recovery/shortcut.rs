@@ -37,13 +37,16 @@ impl FailedRound {
             return Self::of_job_without_workers(facts, incident, id);
         };
         let world = facts.workers.world_of(job);
-        let jobs = facts.workers.jobs_of(world).filter(|each| restarting.include(each.id));
+        // A Job that tells of its own steps is judged by those, because its peers may be able to step without it.
+        let had_own_steps = incident.site.job().is_some() && job.all().any(|worker| earlier_step_of(worker).is_some());
+        let judged = if had_own_steps { Jobs::One(id) } else { restarting };
+        let jobs = facts.workers.jobs_of(world).filter(|each| judged.include(each.id));
         let workers = jobs.clone().flat_map(JobWorkers::all);
         let last_step = workers.clone().filter_map(|worker| worker.work?.progress.as_ref()?.step).max();
-        let earlier_step = workers.clone().filter_map(|worker| Some(worker.agent?.report.earlier_step?.1)).max();
+        let earlier_step = workers.clone().filter_map(earlier_step_of).max();
 
         // An agent that was killed has forgotten its steps, and the status has not.
-        let is_whole_run = restarting == Jobs::All && facts.workers.worlds.len() == 1;
+        let is_whole_run = judged == Jobs::All && facts.workers.worlds.len() == 1;
         let has_stored_step = is_whole_run && facts.status.attempts.last().is_some_and(|it| it.last_step.is_some());
         let has_steps =
             has_stored_step || workers.clone().any(|it| it.work.is_some_and(|work| work.progress.is_some()));
@@ -71,6 +74,10 @@ impl FailedRound {
             got_further: true,
         })
     }
+}
+
+fn earlier_step_of(worker: &Worker<'_>) -> Option<i64> {
+    worker.agent?.report.earlier_step.map(|(_, step)| step)
 }
 
 fn has_ended(facts: &Facts<'_>, id: JobId) -> bool {

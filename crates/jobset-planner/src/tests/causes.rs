@@ -15,6 +15,7 @@ fn the_cause_is_the_first_thing_that_went_wrong_with_any_pod() {
         ("p:a-0,exit@-1 q:other,exit@-2", "Error p"),
         ("p:a-0,deleted@0,exit@0 q:a-0,exit@0", "Error q"),
         ("p:a-0,deleted@0,exit@0 q:a-0,deleted@0,looped@0", "Error q"),
+        ("p:a-0,deleted@0,looped@-1,done@2", "Error p"),
         ("p:a-0,deleted@0,exit@1 q:a-0,deleted@0", "Error -"),
         ("p:a-0,deleted@0,exit@1 q:a-0,deleted@-1,exit@2", "Evicted q"),
         ("p:a-0,exit@-1 q:a-1,deleted@-3,EvictionByEvictionAPI@-3", "Evicted q"),

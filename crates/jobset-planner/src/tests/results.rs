@@ -308,3 +308,19 @@ fn scaling_by_restart_keeps_no_shard_of_the_old_total() {
     assert_eq!(case.resize(0, 3).settle("a-0:succeeded a-1:ready"), "delete a-0, delete a-1");
     assert_eq!(case.step(""), "create a-0, create a-1, create a-2");
 }
+
+#[test]
+fn a_jobset_waits_for_the_stopping_pods_of_its_predecessor() {
+    // The pod's traits, how long ago the JobSet was first seen, and what is made.
+    for (traits, age, expected) in [
+        (",deleted@-5", 99, ""),
+        ("", 1, ""),
+        ("", 99, "create a-0, create a-1"),
+        (",deleted@-40", 99, "create a-0, create a-1"),
+    ] {
+        let mut case = Case::of(pair());
+        case.observed.first_seen = Some(at(-age));
+        case.observed.add_pod(ObservedPod { jobset_uid: Some(1), ..pod(&format!("p:a-0{traits}")) });
+        assert_eq!(case.settle(""), expected, "{traits} {age}");
+    }
+}

@@ -149,3 +149,17 @@ fn replicas_are_recorded_before_the_first_job_and_while_it_is_refused() {
     assert_eq!([case.step(""), case.step("")], ["", "create a-0, create a-1, create a-2"]);
     assert_eq!(case.status().replicated_jobs_status[0].replicas, Some(3));
 }
+
+#[test]
+fn an_edit_restarts_nothing_that_has_not_started() {
+    let chain =
+        || jobset([stage("a", 1), stage("b", 1).after(&[("a", "Complete")])]).annotated(keys::ON_EDIT, "Restart");
+    for (edited, restarts) in [(0, 1), (1, 0)] {
+        let mut case = Case::of(chain());
+        case.settle("a-0:ready");
+        let image = format!("/spec/replicatedJobs/{edited}/template/spec/template/spec/containers/0/image");
+        case.jobset.spec = serde_json::from_value(chain().with(&image, "new")["spec"].take()).unwrap();
+        case.settle("a-0:ready");
+        assert_eq!(case.status().restarts, restarts, "stage {edited}");
+    }
+}

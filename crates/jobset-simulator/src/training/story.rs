@@ -51,11 +51,22 @@ impl Run<'_> {
     }
 
     fn meet(&mut self, incident: &Incident) -> Result<(), Halt> {
+        let (before, left_at) = (self.record, self.controller.left_at);
+        let outcome = self.go_through(incident);
+        // An evicted pod takes the evidence with it, so a controller that was not there may charge for it.
+        if self.controller.left_at != left_at {
+            self.record.charges_due = before.charges_due + self.record.faults - before.faults;
+        }
+        match outcome {
+            Err(Halt::Broke(_)) if self.has_unwatched_hang() => Err(Halt::HasHung),
+            outcome => outcome,
+        }
+    }
+
+    fn go_through(&mut self, incident: &Incident) -> Result<(), Halt> {
         if !incident.absence.is_zero() {
             self.controller.stop(self.now, incident.absence);
         }
-        let (left_at, due) = (self.controller.left_at, self.record.charges_due);
-        let faults = self.record.faults;
         self.inflict(incident.first);
         if let Some((delay, second)) = incident.second {
             self.wait(delay)?;
@@ -66,15 +77,7 @@ impl Run<'_> {
             self.edit(|jobset| jobset.with("/spec/suspend", false));
         }
         let is_slow = [Kind::DeadNode, Kind::Hang].contains(&incident.first.kind);
-        let outcome = self.await_calm(incident.absence + if is_slow { SLOW_RECOVERY } else { RECOVERY });
-        // An evicted pod takes the evidence with it, so a controller that was not there may charge for it.
-        if !incident.absence.is_zero() || self.controller.left_at != left_at {
-            self.record.charges_due = due + self.record.faults - faults;
-        }
-        match outcome {
-            Err(Halt::Broke(_)) if self.has_unwatched_hang() => Err(Halt::HasHung),
-            outcome => outcome,
-        }
+        self.await_calm(incident.absence + if is_slow { SLOW_RECOVERY } else { RECOVERY })
     }
 
     fn has_unwatched_hang(&self) -> bool {
@@ -138,7 +141,10 @@ impl Run<'_> {
 
     fn is_training(&self) -> bool {
         let processes = self.kubelets.sandboxes.values().filter_map(|sandbox| sandbox.container.process.as_ref());
-        let stepping = processes.filter(|process| self.programs.is_stepping(process)).count();
+        let stepping = processes.clone().filter(|process| self.programs.is_stepping(process)).count();
+        if processes.into_iter().any(|process| self.programs.is_hung(process)) {
+            return false;
+        }
         let generators =
             if self.workload.has(Trait::GeneratorsFinishEarly) { 0 } else { self.pods_of_stage(GENERATORS) };
         let wanted = self.pods_of_stage(TRAINER) + generators;

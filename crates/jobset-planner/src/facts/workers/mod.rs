@@ -177,6 +177,11 @@ impl<'a> Workers<'a> {
         self.worlds.iter().any(|world| world.has_started)
     }
 
+    /// Whether a stage's workers have started, and the run has made progress.
+    pub(crate) fn are_under_way(&self, stage: usize) -> bool {
+        self.last_progress.is_some() && self.of_stage(stage).iter().any(|job| job.started_with().is_some())
+    }
+
     pub(crate) fn of_stage(&self, stage: usize) -> &[JobWorkers<'a>] {
         self.by_stage.get(stage).map_or(&[], |range| &self.jobs[range.clone()])
     }

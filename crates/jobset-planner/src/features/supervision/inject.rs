@@ -57,6 +57,7 @@ pub(super) fn into_job(job: &mut Value, stage: &Supervised, unattended_start: Op
     let setup = Setup {
         gpus: devices::gpus(&spec["containers"][worker]),
         secret_paths: secret_paths(spec, worker),
+        ignored_codes: stage.ignored_codes(),
         unattended_start,
     };
     copy_secret_variables(&mut spec["containers"][worker]);

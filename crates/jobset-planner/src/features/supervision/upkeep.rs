@@ -87,6 +87,9 @@ pub(super) fn relabel_jobs(facts: &Facts<'_>, steps: &mut Steps) {
 }
 
 fn is_past_its_restart(job: &JobWorkers<'_>) -> bool {
-    let waits_for_room = job.missing_pods() == 0 && job.present.iter().all(|worker| worker.pod.node.is_none());
+    // A quorum can run for weeks without this Job.
+    let waits_for_room = !job.stage.shares_a_world
+        && job.missing_pods() == 0
+        && job.present.iter().all(|worker| worker.pod.node.is_none());
     job.has_succeeded || job.started_with().is_some() || waits_for_room
 }

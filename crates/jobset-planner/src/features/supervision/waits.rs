@@ -2,11 +2,11 @@
 
 use std::time::Duration;
 
-use jobset_api::{Phase, Reason};
+use jobset_api::{Phase, Reason, ReplicatedJobPhase};
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::facts::workers::World;
+use crate::facts::workers::{JobWorkers, World};
 use crate::model::pod::ObservedPod;
 use crate::recovery::detect::stalled;
 use crate::recovery::progress;
@@ -82,16 +82,16 @@ fn starting(facts: &Facts<'_>, pod_with_old_worker: Option<&ObservedPod>, steps:
     let has_pods = facts.workers.jobs.iter().any(|job| !job.present.is_empty());
     let is_running =
         facts.status.phase == Some(Phase::Running) && facts.stages.iter().all(|stage| stage.counts.phase.is_some());
-    if !has_pods
-        || is_running
-        || facts.workers.last_progress.is_some()
-        || facts.workers.worlds.iter().all(|world| world.is_done)
-    {
+    let is_under_way = |job: &JobWorkers<'_>| {
+        facts.stages[job.id.0].phase != ReplicatedJobPhase::Pending || job.started_with().is_some()
+    };
+    let has_progress = facts.workers.last_progress.is_some() && facts.workers.jobs.iter().all(is_under_way);
+    if !has_pods || is_running || has_progress || facts.workers.worlds.iter().all(|world| world.is_done) {
         return None;
     }
     let began = facts.status.attempts.last().and_then(|attempt| attempt.start_time.as_ref());
     let is_slow = began.is_some_and(|began| steps.has_reached(clocks::after(began.0, SLOW_RESTART), facts.now));
-    let has_started = facts.workers.have_started();
+    let has_started = facts.workers.have_started() && facts.workers.last_progress.is_none();
     let note = match pod_with_old_worker {
         Some(pod) if is_slow && !has_started => {
             format!("waiting for the workers of the earlier attempt to stop, such as that of {}", pod.name)

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use jobset_agent_core::machine::{NO_CONTROLLER, TERMINATED};
+use jobset_agent_core::machine::{NO_CONTROLLER, TERMINATED, WAIT_FOR_CONTROLLER};
 use jobset_api::CauseKind;
 use jobset_syntax::BACKOFF_LIMIT_EXCEEDED;
 use jobset_syntax::json::items;
+use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
 use crate::facts::all::Facts;
@@ -73,6 +74,12 @@ fn of_failed_job(facts: &Facts<'_>, failed: &FailedJob<'_>) -> Incident {
     }
     let kind = if is_our_fault(facts, failed) { IncidentKind::Disruption } else { incident.kind };
     Incident { kind, message: "an agent could not reach the controller".to_owned(), ..incident }
+}
+
+/// An agent passes its worker's exit on only after it has waited for a controller, so that Job failed earlier than it says.
+pub(crate) fn began_at(facts: &Facts<'_>, failed: &FailedJob<'_>) -> Option<Timestamp> {
+    let has_waited = code_of_agent(facts, failed).is_some_and(|code| code != NO_CONTROLLER);
+    failed.failure.at?.checked_sub(if has_waited { WAIT_FOR_CONTROLLER } else { Duration::ZERO }).ok()
 }
 
 /// What an agent exited with, if that failed its Job by the rule that supervision adds.

@@ -69,19 +69,16 @@ fn incident(facts: &Facts<'_>, failure: &Failure<'_>) -> Incident {
     if is_blameless(failure) || (is_disruption && disruption::is_on(facts)) {
         return Incident { kind: IncidentKind::Disruption, reason: disruption::REASON.to_owned(), ..incident };
     }
-    match failure.worker.zip(facts.workers.of_job(failure.job)) {
-        Some((worker, job)) => {
-            let incident =
-                pod_failure_policy::action(facts, job.stage, worker.pod, exit_code, is_disruption).applied_to(incident);
-            let is_ignored_disruption = is_disruption && incident.kind == IncidentKind::Disruption;
-            if is_ignored_disruption {
-                Incident { reason: disruption::REASON.to_owned(), ..incident }
-            } else {
-                incident
-            }
-        }
-        None => incident,
+    let Some((worker, job)) = failure.worker.zip(facts.workers.of_job(failure.job)) else { return incident };
+    let ignored_codes = job.stage.ignored_codes();
+    let at_its_stop =
+        worker.pod.troubles.iter().filter_map(|trouble| trouble.exit_code).find(|code| ignored_codes.contains(code));
+    let action = pod_failure_policy::action(facts, job.stage, worker.pod, exit_code.or(at_its_stop), is_disruption);
+    let mut incident = action.applied_to(incident);
+    if is_disruption && incident.kind == IncidentKind::Disruption {
+        disruption::REASON.clone_into(&mut incident.reason);
     }
+    incident
 }
 
 /// Whether the worker had finished before its pod was lost, or was stopped on our order.

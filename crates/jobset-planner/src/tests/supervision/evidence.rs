@@ -87,3 +87,15 @@ fn a_decision_holds_back_only_what_depends_on_it() {
     assert_eq!((case.status().restarts, &*case.in_words(&decided.actions)), (1, "force q"));
     assert_eq!(decided.orders.by_pod["p"].round.attempt, 0);
 }
+
+#[test]
+fn a_drained_worker_is_not_charged_for_a_code_that_its_job_ignores() {
+    for (code, expected) in [(9, "1 0 Evicted q"), (42, "1 1 Evicted q")] {
+        let rules = json!([{"action": "Ignore", "onExitCodes": {"operator": "In", "values": [code]}}]);
+        let mut case = Case::training(run().with("/spec/replicatedJobs/0/template/spec/podFailurePolicy/rules", rules));
+        let drained = "p:a-0,ready q:a-1,deleted@-1,EvictionByEvictionAPI@-1";
+        assert_eq!(case.pods(drained).hear("p:0,step=2 q:0,leaving=1"), "p:0 Stop, q:0 Hold");
+        case.pods(&format!("{drained},exit@0")).hear("p:0,step=2 q:0,leaving=1,away");
+        assert_eq!(case.record(), expected, "{code}");
+    }
+}
