@@ -30,7 +30,7 @@ pub struct Step {
     pub paused_shells: Vec<Pid>,
     /// The other processes above the receivers, if those are ranks.
     pub launchers: Vec<Pid>,
-    /// The stopped processes that may run again.
+    /// The processes that must run again if they are stopped.
     pub resumed: Vec<Pid>,
 }
 
@@ -93,7 +93,8 @@ impl Tree {
         Step {
             paused_shells: self.ids(|process| is_above(process) && process.is_shell()),
             launchers: self.ids(|process| is_behind_a_launcher && is_above(process) && !process.is_shell()),
-            resumed: self.ids(|process| process.is_stopped && (is_told(process) || !process.is_shell())),
+            // A process that has been sent SIGSTOP shows that only once it has had a turn to run.
+            resumed: self.ids(|process| is_told(process) || (process.is_stopped && !process.is_shell())),
             receivers,
         }
     }

@@ -215,7 +215,7 @@ impl<'a> Sorter<'a, '_> {
             Some(id) if !job.gone => self.put(id, Slot::Taken),
             // It has no slot, but is stopped and removed with the rest.
             None if is_own && !job.gone && job.generation.of_jobset < self.status.attempt_of_jobs() => {
-                self.sorted.outdated.push(job)
+                self.sorted.outdated.push(job);
             }
             None if is_own && job.state == JobState::Unfinished => self.sorted.unfinished.push(job),
             _ => {}

@@ -6,7 +6,7 @@ use jobset_api::{Cause, FailurePolicyAction, MAX_JOB_COUNTERS, ReplicatedJobPhas
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::facts::stage::Slot;
+use crate::facts::stage::{Slot, Stage};
 use crate::facts::workers::JobWorkers;
 use crate::model::incident::{Cure, Incident, IncidentKind, JobId};
 use crate::model::restart::{Decision, Depth, Jobs, Restart, Verdict};
@@ -23,7 +23,7 @@ pub(super) struct Scope<'f, 'a> {
 
 impl<'f, 'a> Scope<'f, 'a> {
     pub(super) fn new(facts: &'f Facts<'a>, incidents: &[Incident]) -> Self {
-        let mut ready_jobs: Vec<i32> = facts.stages.iter().map(|stage| stage.ready_jobs()).collect();
+        let mut ready_jobs: Vec<i32> = facts.stages.iter().map(Stage::ready_jobs).collect();
         for (stage, index) in incidents.iter().filter_map(|incident| incident.site.job()) {
             let slot = facts.stages[stage].slots.get(index);
             ready_jobs[stage] -= i32::from(matches!(slot, Some(Slot::Unfinished(job)) if job.up));

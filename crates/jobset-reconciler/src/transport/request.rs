@@ -165,6 +165,7 @@ pub struct Request {
 }
 
 impl Request {
+    #[must_use]
     pub fn for_object(self) -> Self {
         Self { wants_object: true, ..self }
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use jobset_api::{Reason, TerminalState, keys};
+use jobset_reconciler::ObservedJob;
 
 use super::kubelet::Phase;
 use super::state::Run;
@@ -66,7 +67,14 @@ impl Run<'_> {
     /// Upstream would delete a Job whose labels are behind the status.
     pub(super) fn check_labels(&self) -> Finding {
         let status = self.status().unwrap();
-        for job in self.model.jobs.values().map(|job| &job.view).filter(|job| job.may_make_pods()) {
+        let is_healthy = |job: &&ObservedJob| {
+            let mut pods = self.model.pods.values().filter(|pod| pod.job_uid == job.uid && !pod.has_ended()).peekable();
+            let has_worker = |name| self.kubelets.sandboxes.get(name).is_none_or(|it| it.container.process.is_some());
+            job.may_make_pods()
+                && pods.peek().is_some()
+                && pods.all(|pod| pod.deletion.is_none() && has_worker(&pod.name))
+        };
+        for job in self.model.jobs.values().map(|job| &job.view).filter(is_healthy) {
             let (stage, index) = job.name["js-".len()..].split_once('-').unwrap();
             let counts = status.replicated_jobs_status.iter().find(|counts| counts.name == stage).unwrap();
             let own = counts.job_restarts.get(index.parse::<usize>().unwrap()).copied().unwrap_or(0);

@@ -112,10 +112,9 @@ impl Kubelets {
         let now = around.now;
         let sandbox = self.sandboxes.get_mut(&pod.name).unwrap();
         match sandbox.phase {
-            Phase::Ended => {}
             Phase::Starting { .. } if pod.deletion.is_some() => sandbox.end(pod, None, now),
             Phase::Starting { until } if now >= until => self.start(pod, around),
-            Phase::Starting { .. } => {}
+            Phase::Starting { .. } | Phase::Ended => {}
             Phase::NodeIsDead { since } => self.follow_dead_node(pod, model, now.saturating_sub(since), now),
             Phase::OutOfMemory => self.exit(pod, KILLED, now),
             Phase::Stopping { kill_at, .. } if now >= kill_at => self.exit(pod, KILLED, now),

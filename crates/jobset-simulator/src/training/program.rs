@@ -124,7 +124,9 @@ impl Programs {
         if peers.iter().all(|peer| peer.group_size == peers.len() && peer.exit.is_none()) {
             let state = State::Training { session: self.sessions.len() };
             self.sessions.push(Session { size: peers.len(), began: now, health: Health::Sound });
-            peers.iter_mut().for_each(|peer| peer.state = state);
+            for peer in peers {
+                peer.state = state;
+            }
         }
     }
 

@@ -86,7 +86,9 @@ fn has_lost_a_pod(job: &JobWorkers<'_>, of_peers: Option<Membership>) -> bool {
         return true;
     }
     let Some(newest_pod) = newest_pod_at_the_start(job, of_peers) else { return false };
-    job.missing_pods() > 0 || job.present.iter().any(|worker| worker.pod.created > newest_pod)
+    // A pod that has succeeded can go before its Job has counted it, so then only a replacement shows a loss.
+    let is_short = job.missing_pods() > 0 && !job.has_a_finished_pod();
+    is_short || job.present.iter().any(|worker| worker.pod.created > newest_pod)
 }
 
 /// When the newest of the pods was created that its world started with. `None` if the Job has yet to start.
@@ -97,8 +99,9 @@ fn newest_pod_at_the_start(job: &JobWorkers<'_>, of_peers: Option<Membership>) -
     let started_with_peers = job.stage.shares_a_world && !job.round_began.alone && !is_still_initializing;
     let memberships = job.started_with().into_iter().chain(of_peers.filter(|_| started_with_peers));
     let known = memberships.map(|membership| membership.newest_pod).find(|newest| *newest != Membership::UNKNOWN);
-    // With no agent left to say, the status still shows that it was running.
-    let has_had_a_loss = started_with_peers && job.job.is_some_and(|job| job.failed_pods > 0);
+    // Where no agent can say, the status still shows that it was running.
+    let has_started = started_with_peers || job.started_with().is_some();
+    let has_had_a_loss = has_started && job.job.is_some_and(|job| job.failed_pods > 0);
     known.or(job.running_since.filter(|_| has_had_a_loss).map(Timestamp::as_second))
 }
 

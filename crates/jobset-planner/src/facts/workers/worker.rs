@@ -39,7 +39,7 @@ impl<'a> Worker<'a> {
     pub(super) fn new(
         pod: &'a ObservedPod,
         is_gone: bool,
-        stage: &Supervised,
+        supervised: &Supervised,
         round: Round,
         observed: &'a Observed,
     ) -> Self {
@@ -48,7 +48,7 @@ impl<'a> Worker<'a> {
         let is_leaving =
             pod.deletion.is_some() || pod.disruption().is_some() || agent.is_some_and(|it| it.report.leaving.is_some());
         let state = match work.map(|work| &work.exit) {
-            _ if pod.succeeded || (!pod.failed && pod.finished_containers.contains(&stage.worker_key)) => {
+            _ if pod.succeeded || (!pod.failed && pod.finished_containers.contains(&supervised.worker_key)) => {
                 WorkerState::Done
             }
             _ if is_gone || pod.failed => WorkerState::Lost,

@@ -55,7 +55,7 @@ pub(super) fn resolve(source: &Source<'_>, names: &[String], resolved: &mut Reso
         stage.run_size = run_size;
         stage.leader = Arc::clone(&leader);
         stage.first_shared_host = Arc::clone(&first_shared_host);
-        stage.subdomain = jobset.subdomain().to_owned();
+        jobset.subdomain().clone_into(&mut stage.subdomain);
         if stage.shares_a_world {
             stage.world_size = shared_size;
         }

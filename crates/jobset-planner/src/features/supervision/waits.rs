@@ -6,7 +6,7 @@ use jobset_api::{Phase, Reason, ReplicatedJobPhase};
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
-use crate::facts::workers::{JobWorkers, World};
+use crate::facts::workers::{JobWorkers, Worker, WorkerState, World};
 use crate::model::pod::ObservedPod;
 use crate::recovery::detect::stalled;
 use crate::recovery::progress;
@@ -43,6 +43,7 @@ pub(super) fn say(facts: &Facts<'_>, pod_with_old_worker: Option<&ObservedPod>, 
     }
     let said = missing_agents(facts, steps)
         .or_else(|| starting(facts, pod_with_old_worker, steps))
+        .or_else(|| starting_alone(facts, steps))
         .or_else(|| facts.workers.worlds.iter().find_map(|world| no_progress(facts, world, steps)))
         .or_else(|| other_containers(facts));
     steps.waits.extend(said);
@@ -103,6 +104,16 @@ fn starting(facts: &Facts<'_>, pod_with_old_worker: Option<&ObservedPod>, steps:
         _ => "starting the workers, and waiting for their first progress".to_owned(),
     };
     Some(Wait::saying(Reason::StartingWorkers, note))
+}
+
+/// A Job that restarts on its own leaves its stage running.
+fn starting_alone(facts: &Facts<'_>, steps: &mut Steps) -> Option<Wait> {
+    let is_waiting = |worker: &Worker<'_>| worker.state == WorkerState::Starting && worker.is_connected();
+    let job = facts.workers.jobs.iter().find(|job| job.round_began.alone && job.present.iter().any(is_waiting))?;
+    let is_slow = steps.has_reached(clocks::after(job.round_began.at?, SLOW_RESTART), facts.now);
+    let note =
+        format!("waiting for all the agents of {} to be ready to start its workers again", facts.job_name(job.id));
+    (is_slow && facts.unready_jobs().is_none()).then(|| Wait::saying(Reason::StartingWorkers, note))
 }
 
 fn no_progress(facts: &Facts<'_>, world: &World<'_>, steps: &mut Steps) -> Option<Wait> {

@@ -21,12 +21,15 @@ impl PlannerFeature for CannotStart {
         {
             return vec![incident(job.site_of_its_world(), "a Job finished just as the workers restarted")];
         }
-        let reason = |job: &JobWorkers<'_>| match job.has_a_finished_pod() {
-            true if has_an_agent_that_waits(job) => Some("one of its pods finished just as the workers restarted"),
-            _ => shortcut::is_slow_to_get_pods(job).then_some("it has lost more pods, and a new Job gets them sooner"),
-        };
-        waiting.into_iter().filter_map(|job| Some(incident(Site::Job(job.id), reason(job)?))).collect()
+        waiting.into_iter().filter_map(|job| Some(incident(Site::Job(job.id), reason_for_a_new_job(job)?))).collect()
     }
+}
+
+fn reason_for_a_new_job(job: &JobWorkers<'_>) -> Option<&'static str> {
+    if job.has_a_finished_pod() && has_an_agent_that_waits(job) {
+        return Some("one of its pods finished just as the workers restarted");
+    }
+    shortcut::is_slow_to_get_pods(job).then_some("it has lost more pods, and a new Job gets them sooner")
 }
 
 fn has_an_agent_that_waits(job: &JobWorkers<'_>) -> bool {
