@@ -37,9 +37,10 @@ impl FailedRound {
             return Self::of_job_without_workers(facts, incident, id);
         };
         let world = facts.workers.world_of(job);
-        // A Job that tells of its own steps is judged by those, because its peers may be able to step without it.
-        let had_own_steps = incident.site.job().is_some() && job.all().any(|worker| earlier_step_of(worker).is_some());
-        let judged = if had_own_steps { Jobs::One(id) } else { restarting };
+        // A Job that should have steps of its own is judged by those, because its peers may be able to step without it.
+        let peers_with_steps = facts.workers.jobs_of(world).filter(|peer| peer.id != id && has_steps(peer)).take(2);
+        let tells_its_own = job.all().any(|worker| earlier_step_of(worker).is_some()) || peers_with_steps.count() > 1;
+        let judged = if tells_its_own && incident.site.job().is_some() { Jobs::One(id) } else { restarting };
         let jobs = facts.workers.jobs_of(world).filter(|each| judged.include(each.id));
         let workers = jobs.clone().flat_map(JobWorkers::all);
         let last_step = workers.clone().filter_map(|worker| worker.work?.progress.as_ref()?.step).max();
@@ -48,16 +49,16 @@ impl FailedRound {
         // An agent that was killed has forgotten its steps, and the status has not.
         let is_whole_run = judged == Jobs::All && facts.workers.worlds.len() == 1;
         let has_stored_step = is_whole_run && facts.status.attempts.last().is_some_and(|it| it.last_step.is_some());
-        let has_steps =
-            has_stored_step || workers.clone().any(|it| it.work.is_some_and(|work| work.progress.is_some()));
+        let has_stepped = has_stored_step || jobs.clone().any(has_steps);
         let should_have_steps = earlier_step.is_some() || (is_whole_run && facts.workers.counts_only_steps);
         let long_enough =
             workers.filter_map(Worker::started_at).min().map(|at| clocks::after(at, PROGRESS_WITHOUT_STEPS));
         let has_run_long = long_enough.is_some_and(|time| time <= incident.at.unwrap_or(facts.now));
+        let fails_again = !has_steps(job) && !has_run_long && had_the_same_cause(facts, incident);
         Some(Self {
             began_in_old_pods: jobs.into_iter().any(|job| job.all().any(|worker| job.has_kept(worker))),
-            made_progress: has_steps || (has_run_long && !should_have_steps),
-            got_further: last_step.zip(earlier_step).is_none_or(|(last, earlier)| last > earlier),
+            made_progress: has_stepped || (has_run_long && !should_have_steps),
+            got_further: !fails_again && last_step.zip(earlier_step).is_none_or(|(last, earlier)| last > earlier),
         })
     }
 
@@ -74,6 +75,16 @@ impl FailedRound {
             got_further: true,
         })
     }
+}
+
+fn has_steps(job: &JobWorkers<'_>) -> bool {
+    job.all().any(|worker| worker.work.is_some_and(|work| work.progress.is_some()))
+}
+
+/// Whether the attempt before this one failed in the same pod.
+fn had_the_same_cause(facts: &Facts<'_>, incident: &Incident) -> bool {
+    let pod = incident.blame.as_ref().and_then(|blame| blame.pod.as_ref());
+    pod.is_some() && facts.status.attempts.iter().nth_back(1).and_then(|before| before.cause.pod.as_ref()) == pod
 }
 
 fn earlier_step_of(worker: &Worker<'_>) -> Option<i64> {

@@ -154,8 +154,9 @@ fn replicas_are_recorded_before_the_first_job_and_while_it_is_refused() {
 fn an_edit_restarts_nothing_that_has_not_started() {
     let chain =
         || jobset([stage("a", 1), stage("b", 1).after(&[("a", "Complete")])]).annotated(keys::ON_EDIT, "Restart");
-    for (edited, restarts) in [(0, 1), (1, 0)] {
-        let mut case = Case::of(chain());
+    for (edited, policy, restarts) in [(0, "KeepJobs", 1), (0, "DeleteJobs", 1), (1, "KeepJobs", 0)] {
+        let mut case = Case::of(chain().annotated(keys::SUSPEND_POLICY, policy));
+        case.renders_jobs();
         case.settle("a-0:ready");
         let image = format!("/spec/replicatedJobs/{edited}/template/spec/template/spec/containers/0/image");
         case.jobset.spec = serde_json::from_value(chain().with(&image, "new")["spec"].take()).unwrap();

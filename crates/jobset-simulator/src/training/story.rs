@@ -57,10 +57,7 @@ impl Run<'_> {
         if self.controller.left_at != left_at {
             self.record.charges_due = before.charges_due + self.record.faults - before.faults;
         }
-        match outcome {
-            Err(Halt::Broke(_)) if self.has_unwatched_hang() => Err(Halt::HasHung),
-            outcome => outcome,
-        }
+        outcome
     }
 
     fn go_through(&mut self, incident: &Incident) -> Result<(), Halt> {
@@ -124,7 +121,7 @@ impl Run<'_> {
     }
 
     fn await_calm(&mut self, timeout: Duration) -> Result<(), Halt> {
-        let limit = self.now + timeout;
+        let (began, limit) = (self.now, self.now + timeout);
         let mut calm_since = self.now;
         while self.now < calm_since + CALM {
             self.step()?;
@@ -132,6 +129,9 @@ impl Run<'_> {
                 continue;
             }
             calm_since = self.now;
+            if self.now > began.max(self.controller.back_at) + RECOVERY / 2 && self.has_unwatched_hang() {
+                return Err(Halt::HasHung);
+            }
             if self.now > limit {
                 return Err(format!("it does not train again within {timeout:?}").into());
             }

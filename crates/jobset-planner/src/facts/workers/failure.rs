@@ -99,10 +99,12 @@ fn newest_pod_at_the_start(job: &JobWorkers<'_>, of_peers: Option<Membership>) -
     let started_with_peers = job.stage.shares_a_world && !job.round_began.alone && !is_still_initializing;
     let memberships = job.started_with().into_iter().chain(of_peers.filter(|_| started_with_peers));
     let known = memberships.map(|membership| membership.newest_pod).find(|newest| *newest != Membership::UNKNOWN);
-    // Where no agent can say, the status still shows that it was running.
-    let has_started = started_with_peers || job.started_with().is_some();
-    let has_had_a_loss = has_started && job.job.is_some_and(|job| job.failed_pods > 0);
-    known.or(job.running_since.filter(|_| has_had_a_loss).map(Timestamp::as_second))
+    // Where no agent can say, the status still shows that it had run before its Job lost a pod.
+    let ran_at = match job.started_with() {
+        Some(_) => job.first_ran,
+        None => job.running_since.filter(|_| started_with_peers),
+    };
+    known.or(ran_at.filter(|_| job.job.is_some_and(|job| job.failed_pods > 0)).map(Timestamp::as_second))
 }
 
 fn exits_of(worker: Worker<'_>) -> impl Iterator<Item = &Trouble> {

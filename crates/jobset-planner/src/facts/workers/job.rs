@@ -24,6 +24,8 @@ pub(crate) struct JobWorkers<'a> {
     pub(crate) round_began: RoundBegan,
     /// Since when the status has had its stage running undisturbed.
     pub(super) running_since: Option<Timestamp>,
+    /// When this attempt first ran.
+    pub(super) first_ran: Option<Timestamp>,
     /// Unset if it has yet to be made, has ended, or is being suspended.
     pub(crate) job: Option<&'a ObservedJob>,
     pub(crate) has_succeeded: bool,
@@ -70,6 +72,7 @@ impl<'a> JobWorkers<'a> {
             round: Generation::latest(status, &stage.counts, index).round(),
             round_began,
             running_since: healthy_since.filter(|_| stage.counts.phase == Some(ReplicatedJobPhase::Running)),
+            first_ran: status.attempts.last().and_then(|attempt| Some(attempt.ready_time.as_ref()?.0)),
             job: match stage.slots[index] {
                 Slot::Unfinished(job) if !job.suspended && !job.deleting && !is_stopping => Some(job.whole),
                 _ => None,

@@ -26,9 +26,9 @@ pub(super) struct Barrier<'f, 'a> {
 #[derive(Default)]
 struct StartGroup {
     /// A pod or an agent is missing, other than in a stage that is running its init containers.
-    is_incomplete: bool,
-    /// The positions of the stages that are running their init containers.
-    initializing: HashSet<usize>,
+    is_held_up: bool,
+    /// These two have the positions of stages.
+    incomplete: HashSet<usize>,
     started: HashSet<usize>,
     has_waiting_workers: bool,
     newest_pod: i64,
@@ -99,10 +99,9 @@ impl<'f, 'a> Barrier<'f, 'a> {
 
 impl StartGroup {
     fn add(&mut self, job: &JobWorkers<'_>) {
-        if is_initializing(job) {
-            self.initializing.insert(job.id.0);
-        } else {
-            self.is_incomplete |= !is_assembled(job);
+        if !is_assembled(job) {
+            self.incomplete.insert(job.id.0);
+            self.is_held_up |= !is_initializing(job);
         }
         if job.started_with().is_some() {
             self.started.insert(job.id.0);
@@ -117,7 +116,7 @@ impl StartGroup {
             return true;
         }
         // One stage's init containers may be waiting for another's workers, so they hold up only their own stage.
-        !self.initializing.contains(&stage) && (!self.is_incomplete || !self.started.is_empty())
+        !self.incomplete.contains(&stage) && (!self.is_held_up || !self.started.is_empty())
     }
 }
 

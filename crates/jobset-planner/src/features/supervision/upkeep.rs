@@ -64,11 +64,8 @@ fn cannot_be_told_to_stop(facts: &Facts<'_>, job: &JobWorkers<'_>, worker: &Work
 
 /// Upstream, or a controller under an older CRD, would delete a Job whose labels are behind the status.
 ///
-/// It is done once the workers run again, so that it delays no restart.
+/// A supervised Job is changed only once its workers run again, so that it delays no restart.
 pub(super) fn relabel_jobs(facts: &Facts<'_>, steps: &mut Steps) {
-    if !facts.workers.have_started() {
-        return;
-    }
     for (id @ (stage, index), job) in facts.current_jobs().chain(facts.jobs.succeeded.iter().copied()) {
         let counts = &facts.stages[stage].counts;
         let latest = Generation::latest(facts.status, counts, index);

@@ -1,4 +1,4 @@
-//! A Job that a restart has kept, and that has since lost what its workers need to start again.
+//! A Job whose workers wait to start, and that has lost what they need for that.
 
 use jobset_api::CauseKind;
 
@@ -14,22 +14,27 @@ pub(crate) struct CannotStart;
 
 impl PlannerFeature for CannotStart {
     fn detect(&self, facts: &Facts<'_>, _: &mut Steps) -> Vec<Incident> {
-        let kept = facts.workers.jobs.iter().filter(|job| job.has_old_labels() && job.started_with().is_none());
-        let waiting: Vec<&JobWorkers<'_>> = kept.filter(|job| facts.workers_should_run() && !job.is_done()).collect();
-        if let Some(job) = waiting.iter().find(|job| job.stage.shares_a_world && !job.round_began.alone)
-            && has_a_peer_that_left(facts, job)
-        {
-            return vec![incident(job.site_of_its_world(), "a Job finished just as the workers restarted")];
+        if !facts.workers_should_run() {
+            return Vec::new();
         }
-        waiting.into_iter().filter_map(|job| Some(incident(Site::Job(job.id), reason_for_a_new_job(job)?))).collect()
+        let waiting = facts.workers.jobs.iter().filter(|job| job.started_with().is_none() && !job.is_done());
+        let starts_again =
+            |job: &&JobWorkers<'_>| job.has_old_labels() || job.job.is_some_and(|job| job.failed_pods > 0);
+        let mut together = waiting.clone().filter(|job| job.stage.shares_a_world && !job.round_began.alone);
+        if let Some(job) = together.find(starts_again).filter(|job| has_a_peer_that_left(facts, job)) {
+            return vec![incident(job.site_of_its_world(), "a Job has finished, and its peers must start again")];
+        }
+        waiting.filter_map(|job| Some(incident(Site::Job(job.id), reason_for_a_new_job(job)?))).collect()
     }
 }
 
 fn reason_for_a_new_job(job: &JobWorkers<'_>) -> Option<&'static str> {
     if job.has_a_finished_pod() && has_an_agent_that_waits(job) {
-        return Some("one of its pods finished just as the workers restarted");
+        return Some("one of its pods has finished, and the others must start again");
     }
-    shortcut::is_slow_to_get_pods(job).then_some("it has lost more pods, and a new Job gets them sooner")
+    // A Job that is new would be made again and again, if a kubelet kept refusing its pods.
+    let is_slow = job.has_old_labels() && shortcut::is_slow_to_get_pods(job);
+    is_slow.then_some("it has lost more pods, and a new Job gets them sooner")
 }
 
 fn has_an_agent_that_waits(job: &JobWorkers<'_>) -> bool {

@@ -6,7 +6,7 @@
 use jobset_api::{CauseKind, Feature as Gate};
 
 use crate::facts::all::Facts;
-use crate::facts::stage::Stage;
+use crate::facts::stage::{Slot, Stage};
 use crate::feature::{PlannerFeature, Source};
 use crate::model::incident::Incident;
 use crate::model::key::digest;
@@ -86,7 +86,17 @@ fn needs_restart(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
     };
     let [version, fixed] = [':', '/'].map(|end| stored.split(end).next() == wanted.split(end).next());
     let resume_will_do = fixed && (facts.is_stopping || facts.spec.is_suspended());
-    // A stage that has no Job yet simply starts with the new template.
-    let has_started = stage.slots.iter().any(|slot| slot.holds_a_current_job());
-    version && !resume_will_do && has_started
+    version && !resume_will_do && has_started(facts, stage)
+}
+
+/// A stage that has no Job yet simply starts with the new template.
+fn has_started(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
+    // Under `DeleteJobs`, the edit itself has made its running Jobs outdated.
+    let still_runs =
+        |index| facts.job_at((stage.position, index)).is_some_and(|job| !job.deleting && !facts.is_superseded(job));
+    stage
+        .slots
+        .iter()
+        .enumerate()
+        .any(|(index, slot)| slot.holds_a_current_job() || (*slot == Slot::Outdated && still_runs(index)))
 }

@@ -16,13 +16,14 @@ fn wide_run() -> Case {
 fn the_pods_are_kept_only_for_an_attempt_that_got_somewhere() {
     let all = "delete a-0, delete a-1";
     // Each row has the failures one after another, what the last does to the Jobs, and how many are charged.
-    let table: [(&[&str], _, _); 7] = [
+    let table: [(&[&str], _, _); 8] = [
         (&["p:0,step=9 q:0,exit=1"], "", 1),
         (&["p:0,running q:0,exit=1"], all, 1),
         (&["p:0,step=9 q:0,exit=1", "p:1,running q:1,exit=1"], all, 1),
         (&["p:0,step=9 q:0,exit=1", "p:1,printed q:1,printed,exit=1"], all, 1),
         (&["p:0,step=9 q:0,exit=1", "p:1,step=9,before=9 q:1,exit=1"], all, 2),
         (&["p:0,step=9 q:0,exit=1", "p:1,step=10,before=9 q:1,exit=1"], "", 2),
+        (&["p:0,step=9 q:0,exit=1", "p:1,step=10,ran=5 q:1,ran=5,exit=1"], all, 2),
         (&["p:0,step=9 q:0,exit=1", "p:1,stuck q:1,waiting"], "discard p", 1),
     ];
     for (failures, removals, charged) in table {
@@ -131,4 +132,11 @@ fn a_pod_whose_agent_cannot_be_told_to_stop_is_deleted() {
         assert_eq!(case.hear("q:1,waiting"), "p:1 Hold, q:1 Hold");
         assert_eq!(case.removals(JOBS), expected);
     }
+}
+
+#[test]
+fn a_job_is_made_again_if_some_pods_must_start_and_another_has_finished() {
+    let mut case = Case::supervised(run_of([stage("a", 1).pods(2)]));
+    case.pods("p:a-0,index@0,done@-60 q:a-0,index@1,ready").hear_beside(WIDE, "q:0,waiting");
+    assert_eq!([case.removals(WIDE), case.record()], ["delete a-0", "0 0 - -"]);
 }
