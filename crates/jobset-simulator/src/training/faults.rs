@@ -29,7 +29,10 @@ impl Run<'_> {
             Kind::OutOfMemory => sandbox.phase = Phase::OutOfMemory,
             Kind::Hang => self.programs.hang(process),
             Kind::Drain => self.evict(|each| each.uid == pod.uid),
-            Kind::DrainMostOfAJob => self.evict(|each| each.job_uid == pod.job_uid && each.completion_index > Some(0)),
+            Kind::DrainMostOfAJob => {
+                let first_evicted = self.model.jobs[&pod.job_name].view.parallelism.map(|pods| i32::from(pods > 1));
+                self.evict(|each| each.job_uid == pod.job_uid && each.completion_index >= first_evicted);
+            }
             Kind::Shutdown => sandbox.phase = Phase::NodeShutsDown,
             Kind::Mark => self.kubelets.nodes.mark(&node, &self.model),
             Kind::DeadNode => {

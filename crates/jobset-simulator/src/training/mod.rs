@@ -52,20 +52,6 @@ fn play(workload: &Workload, options: &Options, seed: u64, judge: impl Fn(&Outco
         (outcome.and_then(|outcome| judge(&outcome).map(|()| outcome)), run.controller.history)
     };
     once(None).0.unwrap_or_else(|problem| {
-        if std::env::var("SURVEY").is_ok() {
-            println!(
-                "FOUND {seed} {problem} | twin={} {:?} {:?} {:?}",
-                options.is_twin,
-                workload
-                    .incidents
-                    .iter()
-                    .map(|i| (i.kinds().collect::<Vec<_>>(), i.absence.as_secs()))
-                    .collect::<Vec<_>>(),
-                workload.traits,
-                workload.finale
-            );
-            return Outcome { end: None, charges: 0, keys: BTreeSet::new() };
-        }
         let history = once(Some(Vec::new())).1.unwrap_or_default();
         seeds::fail(seed, &format!("{workload:?}\n{options:?}"), &history, &problem)
     })

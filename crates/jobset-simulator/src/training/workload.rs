@@ -79,7 +79,7 @@ pub(super) enum Kind {
     OutOfMemory,
     Hang,
     Drain,
-    /// All the pods of a Job but its first are evicted.
+    /// All the pods of a Job are evicted, except the first of several.
     DrainMostOfAJob,
     /// The kubelet stops the pod, and says why only afterwards.
     Shutdown,
