@@ -8,7 +8,9 @@ first=$((JOBSET_ATTEMPT * 10 + 1))
 trap 'echo saved; exit 0' TERM
 for step in $(seq "$first" "$last"); do
     if [ "$step" = $((first + 15)) ] && [ "$fault" = hang ]; then
-        sleep 120
+        # A shell runs its trap only between commands, or while it waits like this.
+        sleep 120 &
+        wait $!
     elif [ "$step" = $((first + 15)) ] && [ "$fault" = crash ] && [ "$JOBSET_RANK" = 1 ]; then
         printf 'Traceback (most recent call last):\n  File "train.py", line 42, in step\nValueError: corrupt sample\n' >&2
         exit 1
