@@ -54,11 +54,10 @@ impl FailedRound {
         let long_enough =
             workers.filter_map(Worker::started_at).min().map(|at| clocks::after(at, PROGRESS_WITHOUT_STEPS));
         let has_run_long = long_enough.is_some_and(|time| time <= incident.at.unwrap_or(facts.now));
-        let fails_again = !has_steps(job) && !has_run_long && had_the_same_cause(facts, incident);
         Some(Self {
             began_in_old_pods: jobs.into_iter().any(|job| job.all().any(|worker| job.has_kept(worker))),
             made_progress: has_stepped || (has_run_long && !should_have_steps),
-            got_further: !fails_again && last_step.zip(earlier_step).is_none_or(|(last, earlier)| last > earlier),
+            got_further: last_step.zip(earlier_step).is_none_or(|(last, earlier)| last > earlier),
         })
     }
 
@@ -79,12 +78,6 @@ impl FailedRound {
 
 fn has_steps(job: &JobWorkers<'_>) -> bool {
     job.all().any(|worker| worker.work.is_some_and(|work| work.progress.is_some()))
-}
-
-/// Whether the attempt before this one failed in the same pod.
-fn had_the_same_cause(facts: &Facts<'_>, incident: &Incident) -> bool {
-    let pod = incident.blame.as_ref().and_then(|blame| blame.pod.as_ref());
-    pod.is_some() && facts.status.attempts.iter().nth_back(1).and_then(|before| before.cause.pod.as_ref()) == pod
 }
 
 fn earlier_step_of(worker: &Worker<'_>) -> Option<i64> {

@@ -23,7 +23,7 @@ fn the_pods_are_kept_only_for_an_attempt_that_got_somewhere() {
         (&["p:0,step=9 q:0,exit=1", "p:1,printed q:1,printed,exit=1"], all, 1),
         (&["p:0,step=9 q:0,exit=1", "p:1,step=9,before=9 q:1,exit=1"], all, 2),
         (&["p:0,step=9 q:0,exit=1", "p:1,step=10,before=9 q:1,exit=1"], "", 2),
-        (&["p:0,step=9 q:0,exit=1", "p:1,step=10,ran=5 q:1,ran=5,exit=1"], all, 2),
+        (&["p:0,step=9 q:0,exit=1", "p:1,step=10,ran=5 q:1,ran=5,exit=1"], "", 2),
         (&["p:0,step=9 q:0,exit=1", "p:1,stuck q:1,waiting"], "discard p", 1),
     ];
     for (failures, removals, charged) in table {
