@@ -9,7 +9,7 @@ use jobset_api::{Feature, JobSet, JobSetSpec, JobSetStatus, Operator, Recovery, 
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::fit::FitOf;
-use crate::facts::sort::{Sorted, sort};
+use crate::facts::sort::{Sorted, sort, stage_and_index};
 use crate::facts::stage::{Slot, Stage};
 use crate::facts::workers::{JobWorkers, Sources, Workers};
 use crate::facts::{readiness, results};
@@ -139,8 +139,8 @@ impl<'a> Facts<'a> {
 
     /// The inverse of [`job_name`](Self::job_name).
     fn id_of(&self, job_name: &str) -> Option<JobId> {
-        let (stage, index) = job_name.strip_prefix(self.jobset.name())?.strip_prefix('-')?.rsplit_once('-')?;
-        Some((self.stages.iter().position(|each| each.spec.name == stage)?, index.parse().ok()?))
+        let (stage, index) = stage_and_index(self.jobset, job_name)?;
+        Some((self.stages.iter().position(|each| each.spec.name == stage)?, index))
     }
 
     /// Our Job of that name, of any attempt.
@@ -160,10 +160,14 @@ impl<'a> Facts<'a> {
         self.workers.of_job(self.id_of(job_name)?)
     }
 
+    /// The Job that controls a pod, whoever owns that Job.
+    pub(crate) fn job_of(&self, pod: &ObservedPod) -> Option<&'a ObservedJob> {
+        self.observed.jobs.get(&pod.job_name).map(AsRef::as_ref).filter(|job| job.uid == pod.job_uid)
+    }
+
     /// Whether it is a pod of one of our Jobs, and has the agent.
     pub(crate) fn is_supervised(&self, pod: &ObservedPod) -> bool {
-        let job = self.observed.jobs.get(&pod.job_name);
-        job.is_some_and(|job| job.uid == pod.job_uid && job.is_supervised && *job.owner_uid == *self.uid())
+        self.job_of(pod).is_some_and(|job| job.is_supervised && *job.owner_uid == *self.uid())
     }
 
     /// Whether nothing but the workers themselves can explain a worker that does not run.

@@ -142,8 +142,8 @@ fn empty_stages<'a>(jobset: &'a JobSet, status: &JobSetStatus, resolved: &'a Res
 impl<'a> Sorter<'a, '_> {
     /// Where a name belongs, even beyond the stage's replicas.
     fn id_of(&self, name: &str) -> Option<JobId> {
-        let (stage, index) = name.strip_prefix(self.jobset.name())?.strip_prefix('-')?.rsplit_once('-')?;
-        Some((*self.positions.get(stage)?, index.parse().ok()?))
+        let (stage, index) = stage_and_index(self.jobset, name)?;
+        Some((*self.positions.get(stage)?, index))
     }
 
     fn oldest_current(&self, (stage, index): JobId) -> Generation {
@@ -282,6 +282,12 @@ impl<'a> Sorter<'a, '_> {
             self.sorted.misnumbered = true;
         }
     }
+}
+
+/// The stage's name and the index in a Job's name.
+pub(super) fn stage_and_index<'n>(jobset: &JobSet, job_name: &'n str) -> Option<(&'n str, usize)> {
+    let (stage, index) = job_name.strip_prefix(jobset.name())?.strip_prefix('-')?.rsplit_once('-')?;
+    Some((stage, index.parse().ok()?))
 }
 
 fn global_index(stage: &Stage<'_>, index: usize) -> i64 {

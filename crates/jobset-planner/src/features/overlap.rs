@@ -40,7 +40,7 @@ impl PlannerFeature for Overlap {
         let mut old = Vec::new();
         let mut orphaned_jobs = HashSet::new();
         for pod in facts.observed.pods.values().filter(|pod| can_be_running(pod, facts.now)) {
-            match facts.observed.jobs.get(&pod.job_name).filter(|job| job.uid == pod.job_uid) {
+            match facts.job_of(pod) {
                 Some(job) if is_of_an_earlier_run(facts, job, pod) => old.push(pod),
                 // Someone has deleted its Job and has not waited for it. Only that Job is replaced.
                 None if pod.jobset_uid == Some(fingerprint(facts.uid())) => drop(orphaned_jobs.insert(&*pod.job_name)),
@@ -102,7 +102,7 @@ fn is_of_an_earlier_run(facts: &Facts<'_>, job: &ObservedJob, pod: &ObservedPod)
 
 /// Whether it is a stopping pod of a deleted JobSet of the same name. It has the same host name and the same volumes.
 fn is_of_a_predecessor(facts: &Facts<'_>, pod: &ObservedPod) -> bool {
-    let job = facts.observed.jobs.get(&pod.job_name).filter(|job| job.uid == pod.job_uid);
+    let job = facts.job_of(pod);
     let is_of_another = pod.jobset_uid.is_some_and(|uid| uid != fingerprint(facts.uid()));
     // The garbage collector deletes a Job's pods a moment after the Job. One that it has not deleted by then was orphaned.
     let is_about_to_stop = job.is_none_or(|job| job.deleting) && facts.now < end_of_collection(facts);

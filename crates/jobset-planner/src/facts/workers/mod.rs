@@ -61,6 +61,12 @@ pub(crate) struct World<'a> {
     pub(crate) failure: Option<Failure<'a>>,
 }
 
+impl World<'_> {
+    pub(crate) fn is_about_to_restart(&self) -> bool {
+        self.failure.is_some() || self.outgrown_size.is_some()
+    }
+}
+
 /// What the workers are read from, beside the stages.
 pub(super) struct Sources<'a, 's> {
     pub(super) jobs: &'s Sorted<'a>,

@@ -39,7 +39,9 @@ impl<'f, 'a> Barrier<'f, 'a> {
         let may_be_on_a_bad_node = disruption::is_on(facts) && facts.observed.nodes.are_unlisted;
         let is_held_back = facts.spec.is_suspended() || steps.is_paused() || steps.block_everything();
         let is_closed = may_be_on_a_bad_node || is_held_back || facts.workers.hears_agents_until.is_some();
-        steps.wake_at = steps.wake_at.into_iter().chain(facts.workers.hears_agents_until).min();
+        if let Some(until) = facts.workers.hears_agents_until {
+            steps.wake_by(until);
+        }
         let mut barrier = Self {
             facts,
             is_closed,
@@ -71,14 +73,15 @@ impl<'f, 'a> Barrier<'f, 'a> {
                 _ => self.is_closed = true,
             }
             self.pod_with_old_worker.get_or_insert(pod);
-            steps.wake_at = steps.wake_at.into_iter().chain(killed_by(pod)).min();
+            if let Some(killed) = killed_by(pod) {
+                steps.wake_by(killed);
+            }
         }
     }
 
     /// The membership to start a Job's workers with, once they and everything that they wait for are ready.
     pub(super) fn membership(&self, job: &JobWorkers<'_>) -> Option<Membership> {
-        let world = self.facts.workers.world_of(job);
-        let is_about_to_restart = world.failure.is_some() || world.outgrown_size.is_some();
+        let is_about_to_restart = self.facts.workers.world_of(job).is_about_to_restart();
         if self.is_closed || self.closed_worlds.contains(&job.world) || is_about_to_restart || !is_assembled(job) {
             return None;
         }

@@ -14,8 +14,8 @@ use crate::model::pod::ObservedPod;
 use crate::steps::Steps;
 
 pub(super) fn give(facts: &Facts<'_>, barrier: &Barrier<'_, '_>, steps: &mut Steps) {
-    let release = Release::new(facts);
     let has_succeeded = facts.workers_have_succeeded();
+    let release = Release::new(facts, has_succeeded);
     let stalls = Stalls::new(facts);
     let common = common_part(facts);
     for job in &facts.workers.jobs {

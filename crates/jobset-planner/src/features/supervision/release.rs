@@ -22,11 +22,11 @@ pub(super) struct Release<'f, 'a> {
 }
 
 impl<'f, 'a> Release<'f, 'a> {
-    pub(super) fn new(facts: &'f Facts<'a>) -> Self {
+    pub(super) fn new(facts: &'f Facts<'a>, has_succeeded: bool) -> Self {
         let has_budget = budget::max_restarts(facts).is_some_and(|max| facts.status.charged_restarts() < max.into());
         let can_restart = has_budget || disruption::is_on(facts);
         let a_pod_waits_for_room = facts.observed.pods.values().any(|pod| pod.complaint.is_some());
-        Self { facts, has_succeeded: facts.workers_have_succeeded(), is_urgent: !can_restart || a_pod_waits_for_room }
+        Self { facts, has_succeeded, is_urgent: !can_restart || a_pod_waits_for_room }
     }
 
     pub(super) fn allows(&self, job: &JobWorkers<'_>, worker: &Worker<'_>, steps: &mut Steps) -> bool {
@@ -38,7 +38,7 @@ impl<'f, 'a> Release<'f, 'a> {
         if self.has_succeeded || world.is_done {
             return true;
         }
-        if world.failure.is_some() || world.outgrown_size.is_some() {
+        if world.is_about_to_restart() {
             return false;
         }
         let a_stage_waits = facts.stages.iter().any(|stage| !stage.awaited.is_empty());

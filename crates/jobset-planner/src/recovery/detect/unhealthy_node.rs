@@ -149,9 +149,8 @@ fn pods_on_unhealthy_nodes<'a>(facts: &Facts<'a>) -> Vec<(JobId, &'a ObservedPod
         let workers = facts.workers.of_job(id).map_or(&[][..], |job| &job.present);
         let has_finished =
             |pod: &ObservedPod| workers.iter().any(|worker| worker.is_done() && worker.pod.uid == pod.uid);
-        let pods =
-            pods.filter(|pod| pod.node.as_ref().is_some_and(|node| unhealthy.contains_key(node)) && !has_finished(pod));
-        found.extend(pods.filter_map(|pod| Some((id, *pod, unhealthy.get(pod.node.as_ref()?)?))));
+        let on_such_nodes = pods.filter_map(|pod| Some((id, *pod, unhealthy.get(pod.node.as_ref()?)?)));
+        found.extend(on_such_nodes.filter(|(_, pod, _)| !has_finished(pod)));
     }
     found
 }
