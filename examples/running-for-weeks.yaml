@@ -6,8 +6,6 @@ metadata:
   name: weeks
   annotations:
     jobset-rs/profile: LongRun
-    # The profile leaves this out: on a node that is only cut off, the old pod may run on beside the new one.
-    jobset-rs/force-delete-after: 2m
 spec:
   replicatedJobs:
     - name: download

@@ -17,3 +17,12 @@ pub async fn addresses(host: &str, port: u16) -> Result<Vec<SocketAddr>> {
     let found = resolver.build()?.lookup_ip(host).await?;
     Ok(found.iter().map(|address| (address, port).into()).collect())
 }
+
+/// `Some` if the cluster's DNS answers. The name is new each time, so that a cache on this node cannot answer for it.
+pub async fn ask_the_cluster() -> Option<()> {
+    let (settings, _) = hickory_resolver::system_conf::read_system_conf().ok()?;
+    let domain = settings.search().first()?.to_string();
+    let name = format!("jobset-agent-{:x}.{}.", fastrand::u64(..), domain.trim_end_matches('.'));
+    let resolver = hickory_resolver::Resolver::builder_tokio().ok()?.build().ok()?;
+    resolver.ipv4_lookup(name).await.err()?.is_nx_domain().then_some(())
+}

@@ -2,6 +2,7 @@
 
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command};
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use rustix::io::Errno;
@@ -23,6 +24,8 @@ pub struct Worker {
     ends: UnboundedReceiver<(Pid, WaitStatus)>,
     /// The stop that is under way. It ends with this worker, so that it never reaches the next.
     stop: JoinSet<()>,
+    /// The processes that are paused, and since when.
+    paused: Option<(Vec<Pid>, Instant)>,
 }
 
 impl Worker {
@@ -33,7 +36,7 @@ impl Worker {
         let (child, output) = spawn()?;
         let (report, ends) = unbounded_channel();
         std::thread::spawn(move || reap(&report));
-        Ok((Self { first: Pid::from_child(&child), ends, stop: JoinSet::new() }, output))
+        Ok((Self { first: Pid::from_child(&child), ends, stop: JoinSet::new(), paused: None }, output))
     }
 
     pub fn in_a_shell(command: &str) -> Result<Self> {
@@ -79,6 +82,31 @@ impl Worker {
             }
         }
         of_shell.or(of_others)
+    }
+
+    /// Stops every process where it is. One that was stopped already is no part of the pause.
+    pub fn pause(&mut self) {
+        let (paused, _) = self.paused.get_or_insert_with(|| (Vec::new(), Instant::now()));
+        // A process can fork before the signal reaches it.
+        loop {
+            let all =
+                descendants().into_iter().filter(|(process, stat)| !stat.is_stopped() && !paused.contains(process));
+            let running: Vec<Pid> = all.map(|(process, _)| process).collect();
+            if running.is_empty() {
+                return;
+            }
+            stopping::send(&running, Signal::STOP);
+            paused.extend(running);
+        }
+    }
+
+    /// Returns how long it was paused, if it was.
+    pub fn resume(&mut self) -> Option<Duration> {
+        let (mut paused, since) = self.paused.take()?;
+        // Children go first, so that no parent sees one stopped.
+        paused.reverse();
+        stopping::send(&paused, Signal::CONT);
+        Some(since.elapsed())
     }
 
     pub fn kill(&self) {

@@ -1,8 +1,8 @@
-//! `nodes`: the unhealthy and the suspect nodes, with the evidence.
+//! `nodes`: the unreachable, the unhealthy and the suspect nodes, with the evidence.
 
 use anyhow::{Context, Result, ensure};
 use jobset_api::nodes::{HealthRules, NodeFailure, NodeRecord};
-use jobset_planner::model::nodes::Unhealthy;
+use jobset_planner::model::nodes::NodeHealth;
 use k8s_openapi::api::core::v1::{ConfigMap, Node};
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
 use k8s_openapi::jiff::Timestamp;
@@ -24,7 +24,7 @@ const JOBSETS_SHOWN: usize = 5;
 #[derive(Serialize)]
 struct Row {
     node: String,
-    /// `Unhealthy` or `Suspect`.
+    /// `Unreachable`, `Unhealthy` or `Suspect`.
     state: &'static str,
     since: Option<Time>,
     evidence: String,
@@ -42,8 +42,8 @@ pub(crate) async fn run(cluster: &Cluster, options: &NodeOptions, form: &Form) -
     }
 
     let records = unless_forbidden(records)?;
-    let rules = HealthRules::of(&options.unhealthy_node, options.default_health_rules);
-    let nodes = unless_forbidden(unhealthy_nodes(cluster, &rules).await)?;
+    let rules = health_rules(records.as_deref().unwrap_or_default(), options);
+    let nodes = unless_forbidden(bad_nodes(cluster, &rules).await)?;
     ensure!(records.is_some() || nodes.is_some(), "you may list neither nodes nor the controller's ConfigMaps");
     if records.is_none() {
         output::warn("you may not list ConfigMaps there, so no suspect is shown; try --controller-namespace");
@@ -58,21 +58,32 @@ pub(crate) async fn run(cluster: &Cluster, options: &NodeOptions, form: &Form) -
     Ok(Exit::Success)
 }
 
+/// The controller's own, as its record has them, and those of the command line.
+fn health_rules(records: &[ConfigMap], options: &NodeOptions) -> HealthRules {
+    let mut rules = options.unhealthy_node.clone();
+    if options.default_health_rules {
+        rules.extend(records.iter().flat_map(|stored| NodeRecord::read(stored).keeper.health_rules()));
+    }
+    HealthRules::of(&rules, options.default_health_rules && records.is_empty())
+}
+
 /// With the number of all nodes.
-async fn unhealthy_nodes(cluster: &Cluster, rules: &HealthRules) -> Result<(Vec<Row>, usize)> {
+async fn bad_nodes(cluster: &Cluster, rules: &HealthRules) -> Result<(Vec<Row>, usize)> {
     let mut rows = Vec::new();
     let mut count = 0;
     let add = |node: Node| {
         count += 1;
-        if let Some(Unhealthy { signal, since, .. }) = Unhealthy::of(&node, rules) {
-            rows.push(Row {
-                node: node.name_any(),
-                state: "Unhealthy",
-                since: since.map(Time),
-                evidence: signal,
-                failures: Vec::new(),
-            });
-        }
+        let NodeHealth { unhealthy, unreachable } = NodeHealth::of(&node, rules);
+        let row = |state, since: Option<Timestamp>, evidence| Row {
+            node: node.name_any(),
+            state,
+            since: since.map(Time),
+            evidence,
+            failures: Vec::new(),
+        };
+        let silence = "its kubelet has stopped answering";
+        rows.extend(unreachable.map(|node| row("Unreachable", Some(node.since), silence.to_owned())));
+        rows.extend(unhealthy.map(|node| row("Unhealthy", node.since, node.signal)));
         Ok(())
     };
     cluster.each_at(&Request::new("/api/v1/nodes"), ListParams::default(), add).await?;
@@ -109,7 +120,7 @@ fn print(rows: &[Row], form: &Form) -> Result<()> {
         return list.finish();
     }
     if rows.is_empty() {
-        eprintln!("No node is unhealthy or a suspect.");
+        eprintln!("No node is unreachable, unhealthy or a suspect.");
     }
     let mut table = Table::new(&HEADINGS, true);
     for row in rows {

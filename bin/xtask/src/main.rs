@@ -8,6 +8,7 @@ mod e2e;
 mod image;
 mod package;
 mod plugin;
+mod real;
 mod site;
 mod target;
 
@@ -68,7 +69,10 @@ enum Task {
     /// Package the crates, then install and embed them from outside the checkout
     Package,
     /// Run the image and the examples in real containers; needs root
-    E2e(e2e::Options),
+    E2e,
+    /// Be one rank of the light trainer in a benchmark's pod
+    #[command(hide = true)]
+    Train,
     /// Fetch the Kubernetes programs that tests need, and print their folder
     Assets,
     /// Run a pinned program, such as kubectl or helm
@@ -120,7 +124,8 @@ async fn run(task: Task) -> Result<()> {
         Task::Site => site::run(),
         Task::Alerts { promtool } => alerts::run(&promtool),
         Task::Package => package::run().await,
-        Task::E2e(options) => e2e::run(&options).await,
+        Task::E2e => e2e::run().await,
+        Task::Train => bench::train().await,
         Task::Tool { name, arguments } => {
             tools::run(std::process::Command::new(tools::program(&name)?).args(arguments))
         }

@@ -7,6 +7,7 @@
 //! An agent outlives the controller that injected it. So within one version, fields are only added, with defaults.
 
 use std::collections::BTreeMap;
+use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -58,6 +59,19 @@ pub struct Order {
     /// because only the kubelet knows when the `preStop` hook has ended, and which signal the image asks for.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub deletion_grace_s: Option<u64>,
+    /// That grace has passed, and a successor may be running. The worker is killed with no chance to save.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_given_up: bool,
+    /// The agent of a pod on another node, which this one is to ping.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub neighbour: Option<PingTarget>,
+}
+
+/// Where an agent answers pings. It echoes a UDP datagram that holds its key, and nothing else.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct PingTarget {
+    pub address: SocketAddr,
+    pub key: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -117,6 +131,11 @@ pub struct Report {
     pub leaving: Option<u64>,
     /// The attempt and the last step of the worker before this one.
     pub earlier_step: Option<(i32, i64)>,
+    /// Its pod is on its way out, and none of its worker's processes is left.
+    pub has_no_worker: bool,
+    pub ping_target: Option<PingTarget>,
+    /// The key of the neighbour that last answered a ping, and how long ago that was.
+    pub neighbour_answered: Option<(u64, u64)>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -154,6 +173,8 @@ pub struct WorkerProgress {
     pub metrics: BTreeMap<String, String>,
     /// It came in Kubeflow Trainer's protocol, which only the first process of a training speaks.
     pub is_from_trainer: bool,
+    /// Its step has gone back, as at the start of an epoch, so it says nothing of how far the run has got.
+    pub has_fallen: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -222,7 +243,8 @@ impl Report {
             (Some(now), Some(before)) => outline(now) != outline(before),
             _ => self.state != earlier.state,
         };
-        state_differs || self.round != earlier.round || self.leaving.is_some() != earlier.leaving.is_some()
+        let rest = |report: &Self| (report.round, report.leaving.is_some(), report.has_no_worker, report.ping_target);
+        state_differs || rest(self) != rest(earlier)
     }
 }
 

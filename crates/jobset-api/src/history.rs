@@ -101,7 +101,9 @@ impl Cause {
     /// The node that this counts against. A disruption is no fault of a node, and one that a health agent
     /// has marked is avoided for only as long as the mark lasts.
     pub fn blamed_node(&self) -> Option<&str> {
-        let is_excused = self.kind.is_some_and(|kind| kind.is_disruption() || kind == CauseKind::NodeUnhealthy);
+        let is_excused = self.kind.is_some_and(|kind| {
+            kind.is_disruption() || matches!(kind, CauseKind::NodeUnhealthy | CauseKind::StorageLimit)
+        });
         self.node.as_deref().filter(|_| !is_excused)
     }
 
@@ -154,6 +156,8 @@ pub enum CauseKind {
     NodeUnhealthy,
     /// A supervised run made no progress in time.
     Stalled,
+    /// A kubelet evicted a pod that had overrun its own storage limit.
+    StorageLimit,
 }
 
 impl CauseKind {

@@ -32,6 +32,8 @@ pub enum Reason {
     AgentsMissing,
     /// A supervised run has made no progress for a while.
     NoProgress,
+    /// No line of a supervised run has ever matched its progress pattern.
+    PatternUnmatched,
     /// The pods of a supervised run have not joined each other, and each trains a model of its own.
     SeparateModels,
     /// A ResourceQuota refuses a child.
@@ -48,6 +50,8 @@ pub enum Reason {
     ServiceConflict,
     /// A pod runs on an unhealthy node and is left there, or the nodes cannot be watched.
     NodeUnhealthy,
+    /// A pod is on a node that has stopped answering.
+    NodeUnreachable,
     /// A stored option or policy cannot be used.
     InvalidSpec,
     /// No ReplicatedJob has a replica.

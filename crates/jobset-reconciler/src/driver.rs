@@ -10,7 +10,7 @@ use futures::future::abortable;
 use futures::stream::{BoxStream, FuturesUnordered, SelectAll};
 use futures::{FutureExt, StreamExt};
 use jobset_api::keys;
-use jobset_api::nodes::HealthRules;
+use jobset_api::nodes::{HealthRules, RecordKeeper};
 use jobset_planner::decode::node;
 use kube::Client;
 use tokio::time::{Instant, sleep_until, timeout};
@@ -55,6 +55,7 @@ pub(crate) struct Driver {
     pub(crate) label_selector: Option<String>,
     /// `None` if the nodes are not to be read.
     pub(crate) health_rules: Option<HealthRules>,
+    pub(crate) record_keeper: RecordKeeper,
     pub(crate) agent_registry: Arc<AgentRegistry>,
     pub(crate) engine: Engine,
     pub(crate) readiness: Readiness,
@@ -62,7 +63,7 @@ pub(crate) struct Driver {
 
 impl Driver {
     pub(crate) async fn run(self, shutdown: impl Future) {
-        let Self { client, label_selector, health_rules, agent_registry, mut engine, readiness } = self;
+        let Self { client, label_selector, health_rules, record_keeper, agent_registry, mut engine, readiness } = self;
         let started = Instant::now();
         let clock = ServerClock::default();
         let now = || Now { wall: clock.now(), monotonic: started.elapsed() };
@@ -70,7 +71,7 @@ impl Driver {
         let mut replies = FuturesUnordered::new();
         let mut handles = HashMap::new();
         let (failures, failures_to_record) = futures::channel::mpsc::unbounded();
-        let mut suspects = suspects(client.clone(), health_rules.is_some(), failures_to_record).boxed();
+        let mut suspects = suspects(client.clone(), health_rules.is_some(), record_keeper, failures_to_record).boxed();
         engine.on_suspects(None, now());
         if health_rules.is_none() {
             engine.forbid_nodes();

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use jobset_api::nodes::HealthRules;
+use jobset_api::nodes::{HealthRules, RecordKeeper};
 use jobset_api::{Config, FeatureGates};
 use jobset_syntax::names;
 use kube::Client;
@@ -157,6 +157,7 @@ impl ReconcilerBuilder {
         self.settings.config = config
             .map_err(|wrong| BuildError::Invalid { setting: "default_annotation", problem: wrong.to_string() })?;
         let metrics = Metrics::new(&self.registry.unwrap_or_default()).map_err(BuildError::Metrics)?;
+        let record_keeper = RecordKeeper::new(self.namespaces.as_ref().map(BTreeSet::len), self.health_rules.as_ref());
         let scopes: Vec<Scope> = match self.namespaces {
             Some(names) => names.into_iter().map(Into::into).collect(),
             None => vec!["".into()],
@@ -165,6 +166,7 @@ impl ReconcilerBuilder {
             client: self.client,
             label_selector: self.label_selector,
             health_rules: self.health_rules,
+            record_keeper,
             agent_registry: self.agent_registry,
             engine: Engine::new(self.settings, self.budget, metrics, scopes),
             readiness: Readiness::default(),

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures::channel::mpsc::UnboundedReceiver;
 use futures::{Stream, StreamExt};
-use jobset_api::nodes::{NodeFailure, NodeRecord, Suspect};
+use jobset_api::nodes::{NodeRecord, RecordKeeper, Suspect};
 use k8s_openapi::api::core::v1::{ConfigMap, Node, ObjectReference};
 use k8s_openapi::jiff::Timestamp;
 use kube::api::{ListParams, PostParams};
@@ -16,6 +16,7 @@ use kube::{Api, Client};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::transport::send::describe;
+use crate::watched::NodeBlame;
 
 /// Failures that come together share one write.
 const GATHER_FOR: Duration = Duration::from_secs(1);
@@ -31,10 +32,11 @@ const MAX_UNSTORED: usize = 2000;
 struct Keeper {
     client: Client,
     may_read_nodes: bool,
-    failures: UnboundedReceiver<NodeFailure>,
+    failures: UnboundedReceiver<NodeBlame>,
     record: NodeRecord,
+    settings: RecordKeeper,
     /// Those that the ConfigMap lacks.
-    unstored: Vec<NodeFailure>,
+    unstored: Vec<NodeBlame>,
     /// Unset until the first read has ended.
     suspects: Option<Vec<String>>,
     is_behind: bool,
@@ -45,14 +47,17 @@ struct Keeper {
 pub(crate) fn suspects(
     client: Client,
     may_read_nodes: bool,
-    failures: UnboundedReceiver<NodeFailure>,
+    settings: RecordKeeper,
+    failures: UnboundedReceiver<NodeBlame>,
 ) -> impl Stream<Item = Vec<String>> {
-    let record = NodeRecord::default();
+    let mut record = NodeRecord::default();
+    record.keeper = settings.clone();
     let keeper = Keeper {
         client,
         may_read_nodes,
         failures,
         record,
+        settings,
         unstored: Vec::new(),
         suspects: None,
         is_behind: false,
@@ -91,7 +96,7 @@ impl Keeper {
         let Ok(Some(first)) = timeout(wait, self.failures.next()).await else { return };
         sleep(GATHER_FOR).await;
         for failure in std::iter::once(first).chain(std::iter::from_fn(|| self.failures.try_recv().ok())) {
-            self.record.add(failure.clone());
+            enter(&failure, &mut self.record);
             self.unstored.push(failure);
         }
         self.unstored.drain(..self.unstored.len().saturating_sub(MAX_UNSTORED));
@@ -120,11 +125,13 @@ impl Keeper {
         let found = api.get_opt(NodeRecord::NAME).await?;
         let mut stored = found.clone().unwrap_or_default();
         self.record = NodeRecord::read(&stored);
-        if self.unstored.is_empty() {
+        let stored_settings = std::mem::replace(&mut self.record.keeper, self.settings.clone());
+        let has_new_settings = self.suspects.is_none() && stored_settings != self.settings;
+        if self.unstored.is_empty() && !has_new_settings {
             return Ok(());
         }
         for failure in &self.unstored {
-            self.record.add(failure.clone());
+            enter(failure, &mut self.record);
         }
         self.record.write(&mut stored);
         match found {
@@ -178,5 +185,12 @@ impl Keeper {
         if let Ok(Err(error)) = timeout(REQUEST_TIMEOUT, recorder.publish(&event, &subject)).await {
             tracing::warn!(node = suspect.node, error = describe(&error), "cannot record an event");
         }
+    }
+}
+
+fn enter(blame: &NodeBlame, record: &mut NodeRecord) {
+    match blame {
+        NodeBlame::Laid(failure) => record.add(failure.clone()),
+        NodeBlame::Retracted(failure) => record.retract(failure),
     }
 }

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
+use jobset_api::nodes::NodeFailure;
 use jobset_planner::decode::jobset::StoredJobSet;
 use jobset_planner::decode::metadata::Seen;
 use jobset_planner::model::companion::{Kind, ObservedCompanion};
 use jobset_planner::model::job::ObservedJob;
 use jobset_planner::model::key::Scope;
-use jobset_planner::model::nodes::Unhealthy;
+use jobset_planner::model::nodes::NodeHealth;
 use jobset_planner::model::pod::ObservedPod;
 
 /// A collection that is watched, once in each scope.
@@ -49,7 +50,7 @@ pub enum Update {
     Jobs(Scope, Change<Box<ObservedJob>>),
     Pods(Scope, Change<Box<ObservedPod>>),
     Companions(Scope, Kind, Change<Arc<ObservedCompanion>>),
-    Nodes(Scope, Change<Option<Unhealthy>>),
+    Nodes(Scope, Change<NodeHealth>),
 }
 
 impl Update {
@@ -81,4 +82,11 @@ pub struct Heard {
     /// Its latest report, and how long ago that arrived.
     pub report: Option<(jobset_agent_core::protocol::Report, std::time::Duration)>,
     pub is_connected: bool,
+}
+
+/// A change to the record of failures by node.
+pub(crate) enum NodeBlame {
+    Laid(NodeFailure),
+    /// The failure has turned out to follow from the loss of another node.
+    Retracted(NodeFailure),
 }

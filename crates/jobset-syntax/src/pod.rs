@@ -7,6 +7,8 @@ use serde_json::Value;
 use crate::json::items;
 use crate::quantity::Quantity;
 
+/// The taint of a node whose kubelet has stopped answering.
+pub const UNREACHABLE_TAINT: &str = "node.kubernetes.io/unreachable";
 /// The annotation in which the Job controller numbers an Indexed Job's pods; also a label.
 pub const COMPLETION_INDEX: &str = "batch.kubernetes.io/job-completion-index";
 

@@ -21,6 +21,8 @@ pub struct ControllerSetup {
     pub config: Value,
     /// By default, the user `controller`.
     pub kubeconfig: Option<PathBuf>,
+    /// By default, any that is free.
+    pub webhook_port: Option<u16>,
     /// Whether to point the cluster's admission at it.
     pub registers_webhooks: bool,
     /// Whether to give it the flags for supervised runs, which only our controller has.
@@ -49,6 +51,7 @@ impl ControllerSetup {
             flags: Vec::new(),
             config: json!({}),
             kubeconfig: None,
+            webhook_port: None,
             registers_webhooks: true,
             supervises: false,
         }
@@ -85,7 +88,8 @@ impl ControllerSetup {
 
     /// Starts it and does not wait.
     pub fn spawn(&self, cluster: &Cluster) -> Result<Controller> {
-        let [webhook_port, metrics_port, health_port] = [(); 3].map(|()| free_port());
+        let [webhook_port, metrics_port, health_port] =
+            [self.webhook_port, None, None].map(|port| port.unwrap_or_else(free_port));
         let mut config = json!({
             "apiVersion": "config.jobset.x-k8s.io/v1alpha1",
             "kind": "Configuration",

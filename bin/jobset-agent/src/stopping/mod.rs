@@ -63,7 +63,7 @@ async fn ended(all: &[Pid]) {
     }
 }
 
-fn send(all: &[Pid], signal: Signal) {
+pub fn send(all: &[Pid], signal: Signal) {
     for process in all {
         let _ = kill_process(*process, signal);
     }

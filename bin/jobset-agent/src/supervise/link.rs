@@ -1,10 +1,10 @@
 //! The connection to the controller. It is made again whenever it ends, with the token and the certificates of the day.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result};
 use futures::{SinkExt, StreamExt};
 use http::header::{AUTHORIZATION, CONNECTION, HOST, UPGRADE};
 use http::{Request, StatusCode, Uri};
@@ -12,88 +12,114 @@ use http_body_util::{BodyExt, Empty, Limited};
 use hyper::body::Bytes;
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
-use jobset_agent_core::protocol::{MAX_MESSAGE, MAX_REPORTS_PER_SECOND, Order, PATH, Report, SILENCE_LIMIT, VERSION};
+use jobset_agent_core::machine::Event;
+use jobset_agent_core::protocol::{MAX_MESSAGE, MAX_REPORTS_PER_SECOND, PATH, Report, SILENCE_LIMIT, VERSION};
 use jobset_agent_core::setup::{AUTHORITY_FILE, TOKEN_FILE};
 use jobset_syntax::one_line;
 use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, ServerName};
 use tokio::net::TcpStream;
 use tokio::sync::{mpsc, watch};
+use tokio::task::JoinSet;
 use tokio::time::{Instant, sleep, timeout, timeout_at};
 use tokio_rustls::TlsConnector;
 use tokio_util::codec::{Framed, LinesCodec};
 
+use super::contact::Contact;
 use super::log::say;
 use crate::dns;
 
 /// Thousands of agents connect together after a change of leader, and their tokens are reviewed in turn.
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// TCP tries again ever more slowly, so a new attempt notices the end of a cut sooner.
+const TIME_TO_ACCEPT: Duration = Duration::from_secs(5);
 /// A Service may send an agent to a replica that does not lead several times running, so the pause stays short.
 const LONGEST_PAUSE_MS: u64 = 2000;
 /// A failure to connect is logged after this long, and then once a minute.
 const WORTH_SAYING: Duration = Duration::from_secs(10);
 /// The least time between two reports, which keeps well within the controller's limit.
 const SHORTEST_GAP: Duration = Duration::from_millis(2000 / MAX_REPORTS_PER_SECOND as u64);
+/// How long a stop waits to hear whether its pod was given up, if the controller has long been silent.
+const TIME_TO_ASK: Duration = Duration::from_secs(1);
 
-pub enum News {
-    Order(Order),
-    Lost,
+/// The controller, as this agent reaches it.
+#[derive(Clone)]
+pub struct Controller {
+    pub url: Uri,
+    pub credentials: PathBuf,
+    pub contact: Arc<Contact>,
 }
 
+#[derive(Debug, thiserror::Error)]
+#[error("{0}: {1}")]
+struct Refusal(StatusCode, String);
+
+/// Dropping it ends the connection.
 pub struct Link {
     /// The latest report. Its times count from when it was made, so it is sent only while it is fresh.
     reports: watch::Sender<Report>,
-    news: mpsc::Receiver<News>,
+    news: mpsc::Receiver<Event>,
+    _task: JoinSet<()>,
 }
 
 impl Link {
-    pub fn open(url: Uri, credentials: PathBuf) -> Self {
+    pub fn open(controller: &Controller) -> Self {
         let (reports, to_send) = watch::channel(Report::default());
         let (tell, news) = mpsc::channel(1);
-        tokio::spawn(stay_connected(url, credentials, to_send, tell));
-        Self { reports, news }
+        let mut task = JoinSet::new();
+        task.spawn(stay_connected(controller.clone(), to_send, tell));
+        Self { reports, news, _task: task }
     }
 
     pub fn send(&self, report: Report) {
         self.reports.send_replace(report);
     }
 
-    pub async fn next(&mut self) -> News {
-        self.news.recv().await.unwrap_or(News::Lost)
+    pub async fn next(&mut self) -> Event {
+        self.news.recv().await.unwrap_or(Event::Disconnected)
+    }
+
+    /// Whether its first news, if that comes soon, is that this pod was given up.
+    pub async fn says_it_is_given_up(&mut self) -> bool {
+        match timeout(TIME_TO_ASK, self.next()).await {
+            Ok(Event::Ordered(order)) => order.is_given_up,
+            news => news == Ok(Event::GivenUp),
+        }
     }
 }
 
-async fn stay_connected(
-    url: Uri,
-    credentials: PathBuf,
-    mut reports: watch::Receiver<Report>,
-    tell: mpsc::Sender<News>,
-) {
+async fn stay_connected(controller: Controller, mut reports: watch::Receiver<Report>, tell: mpsc::Sender<Event>) {
     let mut pause_ms = 100;
     let mut complain_at = Instant::now() + WORTH_SAYING;
     loop {
-        match timeout(CONNECT_TIMEOUT, connect(&url, &credentials)).await.context("there is no answer").flatten() {
+        match timeout(CONNECT_TIMEOUT, connect(&controller)).await.context("there is no answer").flatten() {
             Ok(stream) => {
                 // The controller speaks first, and the agent answers every order with a fresh report.
                 reports.mark_unchanged();
-                if converse(stream, &mut reports, &tell).await {
-                    let _ = tell.send(News::Lost).await;
+                if converse(stream, &mut reports, &tell, &controller.contact).await {
+                    let _ = tell.send(Event::Disconnected).await;
                 }
                 pause_ms = 500;
                 complain_at = Instant::now() + WORTH_SAYING;
             }
-            Err(error) if Instant::now() >= complain_at => {
-                say(format!("cannot reach the controller at {url}: {error:#}"));
-                complain_at = Instant::now() + Duration::from_mins(1);
+            Err(error) => {
+                match error.downcast_ref() {
+                    Some(Refusal(StatusCode::GONE, _)) => drop(tell.send(Event::GivenUp).await),
+                    Some(Refusal(StatusCode::FORBIDDEN, _)) => drop(tell.send(Event::Refused).await),
+                    _ => {}
+                }
+                if Instant::now() >= complain_at {
+                    say(format!("cannot reach the controller at {}: {error:#}", controller.url));
+                    complain_at = Instant::now() + Duration::from_mins(1);
+                }
             }
-            Err(_) => {}
         }
         sleep(Duration::from_millis(fastrand::u64(pause_ms / 4..pause_ms))).await;
         pause_ms = (pause_ms * 3 / 2).min(LONGEST_PAUSE_MS);
     }
 }
 
-async fn connect(url: &Uri, credentials: &Path) -> Result<Upgraded> {
+async fn connect(Controller { url, credentials, contact }: &Controller) -> Result<Upgraded> {
     let token = std::fs::read_to_string(credentials.join(TOKEN_FILE)).context("cannot read the token")?;
     let mut roots = rustls::RootCertStore::empty();
     let authority =
@@ -105,8 +131,10 @@ async fn connect(url: &Uri, credentials: &Path) -> Result<Upgraded> {
         .with_no_client_auth();
 
     let host = url.host().context("the URL has no host")?.trim_matches(['[', ']']);
-    let stream = TcpStream::connect(&*dns::addresses(host, url.port_u16().unwrap_or(443)).await?).await?;
+    let addresses = dns::addresses(host, url.port_u16().unwrap_or(443)).await?;
+    let stream = timeout(TIME_TO_ACCEPT, TcpStream::connect(&*addresses)).await.context("there is no answer")??;
     stream.set_nodelay(true)?;
+    contact.answer_pings_at(stream.local_addr()?.ip()).await;
     let stream = TlsConnector::from(Arc::new(config)).connect(ServerName::try_from(host.to_owned())?, stream).await?;
     let (mut sender, connection) = hyper::client::conn::http1::handshake(TokioIo::new(stream)).await?;
     tokio::spawn(connection.with_upgrades());
@@ -120,7 +148,7 @@ async fn connect(url: &Uri, credentials: &Path) -> Result<Upgraded> {
     let code = response.status();
     if code != StatusCode::SWITCHING_PROTOCOLS {
         let body = Limited::new(response.into_body(), 1024).collect().await.unwrap_or_default().to_bytes();
-        bail!("{code}: {}", one_line(&String::from_utf8_lossy(&body), 200));
+        return Err(Refusal(code, one_line(&String::from_utf8_lossy(&body), 200)).into());
     }
     Ok(hyper::upgrade::on(response).await?)
 }
@@ -131,7 +159,12 @@ fn provider() -> rustls::crypto::CryptoProvider {
 }
 
 /// Returns when the connection has ended. Says whether any order came.
-async fn converse(stream: Upgraded, reports: &mut watch::Receiver<Report>, tell: &mpsc::Sender<News>) -> bool {
+async fn converse(
+    stream: Upgraded,
+    reports: &mut watch::Receiver<Report>,
+    tell: &mpsc::Sender<Event>,
+    contact: &Contact,
+) -> bool {
     let mut lines = Framed::new(TokioIo::new(stream), LinesCodec::new_with_max_length(MAX_MESSAGE));
     let mut has_order = false;
     let mut heard_at = Instant::now();
@@ -145,9 +178,10 @@ async fn converse(stream: Upgraded, reports: &mut watch::Receiver<Report>, tell:
             line = timeout_at(heard_at + SILENCE_LIMIT, lines.next()) => {
                 let Ok(Some(Ok(line))) = line else { return has_order };
                 heard_at = Instant::now();
+                contact.note_controller();
                 if let Ok(order) = serde_json::from_str(&line) {
                     has_order = true;
-                    let _ = tell.send(News::Order(order)).await;
+                    let _ = tell.send(Event::Ordered(order)).await;
                 }
             }
             Ok(()) = next_report => {

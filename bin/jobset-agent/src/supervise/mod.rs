@@ -3,12 +3,14 @@
 //! | File | Holds |
 //! |---|---|
 //! | `link` | The connection to the controller |
+//! | `contact` | Whether its node is cut off |
 //! | `variables` | What the worker is given |
 //! | `output`, `terminal`, `log` | The container's log |
 //! | `tracker`, `trainer`, `escapes` | The two sources of progress, and what they have shown |
 //! | `evidence`, `memory`, `stacks` | What says why a worker failed |
 //! | `secrets` | What must not leave the pod |
 
+mod contact;
 mod escapes;
 mod evidence;
 mod link;
@@ -30,13 +32,14 @@ use std::time::Duration;
 
 use anyhow::Result;
 use http::Uri;
-use jobset_agent_core::machine::{Effect, Event, Machine};
+use jobset_agent_core::machine::{Effect, Event, Machine, PAUSE_AFTER};
 use jobset_agent_core::protocol::{self, Exit, Launch, Report, Round, Work};
 use jobset_agent_core::setup::{self, Setup};
 use rustix::process::{Signal, WaitStatus};
 use tokio::time::{Instant, sleep_until};
 
-use self::link::{Link, News};
+use self::contact::Contact;
+use self::link::{Controller, Link};
 use self::log::say;
 use self::memory::MemoryKills;
 use self::output::Pumps;
@@ -61,6 +64,8 @@ struct Agent {
     last_start: PathBuf,
     terminal: Option<Terminal>,
     machine: Machine,
+    controller: Controller,
+    link: Link,
     tracker: Arc<Tracker>,
     secrets: Secrets,
     state: State,
@@ -110,27 +115,34 @@ fn folder(variable: &str, usual: &str) -> PathBuf {
 /// Returns the container's exit code.
 pub async fn run(url: Uri, grace: Duration, command: &[OsString]) -> Result<i32> {
     let mut signals = Signals::listen()?;
-    let mut agent = Agent::new(command, grace).await?;
-    let mut link = Link::open(url, folder("JOBSET_AGENT_CREDENTIALS", setup::CREDENTIALS));
+    let contact = Contact::start();
+    let credentials = folder("JOBSET_AGENT_CREDENTIALS", setup::CREDENTIALS);
+    let mut agent = Agent::new(command, grace, Controller { url, credentials, contact: Arc::clone(&contact) }).await?;
     let tracker = Arc::clone(&agent.tracker);
     let mut report_at = Instant::now();
     loop {
         let deadline = agent.machine.deadline().and_then(|deadline| agent.began.checked_add(deadline));
         let event = tokio::select! {
             biased;
-            signal = signals.next() => agent.note_signal(signal),
-            end = next_end(agent.state.running()) => Some(agent.note_end(end).await),
-            news = link.next() => Some(agent.note(news)),
+            // An agent that was frozen must pause its worker before it believes anything that it hears.
             () = until(deadline) => Some(Event::TimeIsUp),
+            signal = signals.next() => agent.note_signal(signal).await,
+            end = next_end(agent.state.running()) => Some(agent.note_end(end).await),
+            news = agent.link.next() => Some(agent.note(news)),
+            () = contact.answered.notified() => Some(Event::Answered),
             () = tracker.has_news.notified() => None,
             () = sleep_until(report_at) => None,
         };
+        let is_worth_a_report = event != Some(Event::Answered);
         if let Some(effect) = event.and_then(|event| agent.decide(event))
-            && let Some(code) = agent.carry_out(effect, &link).await
+            && let Some(code) = agent.carry_out(effect).await
         {
             return Ok(code);
         }
-        link.send(agent.report());
+        if !is_worth_a_report {
+            continue;
+        }
+        agent.report();
         report_at = Instant::now() + agent.report_interval();
     }
 }
@@ -150,7 +162,7 @@ async fn next_end(running: Option<&mut Running>) -> Option<WaitStatus> {
 }
 
 impl Agent {
-    async fn new(command: &[OsString], grace: Duration) -> Result<Self> {
+    async fn new(command: &[OsString], grace: Duration, controller: Controller) -> Result<Self> {
         let setup: Setup = std::env::var(setup::SETUP_VARIABLE)
             .ok()
             .and_then(|json| serde_json::from_str(&json).ok())
@@ -173,6 +185,8 @@ impl Agent {
             last_start,
             terminal: Terminal::of_container()?,
             machine: Machine::new(grace, unattended_start, earlier).with_ignored_codes(setup.ignored_codes),
+            link: Link::open(&controller),
+            controller,
             tracker,
             secrets: Secrets::new(setup.secret_paths.into_iter().map(PathBuf::from).collect()),
             state: State::NeverStarted,
@@ -189,16 +203,28 @@ impl Agent {
         wanted.map_or(protocol::HEARTBEAT, |millis| Duration::from_millis(millis).min(protocol::HEARTBEAT))
     }
 
-    fn note(&self, news: News) -> Event {
-        let News::Order(order) = news else { return Event::Disconnected };
-        self.tracker.set_pattern(order.progress_pattern.as_deref());
-        Event::Ordered(order)
+    fn note(&self, news: Event) -> Event {
+        if let Event::Ordered(order) = &news {
+            self.tracker.set_pattern(order.progress_pattern.as_deref());
+            self.controller.contact.set_neighbour(order.neighbour);
+        }
+        news
     }
 
-    fn note_signal(&mut self, signal: Signal) -> Option<Event> {
+    /// A node that had lost only the control plane has paused nothing, and its pod may have been given up all the same.
+    async fn was_given_up_unheard(&mut self) -> bool {
+        if self.controller.contact.silence_of_controller().is_none_or(|silence| silence < PAUSE_AFTER) {
+            return false;
+        }
+        let was_given_up = Link::open(&self.controller).says_it_is_given_up().await;
+        self.link = Link::open(&self.controller);
+        was_given_up
+    }
+
+    async fn note_signal(&mut self, signal: Signal) -> Option<Event> {
         if is_a_stop(signal) {
             self.stop_signal = signal;
-            return Some(Event::Terminated);
+            return Some(if self.was_given_up_unheard().await { Event::GivenUp } else { Event::Terminated });
         }
         match &self.terminal {
             Some(terminal) if signal == Signal::WINCH => terminal.follow_size(),
@@ -231,13 +257,15 @@ impl Agent {
     }
 
     /// Returns an exit code if the agent is to end.
-    async fn carry_out(&mut self, effect: Effect, link: &Link) -> Option<i32> {
-        if let Effect::Start(round, launch) = &effect {
-            self.start(*round, launch);
-            return None;
+    async fn carry_out(&mut self, effect: Effect) -> Option<i32> {
+        match &effect {
+            Effect::Start(round, launch) => self.start(*round, launch),
+            Effect::Pause => self.pause(),
+            Effect::Resume | Effect::Stop { .. } => self.resume(),
+            Effect::Kill | Effect::Exit(_) => {}
         }
         // The rest can take a while, and the controller should know first.
-        link.send(self.report());
+        self.report();
         match (effect, self.state.running()) {
             (Effect::Stop { dump_stacks }, Some(running)) => {
                 if dump_stacks {
@@ -256,6 +284,22 @@ impl Agent {
             _ => {}
         }
         None
+    }
+
+    fn pause(&mut self) {
+        if let Some(running) = self.state.running() {
+            running.worker.pause();
+            say("nothing in the cluster answers, so the worker is paused until it is known not to have a successor"
+                .to_owned());
+        }
+        self.link = Link::open(&self.controller);
+    }
+
+    fn resume(&mut self) {
+        if let Some(paused_for) = self.state.running().and_then(|running| running.worker.resume()) {
+            self.tracker.leave_out(paused_for);
+            say(format!("the worker goes on after a pause of {} s", paused_for.as_secs()));
+        }
     }
 
     fn start(&mut self, round: Round, launch: &Launch) {
@@ -282,7 +326,7 @@ impl Agent {
         }
     }
 
-    fn report(&mut self) -> Report {
+    fn report(&mut self) {
         if let Some(running) = self.state.running() {
             running.memory_kills.look();
         }
@@ -291,6 +335,8 @@ impl Agent {
         let has_stopped_process = self.state.running().is_some() && processes::any_is_stopped();
         let shown = Work { last_output, progress, has_stopped_process, ..Work::default() };
         let earlier_step = self.state.started().and_then(|started| started.earlier_step);
-        Report { earlier_step, ..self.machine.report(self.began.elapsed(), shown) }
+        let (ping_target, neighbour_answered) = self.controller.contact.latest();
+        let report = self.machine.report(self.began.elapsed(), shown);
+        self.link.send(Report { earlier_step, ping_target, neighbour_answered, ..report });
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::ops::Range;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
 
 use jobset_agent_core::protocol::{MAX_METRICS, WorkerProgress};
 use jobset_syntax::go_regex::{self, Regex};
@@ -50,6 +51,7 @@ struct Seen {
     total: Option<i64>,
     metrics: BTreeMap<String, Figure>,
     is_from_trainer: bool,
+    has_fallen: bool,
 }
 
 /// A value in its line. Whether it is part of a secret shows only in the whole line.
@@ -102,6 +104,14 @@ impl Tracker {
         std::mem::take(&mut state.seen).step
     }
 
+    /// The time for which the agent has paused the worker is no silence of the worker's.
+    pub fn leave_out(&self, pause: Duration) {
+        let Seen { last_output, last_progress, .. } = &mut self.state().seen;
+        for time in [last_output, last_progress].into_iter().flatten() {
+            *time = (*time + pause).min(Instant::now());
+        }
+    }
+
     pub fn feed(self: &Arc<Self>, stream: Stream) -> Feed {
         Feed {
             tracker: Arc::clone(self),
@@ -134,6 +144,7 @@ impl Tracker {
         let now = Instant::now();
         let seen = &mut self.state().seen;
         let had = (seen.last_progress.replace(now).is_some(), seen.step.is_some());
+        let step_before = seen.step;
         for (name, figure) in figures {
             let number = || figure.line[figure.part.clone()].trim().replace([',', '_'], "").parse().ok();
             match name {
@@ -145,6 +156,9 @@ impl Tracker {
                 _ => {}
             }
         }
+        // Ranks that share a log can be a step apart, so only a fall to half is a new count.
+        seen.has_fallen |=
+            seen.step.zip(step_before).is_some_and(|(now, before)| now < before.saturating_sub(1) && now <= before / 2);
         seen.first_step = seen.first_step.or(seen.step.map(|step| (step, now)));
         if had != (true, seen.step.is_some()) {
             self.has_news.notify_one();
@@ -164,6 +178,7 @@ impl Tracker {
             first: seen.first_step.map(|(step, at)| (step, millis_since(at))),
             metrics: seen.metrics.iter().map(shown).collect(),
             is_from_trainer: seen.is_from_trainer,
+            has_fallen: seen.has_fallen,
         });
         (seen.last_output.map(millis_since), progress)
     }

@@ -228,10 +228,10 @@ pub struct NodeOptions {
     /// Where the controller is installed [default: look in every namespace]
     #[arg(long, value_name = "NAMESPACE")]
     pub controller_namespace: Option<String>,
-    /// One of the controller's own signs of an unhealthy node; repeat it for several
+    /// One more sign of an unhealthy node, beside the controller's own; repeat it for several
     #[arg(long, value_name = "RULE")]
     pub unhealthy_node: Vec<HealthRule>,
-    /// Know the marks of the usual health agents
+    /// Use the controller's own signs, or the usual ones if its record cannot be read
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, default_value = "true")]
     pub default_health_rules: bool,
 }

@@ -16,6 +16,7 @@ pub(super) enum Kind {
     Queue,
     Quota,
     Refusal,
+    Node,
     Backoff,
     Gang,
     Unschedulable,

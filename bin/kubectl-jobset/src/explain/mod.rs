@@ -132,6 +132,7 @@ fn stated(jobset: &JobSet, progress: &Progress) -> Option<Finding> {
         Reason::WaitingForGang => (Kind::Gang, "is waiting"),
         Reason::WaitingForQueue => (Kind::Queue, "is restarting"),
         Reason::NodeUnhealthy => (Kind::AvoidedNodes, "reports"),
+        Reason::NodeUnreachable => (Kind::Node, "reports"),
         Reason::JobFailing => (Kind::Failure, "is about to fail"),
         Reason::InPlaceBarrier => (Kind::NotReady, "is waiting"),
         _ => return None,

@@ -153,7 +153,9 @@ fn unready(pod: &Pod) -> Option<(Kind, String)> {
                 // As when its node stops answering, or a readiness gate is closed.
                 let mut conditions = pod.status.iter().flat_map(|status| status.conditions.iter().flatten());
                 let ready = conditions.find(|each| each.type_ == "Ready" && each.status != "True")?;
-                format!("is not ready: {}", ready.message.as_deref().unwrap_or("its node may not be answering"))
+                let node = pod.spec.as_ref()?.node_name.as_deref().unwrap_or_default();
+                let why = ready.message.clone().unwrap_or_else(|| format!("its node {node} may not be answering"));
+                format!("is not ready: {why}")
             }
         }
         _ => return None,

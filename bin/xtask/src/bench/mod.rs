@@ -1,8 +1,9 @@
 //! `cargo xtask bench`: a controller's time, CPU and memory on a real API server.
 //!
-//! No pods run, so each scenario writes the Jobs' status itself.
+//! Only on the bad day do pods run. Each other scenario writes the Jobs' status itself.
 
 mod agents;
+mod bad_day;
 mod compared;
 mod growth;
 mod nodes;
@@ -12,9 +13,12 @@ mod trial;
 use std::path::{Path, PathBuf};
 
 use anyhow::Result;
+use futures::{StreamExt, TryStreamExt, stream};
 
+pub use self::bad_day::train;
 use self::table::Figure;
 use self::trial::Trial;
+use crate::real;
 use crate::target::Target;
 
 #[derive(clap::Args)]
@@ -28,6 +32,9 @@ pub struct Options {
     /// Measure the programs in this folder, and build nothing
     #[arg(long, value_name = "FOLDER")]
     bin_dir: Option<PathBuf>,
+    /// On the bad day, train with the PyTorch in this conda prefix rather than with the light trainer
+    #[arg(long, value_name = "PREFIX")]
+    torch: Option<PathBuf>,
     /// Jobs in each scenario
     #[arg(long, default_value = "2000", value_parser = clap::value_parser!(i32).range(20..=15_000))]
     size: i32,
@@ -36,8 +43,10 @@ pub struct Options {
     runs: u8,
 }
 
-#[derive(Clone, Copy, Debug, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, clap::ValueEnum)]
 enum Scenario {
+    /// A run on four real nodes meets a crash, a hang, a drain, a reboot and a dead node; needs root
+    BadDay,
     /// One JobSet is created, suspended, resumed and restarted
     Wide,
     /// A dependency completes, alone and while another JobSet starts
@@ -71,12 +80,17 @@ pub async fn run(options: &Options) -> Result<()> {
         Some(folder) => folder.clone(),
         None => Target::HOST_LINUX.build(&["jobset-controller", "jobset-agent"])?,
     };
+    if options.scenarios.contains(&Scenario::BadDay) && !real::is_isolated() {
+        real::prepare()?;
+        let built = ["--bin-dir".into(), folder.into()];
+        return real::run_isolated(if options.bin_dir.is_none() { &built } else { &[] });
+    }
     let ours = folder.join("jobset-controller");
     let controllers: Vec<&Path> = std::iter::once(&ours).chain(&options.peer).map(PathBuf::as_path).collect();
     let turns = controllers.repeat(options.runs.into());
     println!("{}", table::head(options.peer.is_some()));
     for scenario in &options.scenarios {
-        let runs = measure(*scenario, &turns, options.size).await?;
+        let runs = measure(*scenario, &turns, options).await?;
         for row in table::rows(&runs, controllers.len()) {
             println!("{row}");
         }
@@ -85,8 +99,13 @@ pub async fn run(options: &Options) -> Result<()> {
 }
 
 /// The figures of each turn.
-async fn measure(scenario: Scenario, turns: &[&Path], size: i32) -> Result<Vec<Vec<Figure>>> {
+async fn measure(scenario: Scenario, turns: &[&Path], options: &Options) -> Result<Vec<Vec<Figure>>> {
+    let size = options.size;
     match scenario {
+        Scenario::BadDay => {
+            let days = stream::iter(turns).then(|controller| bad_day::measure(controller, options.torch.as_deref()));
+            days.try_collect().await
+        }
         Scenario::Wide => on_fresh_clusters(turns, size, compared::wide).await,
         Scenario::Handoff => on_fresh_clusters(turns, size, compared::handoff).await,
         Scenario::Many => on_fresh_clusters(turns, size / 4, compared::many).await,

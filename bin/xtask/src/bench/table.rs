@@ -22,6 +22,7 @@ impl Unit {
 
     fn show(self, value: f64) -> String {
         match self {
+            Self::Seconds if value.is_infinite() => "It hangs".to_owned(),
             Self::Seconds if value < 1.0 => format!("{value:.2} s"),
             Self::Seconds => format!("{value:.1} s"),
             Self::Milliseconds => format!("{} ms", grouped(value)),
@@ -58,7 +59,7 @@ pub fn rows(runs: &[Vec<Figure>], controllers: usize) -> Vec<String> {
         }
         let peer = median_of(1);
         let medians = format!("| {name} | {} | {} |", unit.show(peer), unit.show(ours));
-        if *unit == Unit::Count || ours <= 0.0 {
+        if *unit == Unit::Count || ours <= 0.0 || !(peer + ours).is_finite() {
             return format!("{medians} | |");
         }
         let ratios = || runs.chunks_exact(2).map(|pair| pair[1][position].value / pair[0][position].value);

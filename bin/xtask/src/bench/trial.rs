@@ -17,7 +17,7 @@ use tokio::time::{Instant, sleep};
 const LATENCY: Duration = Duration::from_millis(10);
 const TIME_LIMIT: Duration = Duration::from_mins(30);
 
-fn is_ours(binary: &Path) -> bool {
+pub fn is_ours(binary: &Path) -> bool {
     binary.ends_with("jobset-controller")
 }
 

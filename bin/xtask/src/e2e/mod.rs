@@ -1,6 +1,5 @@
 //! `cargo xtask e2e`: the image, installed as users install it, on a node that runs real containers.
 
-mod node;
 mod proxy;
 
 use std::process::Command;
@@ -11,52 +10,44 @@ use jobset_syntax::json::items;
 use jobset_testkit::{Cluster, Space, eventually_within, generated, tools};
 use serde_json::json;
 
+use crate::archive::in_dist;
 use crate::image;
+use crate::real::{self, Node, RealCluster};
 
 const TIME_LIMIT: Duration = Duration::from_mins(4);
 
-#[derive(clap::Args)]
-pub struct Options {
-    /// This process is already in its own namespaces
-    #[arg(long, hide = true)]
-    isolated: bool,
-}
-
-pub async fn run(options: &Options) -> Result<()> {
-    if options.isolated {
+pub async fn run() -> Result<()> {
+    if real::is_isolated() {
         return check().await;
     }
-    ensure!(tools::output(Command::new("id").arg("-u"))?.trim() == "0", "real containers need root");
-    node::check_programs()?;
+    real::prepare()?;
     image::build(image::TAG, &[crate::target::Target::HOST_LINUX])?;
-    // Now, while there is still a network.
     tools::binary("kubectl-jobset")?;
     tools::program("helm")?;
-    // So that it changes nothing on the host, and leaves nothing behind.
-    let mut isolated = Command::new("unshare");
-    isolated.args(["--net", "--mount", "--pid", "--fork", "--kill-child", "--mount-proc"]);
-    isolated.args(["sh", "-ec", include_str!("isolate.sh"), "isolate"]).arg(std::env::current_exe()?);
-    ensure!(isolated.args(["e2e", "--isolated"]).status()?.success(), "the run has failed");
-    Ok(())
+    real::run_isolated(&[])
 }
 
 async fn check() -> Result<()> {
-    let (cluster, processes) = node::start().await?;
+    let real = RealCluster::start(1).await?;
+    real.add_image(&in_dist("jobset-controller.tar"))?;
+    real.add_image(&in_dist("jobset-agent.tar"))?;
+    real.add_busybox("busybox-with-agent:1.37", Some(&in_dist("jobset-agent")))?;
+    let cluster = &real.cluster;
     let outcome = async {
-        install(&cluster).await?;
+        install(cluster).await?;
         let space = cluster.namespace("default").await?;
-        chain(&cluster, &space).await?;
-        let status = complete(&cluster, &space, "restart.yaml", "restart").await?;
+        chain(cluster, &space).await?;
+        let status = complete(cluster, &space, "restart.yaml", "restart").await?;
         ensure!(status["restarts"] == 1, "it should have restarted once: {status}");
         println!("ok: a failing container restarted its JobSet");
-        in_place(&cluster, &space).await?;
-        install_chart(&cluster).await?;
-        supervised(&cluster, &space).await
+        in_place(cluster, &space).await?;
+        install_chart(cluster).await?;
+        supervised(cluster, &space).await
     };
     let outcome = outcome.await;
     if outcome.is_err() {
         tools::run(cluster.command("kubectl")?.args(["get", "jobsets,pods,events", "-A", "-o", "wide"]))?;
-        for log in processes.iter().map(jobset_testkit::Process::log) {
+        for log in real.nodes.iter().map(Node::log) {
             eprintln!("{}", &log[log.floor_char_boundary(log.len().saturating_sub(2000))..]);
         }
     }
@@ -105,7 +96,7 @@ async fn install_chart(cluster: &Cluster) -> Result<()> {
         url,
     ]))?;
     cluster.namespace("default").await?.await_admission().await?;
-    proxy::start(&cluster.namespace("jobset-system").await?, "jobset-webhook-service").await?;
+    proxy::start(cluster.namespace("jobset-system").await?, "jobset-webhook-service").await?;
     println!("ok: two replicas run from the chart");
     Ok(())
 }

@@ -1,7 +1,11 @@
 //! The agent's decisions. Every time here is the time since the agent began.
 
+mod contact;
+
 use std::time::Duration;
 
+use self::contact::Contact;
+pub use self::contact::{PAUSE_AFTER, PAUSED_WITHIN};
 use crate::protocol::{Command, Exit, Launch, Membership, Order, Report, Round, State, Work};
 use crate::setup::Start;
 
@@ -24,6 +28,12 @@ const TIME_TO_DIE: Duration = Duration::from_secs(30);
 pub enum Event {
     Ordered(Order),
     Disconnected,
+    /// The controller knows of no such pod.
+    Refused,
+    /// The controller has given this pod up.
+    GivenUp,
+    /// Something in the cluster has answered, which is the controller only if something else has before.
+    Answered,
     /// The command has ended. Other processes may be left.
     Exited(Exit),
     AllGone,
@@ -36,7 +46,13 @@ pub enum Event {
 #[derive(Clone, Debug, PartialEq)]
 pub enum Effect {
     Start(Round, Launch),
-    Stop { dump_stacks: bool },
+    /// It resumes a worker that is paused.
+    Stop {
+        dump_stacks: bool,
+    },
+    /// The connection must be made anew too, because an order that is on its way may be stale.
+    Pause,
+    Resume,
     Kill,
     Exit(i32),
 }
@@ -48,6 +64,7 @@ pub struct Machine {
     order: Option<Order>,
     /// Unset while it is connected.
     alone_since: Option<Duration>,
+    contact: Contact,
     /// Set once the pod is on its way out.
     leaving: Option<Leaving>,
     /// The latest worker, until it has gone and a new round has begun.
@@ -65,6 +82,8 @@ struct Leaving {
     since: Duration,
     /// Until the kubelet's signal has come, the pod's `preStop` hook may still be running.
     was_signalled: bool,
+    /// The worker's state is stale, and must not be saved.
+    is_given_up: bool,
 }
 
 #[derive(Debug)]
@@ -99,6 +118,7 @@ impl Machine {
             grace,
             order: None,
             alone_since: Some(Duration::ZERO),
+            contact: Contact::Unproven,
             leaving: None,
             worker,
             idle_since: Duration::ZERO,
@@ -122,7 +142,11 @@ impl Machine {
     }
 
     pub fn on(&mut self, event: Event, now: Duration) -> Option<Effect> {
+        let was_paused = self.contact.is_paused();
         match (event, &mut self.worker) {
+            (Event::Answered, _) => self.contact = self.contact.after_an_answer(now),
+            (Event::Refused, _) if was_paused => self.contact = Contact::Lost,
+            (Event::GivenUp, _) => self.begin_leaving(now).is_given_up = true,
             (Event::Ordered(order), _) => self.take_order(order, now),
             (Event::Disconnected, _) => self.alone_since = self.alone_since.or(Some(now)),
             (Event::Terminated, _) => self.begin_leaving(now).was_signalled = true,
@@ -132,22 +156,38 @@ impl Machine {
             }
             (Event::AllGone, Some(worker)) => worker.processes = Processes::Gone,
             (Event::TimeIsUp, _) => return self.on_deadline(now),
-            (Event::Exited(_) | Event::AllGone, None) => {}
+            (Event::Refused, _) | (Event::Exited(_) | Event::AllGone, None) => {}
         }
-        match self.leaving {
+        let effect = match self.leaving {
+            Some(leaving) if leaving.is_given_up => self.leave(leaving, now),
+            _ if self.contact.is_paused() => return None,
             Some(leaving) => self.leave(leaving, now),
             None => self.obey(now),
-        }
+        };
+        effect.or((was_paused && !self.contact.is_paused() && !self.is_given_up()).then_some(Effect::Resume))
+    }
+
+    fn is_given_up(&self) -> bool {
+        self.leaving.is_some_and(|leaving| leaving.is_given_up)
+    }
+
+    fn has_processes(&self) -> bool {
+        self.worker.as_ref().is_some_and(|worker| worker.processes != Processes::Gone)
     }
 
     /// When it must be given [`Event::TimeIsUp`].
     pub fn deadline(&self) -> Option<Duration> {
+        self.deadline_of_worker().into_iter().chain(self.contact.deadline()).min()
+    }
+
+    fn deadline_of_worker(&self) -> Option<Duration> {
         match (self.worker.as_ref().map(|worker| worker.processes), self.leaving) {
             (Some(Processes::ToldToStop { at }), _) => Some(at.saturating_add(self.grace)),
             (Some(Processes::Killed { at }), _) => Some(at + TIME_TO_DIE),
             // The controller counts on the worker being gone by then, even if the kubelet never acts.
             (Some(Processes::Running), Some(leaving)) => Some(leaving.since.saturating_add(self.grace)),
             (_, Some(_)) => None,
+            (_, None) if self.contact.is_paused() => None,
             (_, None) => self.end_of_wait_for_controller(),
         }
     }
@@ -163,7 +203,12 @@ impl Machine {
     }
 
     fn on_deadline(&mut self, now: Duration) -> Option<Effect> {
-        self.deadline().filter(|deadline| *deadline <= now)?;
+        if self.contact.deadline().is_some_and(|deadline| deadline <= now) {
+            self.contact = Contact::Lost;
+            self.alone_since = self.alone_since.or(Some(now));
+            return Some(Effect::Pause);
+        }
+        self.deadline_of_worker().filter(|deadline| *deadline <= now)?;
         let is_leaving = self.leaving.is_some();
         let Some(worker) = &mut self.worker else { return Some(self.go_on_alone(now)) };
         match worker.processes {
@@ -185,8 +230,7 @@ impl Machine {
             // These three codes have a meaning to the Job, so a worker's own are passed on as the signal's number.
             return Effect::Exit(if [TERMINATED, KILLED, NO_CONTROLLER].contains(&code) { code - 128 } else { code });
         }
-        let has_processes = self.worker.as_ref().is_some_and(|worker| worker.processes != Processes::Gone);
-        let Some((first_round, mut launch)) = self.unattended_start.clone().filter(|_| !has_processes) else {
+        let Some((first_round, mut launch)) = self.unattended_start.clone().filter(|_| !self.has_processes()) else {
             return Effect::Exit(NO_CONTROLLER);
         };
         let round = self.round().unwrap_or(first_round);
@@ -215,21 +259,33 @@ impl Machine {
     fn take_order(&mut self, order: Order, now: Duration) {
         if let Some(seconds) = order.deletion_grace_s {
             self.grace = self.grace.max(Duration::from_secs(seconds));
-            self.begin_leaving(now);
+            self.begin_leaving(now).is_given_up |= order.is_given_up;
+        }
+        if self.contact.is_paused() {
+            self.contact = Contact::Good { last_answer: now };
         }
         self.order = Some(order);
         self.alone_since = None;
     }
 
+    /// A pod that is taken away while its worker is paused may have a successor already.
     fn begin_leaving(&mut self, now: Duration) -> &mut Leaving {
-        self.leaving.get_or_insert(Leaving { since: now, was_signalled: false })
+        let leaving = self.leaving.get_or_insert(Leaving { since: now, was_signalled: false, is_given_up: false });
+        leaving.is_given_up |= self.contact.is_paused();
+        leaving
     }
 
     fn leave(&mut self, leaving: Leaving, now: Duration) -> Option<Effect> {
+        // No kubelet will signal it, nor tell the controller that it has ended.
+        let has_no_kubelet = self.order.as_ref().is_some_and(|it| it.must_stop && it.deletion_grace_s.is_some());
         let Some(worker) = self.worker.as_mut().filter(|worker| worker.processes != Processes::Gone) else {
-            return Some(Effect::Exit(self.code_for_leaving()));
+            let may_exit = leaving.was_signalled || leaving.is_given_up || !has_no_kubelet;
+            return may_exit.then(|| Effect::Exit(self.code_for_leaving()));
         };
-        let may_stop = leaving.was_signalled || worker.exit.is_some();
+        if leaving.is_given_up {
+            return worker.kill(now);
+        }
+        let may_stop = leaving.was_signalled || has_no_kubelet || worker.exit.is_some();
         if may_stop { worker.stop(false, now) } else { None }
     }
 
@@ -278,7 +334,8 @@ impl Machine {
                 State::Started(Box::new(Work { membership: worker.membership, started, exit, ..shown }))
             }
         };
-        Report { round, state, leaving: self.leaving.map(|leaving| millis_since(leaving.since)), earlier_step: None }
+        let leaving = self.leaving.map(|leaving| millis_since(leaving.since));
+        Report { round, state, leaving, has_no_worker: leaving.is_some() && !self.has_processes(), ..Report::default() }
     }
 }
 
@@ -289,6 +346,14 @@ impl Worker {
 
     fn exit_code(&self) -> Option<i32> {
         self.exit.as_ref()?.0.code
+    }
+
+    fn kill(&mut self, now: Duration) -> Option<Effect> {
+        if !matches!(self.processes, Processes::Running | Processes::ToldToStop { .. }) {
+            return None;
+        }
+        self.processes = Processes::Killed { at: now };
+        Some(Effect::Kill)
     }
 
     fn stop(&mut self, dump_stacks: bool, now: Duration) -> Option<Effect> {

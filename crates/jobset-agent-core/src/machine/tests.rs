@@ -13,6 +13,11 @@ fn event(word: &str) -> Event {
         "finish" => Event::Ordered(order(Command::Finish)),
         "exit" => Event::Exited(Exit { code: Some(number), ..Exit::default() }),
         "halt" => Event::Ordered(Order { must_stop: true, ..order(Command::Hold) }),
+        "orphaned" => Event::Ordered(Order { deletion_grace_s: Some(30), must_stop: true, ..order(Command::Hold) }),
+        "overdue" => Event::Ordered(Order { deletion_grace_s: Some(30), is_given_up: true, ..order(Command::Hold) }),
+        "answer" => Event::Answered,
+        "refused" => Event::Refused,
+        "dropped" => Event::GivenUp,
         "gone" => Event::AllGone,
         "term" => Event::Terminated,
         "alone" => Event::Disconnected,
@@ -20,15 +25,21 @@ fn event(word: &str) -> Event {
     }
 }
 
-/// Each event comes a moment after the last, except that `late` comes at the deadline.
+/// Each event comes a moment after the last, except that `late` comes at the deadline and `answer:N` after N seconds.
 fn play(mut machine: Machine, events: &str) -> String {
     let mut now = Duration::ZERO;
     let effect = |word| {
-        let step = Duration::from_millis(if word == "pause" { 5000 } else { 1 });
+        let step = Duration::from_millis(match word {
+            "pause" => 5000,
+            _ if word.starts_with("answer:") => word["answer:".len()..].parse::<u64>().unwrap() * 1000,
+            _ => 1,
+        });
         now = machine.deadline().filter(|_| word == "late").unwrap_or(now + step);
         match machine.on(event(word), now) {
             Some(Effect::Start(round, _)) => format!("start:{}", round.attempt),
             Some(Effect::Stop { dump_stacks }) => if dump_stacks { "dump" } else { "stop" }.to_owned(),
+            Some(Effect::Pause) => "pause".to_owned(),
+            Some(Effect::Resume) => "resume".to_owned(),
             Some(Effect::Kill) => "kill".to_owned(),
             Some(Effect::Exit(code)) => format!("exit:{code}"),
             None => "-".to_owned(),
@@ -112,4 +123,35 @@ fn a_code_that_the_job_ignores_is_passed_on_from_a_stop() {
         let machine = Machine::new(GRACE, None, None).with_ignored_codes(vec![42]);
         assert_eq!(play(machine, &format!("run:0 term exit:{code} gone")), format!("start:0 stop - exit:{expected}"));
     }
+}
+
+#[test]
+fn a_worker_that_is_cut_off_is_paused_until_it_is_known_to_be_current() {
+    check(&[
+        ("run:0 answer late answer hold:0", "start:0 - pause - resume"),
+        ("run:0 answer late hold:1", "start:0 - pause stop"),
+        ("run:0 answer alone answer:30 answer:30 answer:30", "start:0 - - - - -"),
+        // The agent was frozen.
+        ("run:0 answer answer:40 late", "start:0 - - pause"),
+        // With no controller, its kubelet has had the time to stop it.
+        ("run:0 answer late answer answer:30 answer:30 answer:30 answer:30", "start:0 - pause - - - - resume"),
+        ("run:0 answer late answer answer:30 answer:30 refused answer:30 answer:30", "start:0 - pause - - - - - -"),
+    ]);
+    let idle = Machine::new(GRACE, Some(Start::default()), None);
+    assert_eq!(play(idle, "answer late late"), "- pause -");
+}
+
+#[test]
+fn a_worker_that_was_given_up_gets_no_chance_to_save() {
+    check(&[
+        ("run:0 answer late term exit:137 gone", "start:0 - pause kill - exit:199"),
+        ("run:0 answer late deleted:0 term", "start:0 - pause kill -"),
+        ("run:0 alone dropped term", "start:0 - kill -"),
+        ("run:0 term overdue:0", "start:0 stop kill"),
+    ]);
+}
+
+#[test]
+fn with_no_kubelet_the_agent_stops_its_worker_and_stays_to_say_so() {
+    check(&[("run:0 orphaned:0 exit:0 gone term", "start:0 stop - - exit:143")]);
 }

@@ -3,5 +3,5 @@
 mod record;
 mod rules;
 
-pub use self::record::{NodeFailure, NodeRecord, Suspect};
+pub use self::record::{NodeFailure, NodeRecord, RecordKeeper, Suspect};
 pub use self::rules::{HealthRule, HealthRules, InvalidRule, NodeMark};

@@ -1,15 +1,16 @@
 //! What makes a node unhealthy.
 
+use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
 
 use jobset_syntax::names;
 
 /// Each comment names the health agent that sets the marks below it.
-const DEFAULT_RULES: [&str; 18] = [
-    // node-problem-detector
+const DEFAULT_RULES: [&str; 17] = [
+    // node-problem-detector. It also sets `ReadonlyFilesystem` and `XfsShutdown`, but for any tenant's volume, and for good.
     "condition:KernelDeadlock=True",
-    "condition:ReadonlyFilesystem=True",
+    "condition:CperHardwareErrorFatal=True",
     // NVIDIA NVSentinel
     "condition:Gpu*Watch=True",
     "condition:SysLogsXIDError=True",
@@ -17,6 +18,7 @@ const DEFAULT_RULES: [&str; 18] = [
     "condition:SysLogsGPUFallenOff=True",
     // EKS node monitoring
     "condition:AcceleratedHardwareReady=False",
+    "condition:ContainerRuntimeReady=False",
     "condition:KernelReady=False",
     "condition:NetworkingReady=False",
     "condition:StorageReady=False",
@@ -24,11 +26,16 @@ const DEFAULT_RULES: [&str; 18] = [
     "condition:GPUMissing=True",
     "condition:XIDErrors=True",
     "condition:NVLinkStatusInactive=True",
+    "condition:IBLinkFlapping=True",
     // SageMaker HyperPod
     "label:sagemaker.amazonaws.com/node-health-status!=Schedulable",
     // IBM Autopilot
     "label:autopilot.ibm.com/gpuhealth=EVICT",
-    // Notices that a node is about to go, on GKE, AWS and CoreWeave
+];
+
+/// The default rules for notices that a node is about to go, from Kubernetes, GKE, AWS and CoreWeave.
+const NOTICES: [&str; 4] = [
+    "condition:GracefulNodeShutdownInProgress=True",
     "taint:cloud.google.com/impending-node-termination",
     "taint:aws-node-termination-handler/spot-itn",
     "taint:node.coreweave.cloud/evict",
@@ -94,6 +101,17 @@ impl FromStr for HealthRule {
     }
 }
 
+impl fmt::Display for HealthRule {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}:{}", self.mark, self.key)?;
+        match &self.value {
+            Test::Any => Ok(()),
+            Test::Is(value) => write!(out, "={value}"),
+            Test::IsNot(value) => write!(out, "!={value}"),
+        }
+    }
+}
+
 impl HealthRule {
     /// Says so if no node can have the mark that it names.
     pub fn why_it_never_matches(&self) -> Option<String> {
@@ -137,8 +155,19 @@ impl Default for HealthRules {
 impl HealthRules {
     /// These rules, and the default ones too if `with_defaults` says so.
     pub fn of(rules: &[HealthRule], with_defaults: bool) -> Self {
-        let defaults = DEFAULT_RULES.iter().filter(|_| with_defaults).filter_map(|rule| rule.parse().ok());
+        let defaults =
+            DEFAULT_RULES.iter().chain(&NOTICES).filter(|_| with_defaults).filter_map(|rule| rule.parse().ok());
         Self(defaults.chain(rules.iter().cloned()).collect())
+    }
+
+    /// Each rule.
+    pub fn iter(&self) -> impl Iterator<Item = &HealthRule> {
+        self.0.iter()
+    }
+
+    /// Whether a mark says that its node is about to go. Clouds give such notices to many nodes at once.
+    pub fn is_a_notice(mark: NodeMark, key: &str, value: &str) -> bool {
+        NOTICES.iter().any(|rule| rule.parse::<HealthRule>().is_ok_and(|rule| rule.matches(mark, key, value)))
     }
 
     /// If one of a node's marks makes it unhealthy, that mark in words.
@@ -160,12 +189,15 @@ mod tests {
 
     #[test]
     fn the_default_rules_know_the_health_agents() {
-        assert_eq!(HealthRules::default().0.len(), DEFAULT_RULES.len());
+        let written: Vec<String> = HealthRules::default().iter().map(ToString::to_string).collect();
+        assert_eq!(written, [&DEFAULT_RULES[..], &NOTICES].concat());
         let table = [
             (Condition, "GpuMemWatch", "True", true),
             (Condition, "GpuMemWatch", "False", false),
             (Condition, "KernelReady", "False", true),
             (Condition, "KernelReady", "Unknown", false),
+            (Condition, "ReadonlyFilesystem", "True", false),
+            (Condition, "GracefulNodeShutdownInProgress", "True", true),
             (Label, "KernelDeadlock", "True", false),
             (Label, "sagemaker.amazonaws.com/node-health-status", "UnschedulablePendingReboot", true),
             (Label, "sagemaker.amazonaws.com/node-health-status", "Schedulable", false),

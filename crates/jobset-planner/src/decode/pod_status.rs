@@ -10,6 +10,10 @@ use crate::model::key::fingerprint;
 use crate::model::pod::{Moment, Trouble};
 
 const MAX_MESSAGE: usize = 1024;
+/// The exit codes of a container that a reboot has ended. containerd gives the first. The kubelet gives the second if the
+/// runtime has forgotten the container.
+const FOUND_DEAD: i32 = 255;
+const NOT_FOUND: i32 = 137;
 
 #[derive(Deserialize, Message)]
 #[serde(default, rename_all = "camelCase")]
@@ -134,14 +138,19 @@ impl PodStatus {
         let containers = if self.has_started() { &self.container_statuses } else { &self.init_container_statuses };
         let restart = last_restart(containers);
         let exit = containers.iter().filter_map(|each| each.state.bad_exit()).min_by_key(|each| each.at.second);
+        let was_taken_away = disruption.is_some() || deleted.is_some() || !self.reason.is_empty();
+        let [restart, exit] = [restart, exit].map(|each| Some(without_false_reboot(each?, was_taken_away)));
         let is_explained = disruption.is_some() || exit.is_some() || deleted.is_some();
         let refusal = if is_explained { None } else { self.kubelets_refusal() };
         [disruption, restart, exit, refusal].into_iter().flatten().collect()
     }
 
+    /// Why the cluster stopped the pod, if it did.
     fn disruption(&self, deleted: Option<i64>) -> Option<Trouble> {
         let condition = self.condition("DisruptionTarget", "True");
         let of_kubelet = match &*self.reason {
+            // The kubelet gives no condition to a pod that has overrun its own limit.
+            b"Evicted" if condition.is_none() => Some(CauseKind::StorageLimit),
             b"Evicted" => Some(CauseKind::Evicted),
             b"Preempting" => Some(CauseKind::Preempted),
             b"Terminated" | b"Shutdown" | b"NodeShutdown" | b"NodeLost" => Some(CauseKind::NodeLost),
@@ -188,14 +197,25 @@ impl Container {
 impl State {
     fn bad_exit(&self) -> Option<Trouble> {
         let exit = self.terminated.as_ref().filter(|exit| exit.code != 0)?;
+        let kind = match (&*exit.reason, exit.code) {
+            (b"OOMKilled", _) => CauseKind::OOMKilled,
+            (b"Unknown", FOUND_DEAD) | (b"ContainerStatusUnknown", NOT_FOUND) => CauseKind::NodeLost,
+            _ => CauseKind::Error,
+        };
         Some(Trouble {
-            kind: if exit.reason == "OOMKilled" { CauseKind::OOMKilled } else { CauseKind::Error },
+            kind,
             at: Moment::at(exit.finished_at.seconds),
             exit_code: Some(exit.code),
             message: tail(&exit.message),
             restarted: None,
         })
     }
+}
+
+/// The kubelet also fails to find the containers that it has removed itself.
+fn without_false_reboot(trouble: Trouble, was_taken_away: bool) -> Trouble {
+    let is_false = was_taken_away && trouble.is_a_reboot() && trouble.exit_code == Some(NOT_FOUND);
+    if is_false { Trouble { kind: CauseKind::Error, ..trouble } } else { trouble }
 }
 
 fn last_restart(containers: &[Container]) -> Option<Trouble> {

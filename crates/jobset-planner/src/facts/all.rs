@@ -56,8 +56,7 @@ impl<'a> Facts<'a> {
         let (mut stages, jobs) = sort(jobset, status, resolved, observed, fit_of);
         let has_ended = status.end().is_some();
         let is_stopping = results::suspended_at(status).is_some();
-        let has_pattern = resolved.has_progress_pattern;
-        let workers = Workers::new(&stages, &Sources { jobs: &jobs, status, observed, is_stopping, has_pattern, now });
+        let workers = Workers::new(&stages, &Sources { jobs: &jobs, status, observed, is_stopping, resolved, now });
         readiness::correct(&mut stages, &workers, observed, now);
         let by_name: HashMap<&str, &Stage<'_>> = stages.iter().map(|stage| (stage.spec.name.as_str(), stage)).collect();
         let awaited = spec.awaited(|name, status| {
@@ -65,7 +64,7 @@ impl<'a> Facts<'a> {
         });
         for (stage, awaited) in stages.iter_mut().zip(awaited) {
             stage.awaited = awaited;
-            stage.phase = stage.phase_under(spec, status, workers.are_under_way(stage.position));
+            stage.phase = stage.phase_under(spec, status, workers.are_under_way(stage.position, now));
         }
         Self {
             jobset,
@@ -138,7 +137,7 @@ impl<'a> Facts<'a> {
     }
 
     /// The inverse of [`job_name`](Self::job_name).
-    fn id_of(&self, job_name: &str) -> Option<JobId> {
+    pub(crate) fn id_of(&self, job_name: &str) -> Option<JobId> {
         let (stage, index) = stage_and_index(self.jobset, job_name)?;
         Some((self.stages.iter().position(|each| each.spec.name == stage)?, index))
     }
@@ -154,6 +153,13 @@ impl<'a> Facts<'a> {
         self.id_of(&job.name).is_some_and(|(stage, index)| {
             job.generation.is_behind(Generation::oldest_current(self.status, &self.stages[stage].counts, index))
         })
+    }
+
+    /// Whether a restart of the whole run makes this Job again, and no agent keeps its workers from the new ones.
+    pub(crate) fn is_of_an_earlier_run(&self, job: &ObservedJob) -> bool {
+        let attempt = job.generation.of_jobset;
+        attempt < self.status.attempt_of_jobs()
+            || (attempt < self.status.restarts && !job.is_supervised && self.is_superseded(job))
     }
 
     pub(crate) fn workers_of(&self, job_name: &str) -> Option<&JobWorkers<'a>> {

@@ -11,11 +11,8 @@ use crate::model::observed::Observed;
 
 /// A Job that has restarted on its own is up again at its first progress. One that prints nothing is up after this long.
 const TIME_TO_SHOW_PROGRESS: Duration = Duration::from_secs(30);
-/// A run that has made progress this recently is healthy, even if some of its agents are missing.
-const RECENT: Duration = Duration::from_mins(1);
 
 pub(super) fn correct(stages: &mut [Stage<'_>], workers: &Workers<'_>, observed: &Observed, now: Timestamp) {
-    let is_silent = is_heard_to_be_silent(workers, now);
     for job in workers.jobs.iter().filter(|job| job.job.is_some()) {
         let stage = &mut stages[job.id.0];
         let was_running = stage.counts.phase == Some(ReplicatedJobPhase::Running);
@@ -26,8 +23,6 @@ pub(super) fn correct(stages: &mut [Stage<'_>], workers: &Workers<'_>, observed:
         stage.up += i32::from(is_up) - i32::from(slot.up);
         stage.counts.ready -= i32::from(slot.ready && !is_working);
         slot.up = is_up;
-        let is_missed = |worker: &Worker<'_>| worker.missed_from(observed).is_some_and(|from| from <= now);
-        stage.lacks_agents |= is_silent && job.present.iter().any(is_missed);
     }
 }
 
@@ -58,12 +53,4 @@ fn is_working(
     let works =
         |worker: &Worker<'_>| worker.is_working() || worker.is_done() || (was_running && worker.is_unheard(observed));
     job.missing_pods() == 0 && job.present.iter().all(works)
-}
-
-/// Whether the pod that made the latest progress is connected, and has made none for a while.
-fn is_heard_to_be_silent(workers: &Workers<'_>, now: Timestamp) -> bool {
-    let is_old = |latest: &Timestamp| latest.checked_add(RECENT).is_ok_and(|end| end < now);
-    let Some(latest) = workers.last_progress.filter(is_old) else { return false };
-    let mut all = workers.jobs.iter().flat_map(|job| &job.present);
-    all.any(|worker| worker.is_connected() && worker.is_working() && workers.progress_of(worker) == Some(latest))
 }

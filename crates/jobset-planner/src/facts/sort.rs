@@ -130,7 +130,6 @@ fn empty_stages<'a>(jobset: &'a JobSet, status: &JobSetStatus, resolved: &'a Res
             first_index,
             counts,
             up: 0,
-            lacks_agents: false,
             awaited: Vec::new(),
             phase: ReplicatedJobPhase::Pending,
         });

@@ -97,8 +97,6 @@ pub(crate) struct Stage<'a> {
     pub(crate) counts: ReplicatedJobStatus,
     /// How many of its Jobs are [`up`](CurrentJob::up).
     pub(crate) up: i32,
-    /// Some of its agents are missing, and nothing shows that the run is working.
-    pub(crate) lacks_agents: bool,
     pub(crate) awaited: Vec<DependsOn>,
     pub(crate) phase: ReplicatedJobPhase,
 }

@@ -41,7 +41,7 @@ impl PlannerFeature for AvoidNodes {
 
     fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
         count_failures(draft);
-        let threshold = facts.resolved.options.avoid_failed_nodes.filter(|_| !facts.resolved.ignores_preferences);
+        let threshold = facts.resolved.failures_to_avoid_a_node();
         if let Some(suspects) = suspects(facts) {
             draft.recovery().suspect_nodes = suspects.to_vec();
         }
@@ -82,7 +82,7 @@ fn count_failures(draft: &mut Draft) {
 
 /// What `suspectNodes` should be. It is left as it is while there is no Job to make, which saves writes.
 fn suspects<'a>(facts: &Facts<'a>) -> Option<&'a [String]> {
-    if facts.resolved.options.avoid_failed_nodes.is_none() || facts.resolved.ignores_preferences {
+    if facts.resolved.failures_to_avoid_a_node().is_none() {
         return Some(&[]);
     }
     let nodes = &facts.observed.nodes;

@@ -3,11 +3,13 @@
 use std::sync::Arc;
 
 use jobset_api::KeptPod;
+use jobset_syntax::json::items;
 
 use crate::facts::all::Facts;
-use crate::feature::PlannerFeature;
+use crate::feature::{PlannerFeature, Source};
 use crate::model::plan::{Action, Child};
 use crate::model::pod::ObservedPod;
+use crate::model::resolved::ResolvedSpec;
 use crate::model::restart::{Depth, Jobs};
 use crate::recovery::history;
 use crate::status::draft::Draft;
@@ -19,6 +21,13 @@ const MAX_LISTED: usize = 20;
 pub(crate) struct FailedPods;
 
 impl PlannerFeature for FailedPods {
+    fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
+        for (stage, template) in resolved.stages.iter_mut().zip(source.templates) {
+            let volumes = items(&template["spec"]["template"]["spec"]["volumes"]);
+            stage.has_ephemeral_claims = volumes.iter().any(|volume| volume["ephemeral"].is_object());
+        }
+    }
+
     fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
         let (surplus, wanted) = surplus_and_wanted(facts);
         let is_due = |action: &Action| !facts.observed.settled_pods.contains(action);
@@ -46,7 +55,7 @@ impl PlannerFeature for FailedPods {
             facts.status.restarts - i32::from(restart.jobs == Jobs::All && restart.depth != Depth::AlreadyDone);
         let causes = draft.causes_of_restarts();
         let pods = causes.iter().filter_map(|cause| facts.observed.pods.get(cause.pod.as_deref()?));
-        for pod in pods.filter(|pod| can_be_kept(pod)).take(limit(facts)) {
+        for pod in pods.filter(|pod| can_be_kept(pod) && !holds_storage(facts, pod)).take(limit(facts)) {
             let mut kept = KeptPod::default();
             kept.name = pod.name.to_string();
             kept.uid = pod.uid.to_string();
@@ -63,6 +72,11 @@ fn limit(facts: &Facts<'_>) -> usize {
 /// Only a pod that has stopped holds no accelerator.
 fn can_be_kept(pod: &ObservedPod) -> bool {
     pod.failed && pod.deletion.is_none()
+}
+
+/// Kubernetes lets an ephemeral claim go only with its pod, and the run may need that room in its quota.
+fn holds_storage(facts: &Facts<'_>, pod: &ObservedPod) -> bool {
+    facts.id_of(&pod.job_name).is_some_and(|(stage, _)| facts.stages[stage].resolved.has_ephemeral_claims)
 }
 
 fn surplus_and_wanted<'a>(facts: &Facts<'a>) -> (&'a [KeptPod], &'a [KeptPod]) {

@@ -20,6 +20,7 @@ mod overlap;
 mod placement;
 mod quorum;
 mod refund;
+mod relabel;
 mod start;
 pub(crate) mod stuck_pods;
 mod success;
@@ -30,7 +31,7 @@ mod unready;
 mod unusable;
 
 use crate::feature::PlannerFeature;
-use crate::recovery::{backoff, detect, executions, goodput, history};
+use crate::recovery::{backoff, detect, executions, goodput, history, lost_nodes};
 
 /// An earlier feature's decision, incident and message outrank a later one's. A feature sees the waits
 /// of those before it, so whatever sends a request comes after whatever may block it.
@@ -42,6 +43,7 @@ pub(crate) const FEATURES: &[&dyn PlannerFeature] = &[
     &deadline::Deadline,
     &refund::Refund,
     &success::Success,
+    &lost_nodes::LostNodes,
     &supervision::KeepTheCause,
     &detect::disruption::Disruption,
     &detect::unhealthy_node::UnhealthyNode,
@@ -52,6 +54,7 @@ pub(crate) const FEATURES: &[&dyn PlannerFeature] = &[
     &detect::worker_failed::WorkerFailed,
     &detect::init_failed::InitFailed,
     &detect::stalled::Stalled,
+    &detect::node_lost::NodeLost,
     &detect::resized::Resized,
     &detect::cannot_start::CannotStart,
     &backoff::Backoff,
@@ -72,6 +75,7 @@ pub(crate) const FEATURES: &[&dyn PlannerFeature] = &[
     &executions::Executions,
     &gangs::Gangs,
     &supervision::Supervision,
+    &relabel::Relabel,
     &unready::Unready,
     &companions::Companions,
     &dependencies::Dependencies,

@@ -74,8 +74,7 @@ fn wait_for_them(facts: &Facts<'_>, steps: &mut Steps) {
         _ => false,
     };
     // A Job that is replaced on its own holds up only its successor, which needs its name.
-    let of_earlier_run =
-        facts.jobs.outdated.iter().any(|job| job.generation.of_jobset < facts.status.attempt_of_jobs());
+    let of_earlier_run = facts.jobs.outdated.iter().any(|job| facts.is_of_an_earlier_run(job));
     let lingers = of_earlier_run || facts.jobs.earlier_run_coming;
     // No two live Jobs may have the same global index.
     let is_blocking =

@@ -74,7 +74,7 @@ fn has_something_to_start(facts: &Facts<'_>) -> bool {
 
 /// Whether an old Job can still make pods, or has some that the pod watch has yet to list.
 fn may_have_unseen_pods(facts: &Facts<'_>) -> bool {
-    let is_earlier = |job: &ObservedJob| job.generation.of_jobset < facts.status.attempt_of_jobs();
+    let is_earlier = |job: &ObservedJob| facts.is_of_an_earlier_run(job);
     let makes_pods = facts.jobs.outdated.iter().any(|job| is_earlier(job) && job.may_make_pods());
     // A suspension clears a Job's start time, so only the history says that it has run.
     let has_been_ready = facts.status.attempts.last().is_some_and(|current| current.ready_time.is_some());
@@ -97,7 +97,7 @@ pub(super) fn can_be_running(pod: &ObservedPod, now: Timestamp) -> bool {
 
 fn is_of_an_earlier_run(facts: &Facts<'_>, job: &ObservedJob, pod: &ObservedPod) -> bool {
     let is_suspended = (job.suspended || facts.is_stopping) && pod.node.is_some() && !job.has_succeeded();
-    *job.owner_uid == *facts.uid() && (job.generation.of_jobset < facts.status.attempt_of_jobs() || is_suspended)
+    *job.owner_uid == *facts.uid() && (facts.is_of_an_earlier_run(job) || is_suspended)
 }
 
 /// Whether it is a stopping pod of a deleted JobSet of the same name. It has the same host name and the same volumes.

@@ -25,6 +25,8 @@ pub(crate) struct Incident {
     pub(crate) blame: Option<Box<Blame>>,
     /// More that the rules' patterns are tried on, such as a worker's last lines.
     pub(crate) other_messages: Vec<String>,
+    /// It may yet pass by itself, so it is worth a restart and never the end of the run.
+    pub(crate) may_pass: bool,
 }
 
 /// What an incident befell.

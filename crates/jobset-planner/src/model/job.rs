@@ -171,6 +171,11 @@ impl ObservedJob {
         self.completions == self.parallelism || self.completions.is_none()
     }
 
+    /// Whether a new Job would have to repeat the work of pods that have finished.
+    pub fn is_midway_through_a_queue(&self) -> bool {
+        !self.is_lockstep() && self.succeeded_pods > 0 && self.failure().is_none()
+    }
+
     pub fn may_make_pods(&self) -> bool {
         self.state == JobState::Unfinished && !self.suspended && !self.deleting && !self.gone
     }

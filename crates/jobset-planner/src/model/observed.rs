@@ -4,15 +4,13 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use jobset_api::Reason;
-use jobset_api::nodes::HealthRules;
-use k8s_openapi::api::core::v1::Node;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::model::agent::Agent;
 use crate::model::companion::{Companion, Kind, NamedCompanion, ObservedCompanion};
 use crate::model::expectations::Expectations;
 use crate::model::job::ObservedJob;
-use crate::model::nodes::{BadNodes, Unhealthy};
+use crate::model::nodes::BadNodes;
 use crate::model::patterns::Matches;
 use crate::model::plan::Action;
 use crate::model::pod::{Domain, ObservedPod};
@@ -84,14 +82,6 @@ impl Observed {
     /// Adds a PodGroup, a Workload, a Service or a claim, or replaces the one of the same kind and name.
     pub fn add_companion(&mut self, NamedCompanion(companion, observed): NamedCompanion) {
         self.companions.insert(companion, observed);
-    }
-
-    /// Adds a node. Only one that `rules` find unhealthy is kept.
-    pub fn add_node(&mut self, node: &Node, rules: &HealthRules) {
-        let name: Arc<str> = node.metadata.name.as_deref().unwrap_or_default().into();
-        let unhealthy = &mut Arc::make_mut(&mut self.nodes).unhealthy;
-        unhealthy.remove(&name);
-        unhealthy.extend(Unhealthy::of(node, rules).map(|health| (name, health)));
     }
 
     /// Records that a Service exists.

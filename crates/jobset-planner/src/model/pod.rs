@@ -74,6 +74,13 @@ pub struct Trouble {
     pub restarted: Option<i64>,
 }
 
+impl Trouble {
+    /// Whether its container ended because the node lost power, and has started again since.
+    pub fn is_a_reboot(&self) -> bool {
+        self.kind == CauseKind::NodeLost && self.exit_code.is_some()
+    }
+}
+
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Deletion {
     pub at: Moment,
@@ -117,8 +124,9 @@ impl ObservedPod {
         self.restart_counts.iter().fold(0, |sum, (_, count)| sum.saturating_add(*count))
     }
 
+    /// Why the cluster has taken it away. A pod whose container runs again after a reboot is still there.
     pub fn disruption(&self) -> Option<&Trouble> {
-        self.troubles.iter().find(|trouble| trouble.kind.is_disruption())
+        self.troubles.iter().find(|trouble| trouble.kind.is_disruption() && trouble.restarted.is_none())
     }
 
     pub fn has_succeeded_by_itself(&self) -> bool {

@@ -3,7 +3,8 @@
 use std::collections::BTreeMap;
 use std::time::Duration;
 
-use jobset_api::options::{Options, StageOptions};
+use jobset_api::options::{OnDisruption, Options, StageOptions};
+use jobset_api::{JobSetSpec, RestartStrategy};
 
 use crate::model::companion::Wanted;
 use crate::model::gang::ResolvedGangs;
@@ -26,6 +27,8 @@ pub struct ResolvedSpec {
     pub has_pinned_pods: bool,
     /// Only lines that match a pattern are progress.
     pub has_progress_pattern: bool,
+    /// A timeout ends an attempt that makes no progress.
+    pub times_silence: bool,
     /// How often its agents report.
     pub report_interval: Duration,
     /// Why the stages that are to be supervised cannot be.
@@ -63,8 +66,26 @@ pub struct ResolvedStage {
     /// What the status has in `templateDigest` for this template.
     pub status_digest: String,
     pub supervised: Option<Box<Supervised>>,
+    /// Its pods own claims, which last for as long as they do.
+    pub has_ephemeral_claims: bool,
     /// The Jobs' own `ttlSecondsAfterFinished`.
     pub job_ttl: Option<u64>,
+}
+
+impl ResolvedSpec {
+    /// `avoid-failed-nodes`, where avoidance can work.
+    pub fn failures_to_avoid_a_node(&self) -> Option<i32> {
+        self.options.avoid_failed_nodes.filter(|_| !self.ignores_preferences)
+    }
+
+    /// Whether the run goes on without an old pod whose node is unreachable.
+    pub fn gives_up_lost_pods(&self, spec: &JobSetSpec) -> bool {
+        self.minds_lost_nodes() && spec.restart_strategy() != RestartStrategy::BlockingRecreate
+    }
+
+    pub fn minds_lost_nodes(&self) -> bool {
+        self.options.supervise.is_some() || self.options.on_disruption == Some(OnDisruption::Restart)
+    }
 }
 
 impl ResolvedStage {

@@ -38,6 +38,8 @@ pub struct Supervised {
     pub is_stopped_by_kubelet: bool,
     /// The kubelet does not start a container again once it has ended.
     pub never_restarts: bool,
+    /// For how long its user lets a pod stay on a node that is unreachable. It is zero if the template does not say.
+    pub toleration: Duration,
     /// These four are as its user wrote them.
     pub has_init_containers: bool,
     pub grace: Duration,

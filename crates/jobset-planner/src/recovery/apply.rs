@@ -1,6 +1,6 @@
 //! The only writer of the restart counters and the history. `model/counts` says how the counters are read.
 
-use jobset_api::{MAX_JOB_COUNTERS, Replacement, ReplicatedJobPhase, ReplicatedJobStatus, queue};
+use jobset_api::{Cause, MAX_JOB_COUNTERS, Replacement, ReplicatedJobPhase, ReplicatedJobStatus, queue};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
@@ -23,6 +23,46 @@ pub(super) fn outcome(facts: &Facts<'_>, outcome: &Outcome) -> Draft {
         Outcome::Restarts(decisions) => decisions.iter().for_each(|decision| restart(&mut draft, facts, decision)),
     }
     draft
+}
+
+/// Where the history has a restart.
+#[derive(Clone, Copy)]
+pub(super) enum Entry {
+    /// The end of the attempt before the current one.
+    LastAttempt,
+    /// The current attempt's change at this position.
+    Change(usize),
+}
+
+/// Gives a stored restart another cause, and takes back its blame on a node. If the new cause is not charged, it
+/// takes back the charge too.
+pub(super) fn correct(draft: &mut Draft, facts: &Facts<'_>, entry: Entry, corrected: Cause) {
+    let is_refunded = corrected.charged == Some(false);
+    let status = &mut draft.status;
+    let stored = match (entry, &mut status.attempts[..]) {
+        (Entry::LastAttempt, [.., last, _]) => &mut last.cause,
+        (Entry::Change(position), [.., current]) => &mut current.changes[position].cause,
+        _ => return,
+    };
+    let wrong = std::mem::replace(stored, corrected);
+    if is_refunded && wrong.charged == Some(true) {
+        let job = wrong.job.as_deref().or(stored.job.as_deref()).and_then(|name| facts.id_of(name));
+        if let Some((stage, index)) = job {
+            let counts = &mut status.replicated_jobs_status[stage];
+            decrement(&mut counts.charged_restarts);
+            if let (Entry::Change(_), Some(count)) = (entry, counts.job_restarts_count_towards_max.get_mut(index)) {
+                decrement(count);
+                Replacement::of_job(&mut counts.replacements, index).charged = false;
+            }
+        }
+        if matches!(entry, Entry::LastAttempt) {
+            decrement(&mut status.restarts_count_towards_max);
+        }
+    }
+    draft.recovery().failed_nodes.retain_mut(|node| {
+        node.failures -= i32::from(wrong.blamed_node() == Some(&node.name));
+        node.failures > 0
+    });
 }
 
 fn stop_the_clocks(draft: &mut Draft, facts: &Facts<'_>, outcome: &Outcome) {
@@ -96,7 +136,8 @@ fn make_all_jobs_again(draft: &mut Draft, facts: &Facts<'_>) {
 fn restart_all_workers(draft: &mut Draft, facts: &Facts<'_>, renewed: &[JobId]) {
     draft.recovery().attempt_of_jobs = Some(facts.status.attempt_of_jobs());
     let all_counts = &mut draft.status.replicated_jobs_status;
-    for stage in facts.stages.iter().filter(|stage| stage.resolved.supervised.is_some()) {
+    let is_renewed = |stage: &Stage<'_>| renewed.iter().any(|(position, _)| *position == stage.position);
+    for stage in facts.stages.iter().filter(|stage| stage.resolved.supervised.is_some() || is_renewed(stage)) {
         start_stage_over(&mut all_counts[stage.position], stage);
     }
     for (stage, index) in renewed {
@@ -122,8 +163,8 @@ fn count_restart_of_all(draft: &mut Draft, decision: &Decision) {
     }
     for (stage, index) in &decision.supersedes {
         let counts = &mut status.replicated_jobs_status[*stage];
-        counts.charged_restarts = (counts.charged_restarts - 1).max(0);
-        counts.job_restarts_count_towards_max[*index] -= 1;
+        decrement(&mut counts.charged_restarts);
+        decrement(&mut counts.job_restarts_count_towards_max[*index]);
     }
 }
 
@@ -163,4 +204,8 @@ pub(crate) fn counter(counters: &mut Vec<i32>, index: usize, size: usize) -> &mu
 
 fn increment(count: &mut i32) {
     *count = count.saturating_add(1);
+}
+
+fn decrement(count: &mut i32) {
+    *count = count.saturating_sub(1).max(0);
 }

@@ -153,7 +153,7 @@ fn own_trouble<'a>(pod: &'a ObservedPod, job: &ObservedJob, happened: i64) -> Op
     }
     let deleted = pod.deletion.map(|deletion| deletion.at);
     let is_own = |trouble: &&Trouble| match trouble.restarted {
-        _ if trouble.kind.is_disruption() => true,
+        None if trouble.kind.is_disruption() => true,
         Some(restarted) => {
             restarted >= happened - RECOVERED_AFTER && deleted.is_none_or(|at| trouble.at.second <= at.second)
         }

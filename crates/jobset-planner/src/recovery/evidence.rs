@@ -2,21 +2,24 @@
 
 use std::time::Duration;
 
-use jobset_api::{FailurePolicyAction, Reason, ReplicatedJobPhase};
+use jobset_api::{CauseKind, FailurePolicyAction, Reason, ReplicatedJobPhase};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::{Facts, TIME_TO_FOLLOW};
 use crate::facts::clocks;
-use crate::facts::workers::Failure;
+use crate::facts::workers::{Failure, Worker};
 use crate::model::incident::{Cure, IncidentKind, JobId};
 use crate::model::restart::{Decision, Jobs, Outcome};
 use crate::recovery::announce;
+use crate::recovery::lost_nodes::TIME_TO_NOTICE;
 use crate::steps::{Blocks, Steps, Wait};
 
 /// How long after a pod's grace period its kubelet is given to say why it stopped the pod.
 const TIME_TO_EXPLAIN: Duration = Duration::from_secs(15);
 /// The pod watch usually explains a stop sooner than this, and a message would cost a write.
 const WORTH_SAYING: Duration = Duration::from_secs(2);
+/// An agent is silent once its report is this late. A report calls for no plan, so this is also how often one is made.
+const LATE: Duration = Duration::from_secs(1);
 /// One Job's failure that would exhaust the budget first waits five seconds, to see whether the quorum
 /// falls. Its time is rounded down to the second, so this has one more.
 const WAIT_FOR_PEERS: Duration = Duration::from_secs(6);
@@ -37,6 +40,9 @@ pub(super) fn is_complete(facts: &Facts<'_>, outcome: &Outcome, steps: &mut Step
     if facts.jobs.failed.is_empty() && facts.workers_have_succeeded() {
         return false;
     }
+    if outcome.decisions().iter().any(|decision| awaits_a_silent_node(facts, decision, steps)) {
+        return false;
+    }
     let mut is_complete = true;
     for decision in outcome.decisions() {
         let Some(failure) = failure_behind(facts, decision) else { continue };
@@ -45,6 +51,7 @@ pub(super) fn is_complete(facts: &Facts<'_>, outcome: &Outcome, steps: &mut Step
         is_complete &= !(ends_other_jobs && awaits_a_success(facts, failure, steps));
     }
     match outcome {
+        Outcome::Fails(_, decision) if decision.incident().may_pass => false,
         Outcome::Fails(_, decision) if is_complete => !delays_the_end(facts, decision, steps),
         _ => is_complete,
     }
@@ -54,6 +61,36 @@ fn failure_behind<'f, 'a>(facts: &'f Facts<'a>, decision: &Decision) -> Option<&
     let incident = decision.incident();
     let job = incident.site.job().filter(|_| incident.cure == Cure::NewProcesses)?;
     facts.workers.world_of(facts.workers.of_job(job)?).failure.as_ref().filter(|failure| failure.job == job)
+}
+
+/// A peer's agent fell silent before the failure. If its node has died, the failure only followed from that.
+fn awaits_a_silent_node(facts: &Facts<'_>, decision: &Decision, steps: &mut Steps) -> bool {
+    let incident = decision.incident();
+    if !incident.kind.is_a_failure() || incident.cause == CauseKind::NodeLost {
+        return false;
+    }
+    let is_a_stall = incident.cause == CauseKind::Stalled;
+    let failed_at = incident.at.filter(|_| !is_a_stall).unwrap_or(facts.now);
+    let is_silent = |worker: &&Worker<'_>| {
+        let Some(heard_at) = worker.agent.map(|agent| agent.heard_at).filter(|at| *at < failed_at) else {
+            return false;
+        };
+        let next_report = clocks::after(heard_at, facts.resolved.report_interval);
+        let is_in_doubt =
+            (clocks::after(next_report, LATE)..clocks::after(next_report, TIME_TO_NOTICE)).contains(&facts.now);
+        let is_watched = || worker.pod.node.as_deref().is_some_and(|node| facts.observed.nodes.exists(node));
+        is_in_doubt && worker.is_working() && worker.pod.is_untroubled() && is_watched()
+    };
+    let mut workers = facts.workers.among(decision.restart.jobs).iter().flat_map(|job| &job.present);
+    let Some(silent) = workers.find(is_silent) else { return false };
+    steps.wake_by(clocks::after(facts.now, LATE));
+    // Workers that have stalled are left as they are, for their stacks.
+    steps.stopping.extend((!is_a_stall).then_some(decision.restart.jobs));
+    let node = silent.pod.node.as_deref().unwrap_or_default();
+    let note =
+        format!("the agent of pod {} is silent; waiting to see whether its node {node} has died", silent.pod.name);
+    steps.wait(Wait::saying(Reason::JobFailing, note));
+    true
 }
 
 /// A kubelet that shuts its node down, or evicts a pod itself, says so only after the worker has saved and exited.

@@ -5,6 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::stage::Stage;
+use crate::facts::workers::JobWorkers;
 use crate::feature::PlannerFeature;
 use crate::status::draft::Draft;
 use crate::steps::Steps;
@@ -68,5 +69,10 @@ pub(super) fn first_stop(facts: &Facts<'_>) -> Option<i64> {
             stops.extend(pod.stopped.into_iter().chain(pod.deletion.map(|deletion| deletion.at.second)));
         }
     }
+    // Kubernetes notices a dead node long after the last step.
+    let has_a_silent_node =
+        |job: &&JobWorkers<'_>| job.all().any(|worker| worker.silent_node(facts.observed).is_some());
+    let held_up = facts.workers.jobs.iter().filter(|job| job.stage.shares_a_world).find(has_a_silent_node);
+    stops.extend(held_up.and_then(|job| facts.workers.world_of(job).last_progress).map(|at| at.as_second().max(since)));
     stops.into_iter().filter(|stop| (since..=facts.now.as_second()).contains(stop)).min()
 }

@@ -51,7 +51,16 @@ pub(crate) fn healthy_at(facts: &Facts<'_>, span: Duration) -> Option<Timestamp>
     // A run that always fails at one step is not healthy, however long it takes to get there.
     let step = facts.status.attempts.last().and_then(|current| current.last_step);
     let is_behind = facts.recovery()?.best_step.is_some_and(|best| step <= Some(best));
-    if failed_sooner || is_behind { None } else { Some(due) }
+    let is_stuck = is_behind && !facts.workers.steps_have_fallen();
+    if failed_sooner || is_stuck || may_be_hung(facts, due) { None } else { Some(due) }
+}
+
+/// Whether a run that should show signs of life has shown none since `time`.
+fn may_be_hung(facts: &Facts<'_>, time: Timestamp) -> bool {
+    let workers = &facts.workers;
+    let should_show = facts.resolved.times_silence || (workers.counts_only_steps && !workers.has_unmatched_pattern);
+    let is_at_work = workers.worlds.iter().any(|world| world.has_started && !world.is_done);
+    should_show && is_at_work && workers.last_sign_of_life() < Some(time)
 }
 
 /// A draft for a decision that the history records.

@@ -7,6 +7,7 @@
 //! | `scope`, `shortcut` | Which Jobs restart, and how deeply |
 //! | `budget` | Whether the JobSet can afford that, or fails |
 //! | `cause`, `evidence` | What began it, and whether enough is known to judge |
+//! | `lost_nodes` | Whether a node that has died is behind it |
 //! | `apply`, `end`, `announce` | What that does to the status, and in which words |
 //! | `backoff`, `executions`, `history`, `progress`, `goodput` | What else the status keeps of restarts |
 
@@ -21,6 +22,7 @@ mod evidence;
 pub(crate) mod executions;
 pub(crate) mod goodput;
 pub(crate) mod history;
+pub(crate) mod lost_nodes;
 mod pod_failure_policy;
 pub(crate) mod progress;
 mod rules;
@@ -41,7 +43,12 @@ pub(crate) fn decide(facts: &Facts<'_>, features: &[&dyn PlannerFeature], steps:
     }
     let incidents = features.iter().map(|feature| feature.detect(facts, steps)).find(|found| !found.is_empty())?;
     let scope = Scope::new(facts, &incidents);
-    let decisions = rules::verdicts(facts, incidents).map(|verdict| scope.choose(verdict));
+    let judge = |incidents| rules::verdicts(facts, incidents).map(|verdict| scope.choose(verdict));
+    let losses = lost_nodes::all(facts);
+    let decisions = judge(incidents).filter_map(|decision| match lost_nodes::reassigned(facts, &losses, &decision) {
+        Some(incident) => judge(vec![incident]).next(),
+        None => Some(decision),
+    });
     let mut outcome = budget::outcome(facts, decisions)?;
 
     let has_failed = matches!(outcome, Outcome::Fails(..));

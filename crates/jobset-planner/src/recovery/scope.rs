@@ -35,7 +35,11 @@ impl<'f, 'a> Scope<'f, 'a> {
         let jobs = self.jobs(&mut verdict);
         let incident = &verdict.incident;
         let round = incident.kind.is_a_failure().then(|| FailedRound::of(self.facts, incident, jobs)).flatten();
-        let restart = Restart { jobs, depth: self.depth(incident, jobs, round) };
+        let depth = match self.depth(incident, jobs, round) {
+            Depth::Jobs if jobs == Jobs::All && incident.kind == IncidentKind::Disruption => self.sparing_work_queues(),
+            depth => depth,
+        };
+        let restart = Restart { jobs, depth };
 
         // Keeping the pods was our shortcut, so the run does not pay for what came of it.
         let is_excused = verdict.action != FailurePolicyAction::FailJobSet
@@ -97,12 +101,8 @@ impl<'f, 'a> Scope<'f, 'a> {
             return Depth::Jobs;
         }
 
-        let restarting = match jobs {
-            Jobs::All => &workers.jobs[..],
-            Jobs::One(job) => workers.of_job(job).map_or(&[][..], std::slice::from_ref),
-        };
         let needs_new_pods = |job: &&JobWorkers<'_>| shortcut::cannot_keep(self.facts, job, incident);
-        let renewed: Vec<JobId> = restarting.iter().filter(needs_new_pods).map(|job| job.id).collect();
+        let renewed: Vec<JobId> = workers.among(jobs).iter().filter(needs_new_pods).map(|job| job.id).collect();
         match renewed[..] {
             [] => Depth::Processes,
             _ if jobs != Jobs::All || renewed.iter().any(|(_, index)| *index >= MAX_JOB_COUNTERS) => Depth::Jobs,
@@ -110,10 +110,27 @@ impl<'f, 'a> Scope<'f, 'a> {
         }
     }
 
+    /// A disruption never makes a work queue repeat a finished index. Whatever has succeeded stays too, because the
+    /// queue's results may rest on it.
+    fn sparing_work_queues(&self) -> Depth {
+        let (spared, renewed): (Vec<_>, Vec<_>) =
+            self.facts.current_jobs().partition(|(_, job)| job.is_midway_through_a_queue());
+        let renewed: Vec<JobId> = renewed.into_iter().map(|(id, _)| id).collect();
+        let can_be_counted = renewed.iter().all(|(_, index)| *index < MAX_JOB_COUNTERS);
+        if spared.is_empty() || !can_be_counted || self.has_a_success_to_repeat() {
+            Depth::Jobs
+        } else {
+            Depth::Pods(renewed)
+        }
+    }
+
     fn has_an_ended_job(&self) -> bool {
-        let Facts { jobs, workers, stages, .. } = self.facts;
-        let must_run_again = |job: &JobWorkers<'_>| job.has_succeeded && !stages[job.id.0].resolved.keeps_successes;
-        !jobs.failed.is_empty() || !jobs.cut_short.is_empty() || workers.jobs.iter().any(must_run_again)
+        !self.facts.jobs.failed.is_empty() || !self.facts.jobs.cut_short.is_empty() || self.has_a_success_to_repeat()
+    }
+
+    fn has_a_success_to_repeat(&self) -> bool {
+        let Facts { workers, stages, .. } = self.facts;
+        workers.jobs.iter().any(|job| job.has_succeeded && !stages[job.id.0].resolved.keeps_successes)
     }
 
     /// The Jobs whose failures have brought a stage's quorum down, and were charged one by one.

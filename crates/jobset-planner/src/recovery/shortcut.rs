@@ -57,7 +57,8 @@ impl FailedRound {
         Some(Self {
             began_in_old_pods: jobs.into_iter().any(|job| job.all().any(|worker| job.has_kept(worker))),
             made_progress: has_stepped || (has_run_long && !should_have_steps),
-            got_further: last_step.zip(earlier_step).is_none_or(|(last, earlier)| last > earlier),
+            got_further: last_step.zip(earlier_step).is_none_or(|(last, earlier)| last > earlier)
+                || facts.workers.steps_have_fallen(),
         })
     }
 
@@ -107,7 +108,9 @@ pub(super) fn cannot_keep(facts: &Facts<'_>, job: &JobWorkers<'_>, incident: &In
         return true;
     }
     // A Job of one pod loses nothing by being made again.
-    let has_lost_its_only_pod = job.stage.pods == 1 && job.present.is_empty() && !job.lost.is_empty();
+    let has_lost_its_only_pod = job.stage.pods == 1
+        && job.all().next().is_some()
+        && job.present.iter().all(|worker| worker.silent_node(facts.observed).is_some());
     has_lost_its_only_pod || is_slow_to_get_pods(job) || will_fail(facts, job)
 }
 
@@ -115,8 +118,7 @@ pub(super) fn cannot_keep(facts: &Facts<'_>, job: &JobWorkers<'_>, incident: &In
 fn will_be_avoided(facts: &Facts<'_>, node: &str) -> bool {
     let mut known = facts.recovery().into_iter().flat_map(|recovery| &recovery.failed_nodes);
     let failures = known.find(|each| each.name == node).map_or(0, |each| each.failures);
-    let threshold = facts.resolved.options.avoid_failed_nodes.filter(|_| !facts.resolved.ignores_preferences);
-    threshold.is_some_and(|threshold| failures.saturating_add(1) >= threshold)
+    facts.resolved.failures_to_avoid_a_node().is_some_and(|threshold| failures.saturating_add(1) >= threshold)
 }
 
 pub(super) fn is_slow_to_get_pods(job: &JobWorkers<'_>) -> bool {

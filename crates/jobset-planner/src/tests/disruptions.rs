@@ -47,7 +47,7 @@ fn an_unhealthy_node_is_left_and_kept_off_unless_its_health_agent_is_doubted() {
         [("node-q", false, "1 0 NodeUnhealthy"), ("node-q", true, "0 0 -"), ("other", false, "0 0 -")]
     {
         let mut case = riding_out(pair());
-        let mark = Unhealthy { signal: "it is on fire".to_owned(), since: None, is_doubted };
+        let mark = Unhealthy { signal: "it is on fire".to_owned(), is_doubted, ..Unhealthy::default() };
         Arc::make_mut(&mut case.observed.nodes).unhealthy.insert(node.into(), mark);
         case.settle("a-0:ready a-1:ready");
         assert_eq!(outcome(&case), expected);

@@ -6,6 +6,7 @@ mod ends;
 mod gangs;
 mod kueue;
 mod layers;
+mod lost_nodes;
 mod ordering;
 mod properties;
 mod recovery;
@@ -14,6 +15,7 @@ mod results;
 mod scaling;
 mod supervision;
 mod suspension;
+mod timers;
 
 use jobset_api::{FeatureGates, JobSet, JobSetStatus};
 use jobset_testkit::fixtures::{self, Edit, stage};
@@ -21,6 +23,7 @@ use k8s_openapi::jiff::Timestamp;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::model::nodes::{NodeHealth, Unreachable};
 use crate::model::pod::{Deletion, Domain, Placement};
 use crate::{Action, Observed, ObservedJob, ObservedPod, Plan, Settings, plan};
 
@@ -124,6 +127,8 @@ fn pod(description: &str) -> ObservedPod {
             "finished" => pod.with(&format!("{main}/state/terminated"), exit(0)),
             "preparing" => pod.with("/status/phase", "Pending"),
             "unprepared" => pod.with("/status/initContainerStatuses/0/state/terminated", exit(3)).with("/status/phase", "Failed"),
+            "rebooted" => pod.with(&format!("{main}/state/terminated"), exit(255).with("/reason", "Unknown")).with("/status/phase", "Failed"),
+            "overran" => pod.with("/status/reason", "Evicted"),
             "oom" => pod.with(&format!("{main}/state/terminated/reason"), "OOMKilled"),
             "looped" => pod.with(&format!("{main}/lastState/terminated"), exit(9)).with(&format!("{main}/state/running/startedAt"), time(1)),
             "restarts" => pod.with(&format!("{main}/restartCount"), value.parse::<i32>().unwrap()),
@@ -182,6 +187,17 @@ impl Case {
     fn pods(&mut self, pods: &str) -> &mut Self {
         self.observed.pods.clear();
         pods.split_whitespace().for_each(|each| self.observed.add_pod(pod(each)));
+        self
+    }
+
+    /// The nodes of these pods, as `"p q@-5"`. One with a second has been unreachable since then.
+    fn nodes(&mut self, nodes: &str) -> &mut Self {
+        for node in nodes.split_whitespace() {
+            let (pod, since) = node.split_once('@').map_or((node, None), |(pod, since)| (pod, since.parse().ok()));
+            let unreachable = since.map(|since| Unreachable { since: at(since), is_evicting: true });
+            std::sync::Arc::make_mut(&mut self.observed.nodes)
+                .set(&format!("node-{pod}"), NodeHealth { unhealthy: None, unreachable });
+        }
         self
     }
 

@@ -31,9 +31,9 @@ impl Agents {
         Self { settings: Arc::new(AgentSettings::new(image, url)), registry: Arc::default() }
     }
 
-    /// Says which PEM certificates vouch for the server. Connection it again whenever they change.
+    /// Says which PEM certificates vouch for the server. Call it again whenever they change.
     ///
-    /// No supervised Job is made before the first connection.
+    /// No supervised Job is made before the first call.
     pub fn set_authority(&self, pem: &str) {
         self.registry.set_authority(pem);
     }

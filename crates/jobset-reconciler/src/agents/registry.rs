@@ -1,6 +1,6 @@
 //! One entry for each supervised pod. It holds only the latest order and the latest report, so nothing queues up.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, HashMap, VecDeque};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
@@ -15,6 +15,8 @@ use crate::watched::Heard;
 const REVIEWS_PER_JOBSET: usize = 32;
 /// The least time between two reviews for one pod.
 const REVIEW_INTERVAL: Duration = Duration::from_millis(500);
+/// How many of the pods that were given up are remembered, to tell their agents so when their nodes return.
+const MAX_GIVEN_UP: usize = 4096;
 
 #[derive(Default)]
 pub(crate) struct AgentRegistry {
@@ -32,6 +34,8 @@ struct State {
     runs: HashMap<Key, Run>,
     /// The entries that have `news`.
     with_news: Vec<Arc<str>>,
+    /// The UIDs of their pods, oldest first.
+    given_up: VecDeque<Arc<str>>,
     connections_made: u64,
 }
 
@@ -103,6 +107,9 @@ impl AgentRegistry {
             return Err((StatusCode::SERVICE_UNAVAILABLE, "this replica is not the leader"));
         }
         let found = state.entries.get(pod).and_then(|entry| Some((entry, state.runs.get(&entry.key)?)));
+        if found.is_none() && state.given_up.iter().any(|each| **each == *pod) {
+            return Err((StatusCode::GONE, "the run has gone on without this pod"));
+        }
         let (entry, run) = found.ok_or((StatusCode::FORBIDDEN, "no supervised run has this pod"))?;
         let last = Arc::clone(&entry.review)
             .try_lock_owned()
@@ -164,8 +171,11 @@ impl OpenRegistry {
         let state = &mut *self.0.state();
         let before = state.runs.remove(key);
         for pod in before.iter().flat_map(|run| &run.pods).filter(|pod| !orders.contains_key(*pod)) {
-            state.entries.remove(pod);
+            if state.entries.remove(pod).is_some_and(|entry| entry.orders.borrow().is_given_up) {
+                state.given_up.push_back(Arc::clone(pod));
+            }
         }
+        state.given_up.drain(..state.given_up.len().saturating_sub(MAX_GIVEN_UP));
         if !orders.is_empty() {
             let reviews = before.map_or_else(|| Arc::new(Semaphore::new(REVIEWS_PER_JOBSET)), |run| run.reviews);
             state.runs.insert(key.clone(), Run { pods: orders.keys().cloned().collect(), reviews });

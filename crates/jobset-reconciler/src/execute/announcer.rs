@@ -10,6 +10,7 @@ use crate::execute::events::Series;
 use crate::execute::shared::{Now, Shared};
 use crate::metrics::all::Metrics;
 use crate::metrics::states::JobSetState;
+use crate::watched::NodeBlame;
 use jobset_planner::model::key::{Key, fingerprint};
 use jobset_planner::model::observed::Obstacle;
 use jobset_planner::model::plan::{Answer, Event, Warning};
@@ -20,6 +21,8 @@ pub(crate) struct Decision {
     pub(crate) status: JobSetStatus,
     pub(crate) events: Vec<Event>,
     answers: Vec<Answer>,
+    /// The nodes that it no longer blames for a failure.
+    cleared_nodes: Vec<String>,
     /// These two are of the status that it replaces.
     was_live: bool,
     restarts_before: i32,
@@ -39,6 +42,7 @@ impl Decision {
         let restarting = before.filter(|before| before.phase == Some(Phase::Restarting));
         let since = restarting.and_then(|before| before.phase_transition_time.as_ref());
         Self {
+            cleared_nodes: before.map(|before| cleared_nodes(before, &status)).unwrap_or_default(),
             status,
             events,
             answers,
@@ -53,6 +57,14 @@ impl Decision {
         self.events.is_empty()
             && matches!(self.status.reason, Some(Reason::JobsNotReady | Reason::WaitingForDependency))
     }
+}
+
+/// The nodes whose only failure in this JobSet has been put down to something else.
+fn cleared_nodes(before: &JobSetStatus, after: &JobSetStatus) -> Vec<String> {
+    let [before, after] = [before, after].map(|status| status.recovery.as_ref().map_or(&[][..], |it| &it.failed_nodes));
+    // A list that is full also drops nodes, and does not shrink.
+    let gone = before.iter().filter(|node| after.len() < before.len() && after.iter().all(|it| it.name != node.name));
+    gone.map(|node| node.name.clone()).collect()
 }
 
 #[derive(Default)]
@@ -96,15 +108,15 @@ impl Announcer {
         {
             self.end_mark = Some(shared.metrics.ends.count(key, state, &end.reason));
         }
+        let uid = jobset.metadata.uid.as_deref().unwrap_or_default();
+        let failure_on = |node: &str| NodeFailure::new(node, &key.to_string(), uid, now.wall);
         for Answer { restarts, cause, .. } in &decision.answers {
             if let Some(scope) = restarts {
                 shared.metrics.count_restart(key, scope, cause);
             }
-            let uid = jobset.metadata.uid.as_deref().unwrap_or_default();
-            shared
-                .node_failures
-                .extend(cause.blamed_node().map(|node| NodeFailure::new(node, &key.to_string(), uid, now.wall)));
+            shared.node_failures.extend(cause.blamed_node().map(failure_on).map(NodeBlame::Laid));
         }
+        shared.node_failures.extend(decision.cleared_nodes.iter().map(|node| NodeBlame::Retracted(failure_on(node))));
         self.measure_time_to_step(decision, &shared.metrics, now.wall);
         self.measure_restarts(key, decision, &shared.metrics, now.monotonic);
     }

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jobset_agent_core::protocol::Order;
-use jobset_api::nodes::NodeFailure;
 
 use crate::execute::budget::Budget;
 use crate::execute::events::{Events, Queued};
@@ -26,6 +25,7 @@ use crate::observe::entries::CacheChange;
 use crate::settings::WriteBudget;
 use crate::transport::reply::{Meaning, Reply};
 use crate::transport::request::Request;
+use crate::watched::NodeBlame;
 use crate::watched::Watch;
 use crate::watched::{Heard, Update};
 use jobset_planner::Settings;
@@ -145,7 +145,7 @@ impl Engine {
         self.shared.may_watch_nodes = false;
     }
 
-    pub(crate) fn take_node_failures(&mut self) -> Vec<NodeFailure> {
+    pub(crate) fn take_node_failures(&mut self) -> Vec<NodeBlame> {
         std::mem::take(&mut self.shared.node_failures)
     }
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use jobset_agent_core::protocol::Order;
-use jobset_api::nodes::NodeFailure;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::execute::events::Events;
@@ -14,6 +13,7 @@ use crate::execute::permissions::Permissions;
 use crate::execute::watches::Watches;
 use crate::metrics::all::Metrics;
 use crate::observe::cache::Cache;
+use crate::watched::NodeBlame;
 use jobset_planner::model::key::Key;
 
 #[derive(Clone, Copy, Debug)]
@@ -33,7 +33,7 @@ pub(crate) struct Shared {
     /// Whether the controller may read the cluster's nodes.
     pub(crate) may_watch_nodes: bool,
     /// The failures that began on a node, until the driver takes them for the record.
-    pub(crate) node_failures: Vec<NodeFailure>,
+    pub(crate) node_failures: Vec<NodeBlame>,
     /// The latest orders for agents, until the driver takes them.
     pub(crate) orders: Vec<(Key, BTreeMap<Arc<str>, Order>)>,
     /// The JobSets that are under way and have a stage that waits for another.

@@ -7,7 +7,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use jobset_planner::decode::metadata::Seen;
 use jobset_planner::model::key::Key;
-use jobset_planner::model::nodes::Unhealthy;
+use jobset_planner::model::nodes::NodeHealth;
 use jobset_reconciler::internals::Change;
 use jobset_reconciler::internals::Update;
 use jobset_reconciler::internals::Watch;
@@ -16,8 +16,7 @@ use jobset_reconciler::internals::Watch;
 pub(crate) struct Store {
     pub(crate) now: Cell<Timestamp>,
     pub(crate) version: Cell<u64>,
-    /// The unhealthy nodes.
-    pub(crate) marked: RefCell<BTreeMap<String, Unhealthy>>,
+    nodes: RefCell<BTreeMap<String, NodeHealth>>,
     pub(crate) logs: RefCell<BTreeMap<Watch, Vec<Update>>>,
 }
 
@@ -35,12 +34,21 @@ impl Store {
         self.logs.borrow_mut().entry(watch).or_default().push(update);
     }
 
-    pub(crate) fn list_nodes(&self) -> Vec<Seen<Option<Unhealthy>>> {
-        let marked = self.marked.borrow();
-        marked
-            .iter()
-            .map(|(name, node)| Seen { key: Key::new("", name), version: 0, object: Some(node.clone()) })
-            .collect()
+    /// Adds a node, or changes it.
+    pub(crate) fn edit_node(&self, name: &str, edit: impl FnOnce(&mut NodeHealth)) {
+        let before = self.nodes.borrow().get(name).cloned();
+        let mut node = before.clone().unwrap_or_default();
+        edit(&mut node);
+        if before.as_ref() != Some(&node) {
+            self.nodes.borrow_mut().insert(name.to_owned(), node.clone());
+            self.next_version();
+            self.log(Key::new("", name), node, false, |change| Update::Nodes("".into(), change));
+        }
+    }
+
+    pub(crate) fn list_nodes(&self) -> Vec<Seen<NodeHealth>> {
+        let nodes = self.nodes.borrow();
+        nodes.iter().map(|(name, node)| Seen { key: Key::new("", name), version: 0, object: node.clone() }).collect()
     }
 
     pub(crate) fn length_of(&self, watch: Watch) -> usize {

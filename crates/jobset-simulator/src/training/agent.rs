@@ -62,16 +62,24 @@ impl Agent {
         self.machine.order().is_some_and(|order| order.progress_pattern.is_some())
     }
 
-    /// Takes its order and minds its deadline. Returns what the controller hears of it.
-    pub(super) fn tick(&mut self, order: Option<&Order>, now: Duration, rng: &mut Rng) -> Option<Heard> {
+    pub(super) fn mind_deadline(&mut self, now: Duration) {
         if self.machine.deadline().is_some_and(|deadline| self.began + deadline <= now) {
             self.tell(Event::TimeIsUp, now);
         }
-        let Some(order) = order.filter(|_| rng.u16(..1000) > 0) else {
-            self.connection.take()?;
-            self.tell(Event::Disconnected, now);
-            return Some(Heard::default());
-        };
+    }
+
+    /// Returns what the controller hears of that.
+    pub(super) fn disconnect(&mut self, now: Duration) -> Option<Heard> {
+        self.connection.take()?;
+        self.tell(Event::Disconnected, now);
+        Some(Heard::default())
+    }
+
+    /// Takes its order and minds its deadline. Returns what the controller hears of it.
+    pub(super) fn tick(&mut self, order: Option<&Order>, now: Duration, rng: &mut Rng) -> Option<Heard> {
+        self.mind_deadline(now);
+        self.tell(Event::Answered, now);
+        let Some(order) = order.filter(|_| rng.u16(..1000) > 0) else { return self.disconnect(now) };
         if self.connection.is_none() && rng.u8(..3) == 0 {
             return None;
         }

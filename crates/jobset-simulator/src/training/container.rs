@@ -77,6 +77,8 @@ impl Container {
             state: if self.group.is_some() { State::Joining } else { State::Finishing },
             steps: None,
             exit: if self.is_poisoned { Some((soon, 1)) } else { self.group.is_none().then_some((soon, 0)) },
+            is_cut_off: false,
+            is_paused: false,
         });
     }
 
@@ -96,7 +98,9 @@ impl Container {
         {
             agent.read_output(process);
         }
-        let ended = self.process.take_if(|process| process.exit.is_some_and(|(at, _)| at <= now));
+        let ended = self.process.take_if(|process| {
+            process.exit.is_some_and(|(at, code)| at <= now && (!process.is_paused || code == KILLED))
+        });
         if let Some((_, code)) = ended.and_then(|process| process.exit) {
             let Some(agent) = &mut self.agent else { return Some(code) };
             agent.tell(Event::Exited(Exit { code: Some(code), ..Exit::default() }), now);
@@ -109,10 +113,14 @@ impl Container {
                     self.last_start = Some((round, launch));
                     self.start_process(around);
                 }
+                (effect @ (Effect::Pause | Effect::Resume), Some(process)) => {
+                    process.is_paused = effect == Effect::Pause
+                }
                 (Effect::Stop { .. }, Some(process)) => {
+                    process.is_paused = false;
                     around.programs.send_sigterm(process, around.workload, now, around.rng);
                 }
-                (Effect::Kill, Some(process)) => process.exit_by(now, KILLED),
+                (Effect::Kill, Some(process)) => process.exit = Some((now, KILLED)),
                 (Effect::Exit(code), _) => return Some(code),
                 _ => {}
             }

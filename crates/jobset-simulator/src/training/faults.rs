@@ -8,16 +8,17 @@ use jobset_testkit::fixtures::Edit;
 use serde_json::Value;
 
 use super::kubelet::{Phase, trouble_of};
+use super::nodes::Outage;
 use super::state::Run;
 use super::workload::{Fault, GENERATORS, Kind, TRAINER};
 
 impl Run<'_> {
-    pub(super) fn inflict(&mut self, Fault { kind, victim }: Fault) {
+    pub(super) fn inflict(&mut self, fault @ Fault { kind, victim }: Fault) {
         self.changed_at = self.now;
         let Some(pod) = self.pick(victim) else { return };
         self.controller.record(self.now, || format!("{kind:?}, with {}", pod.name));
         self.record.faults += 1;
-        self.record.charges_due += i64::from(self.can_be_charged(kind));
+        self.record.charges_due += i64::from(self.can_be_charged(kind, &pod));
         let (node, now) = (pod.node.clone().unwrap(), self.now);
         let sandbox = self.kubelets.sandboxes.get_mut(&pod.name).unwrap();
         let process = sandbox.container.process.as_mut().unwrap();
@@ -35,11 +36,16 @@ impl Run<'_> {
             }
             Kind::Shutdown => sandbox.phase = Phase::NodeShutsDown,
             Kind::Mark => self.kubelets.nodes.mark(&node, &self.model),
-            Kind::DeadNode => {
-                self.programs.lose_without_a_word(process, now);
-                sandbox.container.process = None;
-                sandbox.phase = Phase::NodeIsDead { since: now };
-                self.kubelets.nodes.replace(&node);
+            Kind::DeadNode | Kind::Reboot | Kind::CutNode => {
+                let until = now.saturating_add(fault.outage().unwrap());
+                let outage = Outage { since: now, until, is_a_cut: kind == Kind::CutNode };
+                process.is_cut_off = true;
+                if !outage.is_a_cut {
+                    self.programs.lose_without_a_word(process, now);
+                    sandbox.container.process = None;
+                }
+                sandbox.phase = Phase::NodeIsSilent(outage);
+                self.kubelets.nodes.silence(&node, outage, &self.model);
             }
             Kind::Suspension => self.edit(|jobset| jobset.with("/spec/suspend", true)),
             _ if self.options.is_twin => {}
@@ -59,9 +65,13 @@ impl Run<'_> {
         self.model.pods.get(names[number.checked_rem(names.len())?]).cloned()
     }
 
-    fn can_be_charged(&self, kind: Kind) -> bool {
+    fn can_be_charged(&self, kind: Kind, pod: &ObservedPod) -> bool {
+        let is_supervised = self.model.jobs[&pod.job_name].view.is_supervised;
         match kind {
-            Kind::Crash | Kind::PoisonedPod | Kind::OutOfMemory | Kind::Hang | Kind::DeadNode => true,
+            Kind::Crash | Kind::PoisonedPod | Kind::OutOfMemory | Kind::Hang => true,
+            // With no agent to miss, the peers that time out are charged until the node is known to be lost.
+            Kind::DeadNode | Kind::Reboot => !(is_supervised && self.options.excuses_disruptions()),
+            Kind::CutNode => !self.options.excuses_disruptions(),
             // A pod takes with it the evidence of why it went.
             Kind::Drain | Kind::DrainMostOfAJob | Kind::Shutdown => !self.options.excuses_disruptions(),
             _ => false,
@@ -103,7 +113,7 @@ impl Run<'_> {
             }
             _ => return,
         };
-        (0..more_nodes).for_each(|_| self.kubelets.nodes.add());
+        (0..more_nodes).for_each(|_| self.kubelets.nodes.add(&self.model));
     }
 
     fn annotate(&mut self, key: &'static str, value: &str) {

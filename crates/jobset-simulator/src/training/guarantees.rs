@@ -35,7 +35,7 @@ impl Run<'_> {
     fn check_overlap(&self) -> Finding {
         let running = self.kubelets.sandboxes.iter().filter_map(|(name, sandbox)| {
             let container = &sandbox.container;
-            container.process.as_ref()?;
+            container.process.as_ref().filter(|process| !process.is_paused)?;
             let (round, _) = container.last_start.as_ref()?;
             Some((container.group.as_ref()?, round.attempt, name))
         });

@@ -15,14 +15,12 @@ use serde_json::Value;
 use super::agent::Orders;
 use super::container::{Container, Surroundings};
 use super::jobs::JobController;
-use super::nodes::{Nodes, SHARED_NODE};
+use super::nodes::{Nodes, Outage, SHARED_NODE};
 use super::workload::{GRACE, TRAINER, Trait};
 use crate::cluster::model::Model;
 
-/// How long after a node's death its agents' connections end, its pods are unready, they are evicted, and someone
-/// deletes the node.
-const DEATH: [Duration; 4] =
-    [Duration::from_secs(20), Duration::from_secs(50), Duration::from_secs(350), Duration::from_mins(8)];
+/// What a container that a reboot has ended shows as its exit code.
+const FOUND_DEAD: i32 = 255;
 const TIME_TO_START: Duration = Duration::from_secs(1);
 
 #[derive(Default)]
@@ -40,6 +38,8 @@ pub(super) struct Sandbox {
     job_spec: Rc<Value>,
     pub(super) phase: Phase,
     pub(super) container: Container,
+    /// What its container has exited with while its node was cut off.
+    unreported_exit: Option<i32>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -57,8 +57,10 @@ pub(super) enum Phase {
         kill_at: Duration,
         is_shutdown: bool,
     },
-    NodeIsDead {
-        since: Duration,
+    NodeIsSilent(Outage),
+    /// Its node has come back, and its pod has gone meanwhile.
+    Abandoned {
+        kill_at: Duration,
     },
     Ended,
 }
@@ -71,7 +73,11 @@ impl Kubelets {
         orders: &Orders,
         around: &mut Surroundings<'_>,
     ) {
-        self.sandboxes.retain(|name, _| model.pods.contains_key(name));
+        self.nodes.tick(model, around.now);
+        self.sandboxes.retain(|name, sandbox| match model.pods.get(name) {
+            Some(pod) if !pod.has_ended() || sandbox.phase == Phase::Ended => true,
+            _ => sandbox.run_without_a_pod(around),
+        });
         for mut pod in model.pods.values().cloned().collect::<Vec<_>>() {
             if pod.deletion.is_some() && (pod.has_ended() || pod.node.is_none()) {
                 pod.failed |= !pod.succeeded;
@@ -104,7 +110,7 @@ impl Kubelets {
         pod.complaint = pod.node.is_none().then(|| "no room".into());
         if pod.node.is_some() {
             let phase = Phase::Starting { until: around.now + TIME_TO_START };
-            self.sandboxes.insert(Arc::clone(&pod.name), Sandbox { job_spec, phase, container });
+            self.sandboxes.insert(Arc::clone(&pod.name), Sandbox { job_spec, phase, container, unreported_exit: None });
         }
     }
 
@@ -114,8 +120,9 @@ impl Kubelets {
         match sandbox.phase {
             Phase::Starting { .. } if pod.deletion.is_some() => sandbox.end(pod, None, now),
             Phase::Starting { until } if now >= until => self.start(pod, around),
-            Phase::Starting { .. } | Phase::Ended => {}
-            Phase::NodeIsDead { since } => self.follow_dead_node(pod, model, now.saturating_sub(since), now),
+            Phase::Starting { .. } | Phase::Abandoned { .. } | Phase::Ended => {}
+            Phase::NodeIsSilent(outage) if now < outage.until => self.follow_silent_node(pod, model, outage, around),
+            Phase::NodeIsSilent(outage) => self.come_back(pod, outage, now),
             Phase::OutOfMemory => self.exit(pod, KILLED, now),
             Phase::Stopping { kill_at, .. } if now >= kill_at => self.exit(pod, KILLED, now),
             Phase::Running | Phase::NodeShutsDown | Phase::Stopping { .. } => {
@@ -165,10 +172,15 @@ impl Kubelets {
 
     fn exit(&mut self, pod: &mut ObservedPod, code: i32, now: Duration) {
         let sandbox = self.sandboxes.get_mut(&pod.name).unwrap();
-        let heard = sandbox.container.agent.take().and_then(|agent| agent.hang_up(code != KILLED, now));
+        let heard =
+            sandbox.container.agent.take().and_then(|agent| agent.hang_up(code != KILLED && code != FOUND_DEAD, now));
         self.news.extend(heard.map(|heard| (Arc::clone(&pod.uid), heard)));
         sandbox.container.process = None;
-        let kind = if sandbox.phase == Phase::OutOfMemory { CauseKind::OOMKilled } else { CauseKind::Error };
+        let kind = match sandbox.phase {
+            Phase::OutOfMemory => CauseKind::OOMKilled,
+            Phase::NodeIsSilent(_) => CauseKind::NodeLost,
+            _ => CauseKind::Error,
+        };
         let trouble = (code != 0).then(|| Trouble { exit_code: Some(code), ..trouble_of(kind, now) });
         let restarts_containers = sandbox.job_spec["template"]["spec"]["restartPolicy"] == "OnFailure";
         match trouble {
@@ -187,21 +199,74 @@ impl Kubelets {
         }
     }
 
-    fn follow_dead_node(&mut self, pod: &mut ObservedPod, model: &mut Model, dead_for: Duration, now: Duration) {
-        let [is_silent, is_unready, is_evicted, is_deleted] = DEATH.map(|delay| dead_for >= delay);
+    fn come_back(&mut self, pod: &mut ObservedPod, outage: Outage, now: Duration) {
+        if !outage.is_a_cut {
+            return self.exit(pod, FOUND_DEAD, now);
+        }
         let sandbox = self.sandboxes.get_mut(&pod.name).unwrap();
-        let heard = sandbox.container.agent.take_if(|_| is_silent).and_then(|agent| agent.hang_up(false, now));
+        sandbox.phase = Phase::Running;
+        pod.ready = true;
+        if let Some(process) = &mut sandbox.container.process {
+            process.is_cut_off = false;
+        }
+        if let Some(code) = sandbox.unreported_exit.take() {
+            self.exit(pod, code, now);
+        }
+    }
+
+    fn follow_silent_node(
+        &mut self,
+        pod: &mut ObservedPod,
+        model: &mut Model,
+        outage: Outage,
+        around: &mut Surroundings<'_>,
+    ) {
+        let now = around.now;
+        let [is_silent, is_unready, is_evicted, is_deleted] = outage.stages_at(now);
+        let sandbox = self.sandboxes.get_mut(&pod.name).unwrap();
+        let heard = sandbox.container.agent.as_mut().filter(|_| is_silent).and_then(|agent| agent.disconnect(now));
         self.news.extend(heard.map(|heard| (Arc::clone(&pod.uid), heard)));
+        if outage.is_a_cut {
+            sandbox.run_unheard(around);
+        }
         pod.ready &= !is_unready;
         if is_evicted && pod.deletion.is_none() {
             model.delete_pod(ObservedPod { troubles: [trouble_of(CauseKind::NodeLost, now)].into(), ..pod.clone() });
             *pod = model.pods[&pod.name].clone();
         }
-        pod.failed |= is_deleted;
+        pod.failed |= is_deleted && outage.until == Duration::MAX;
     }
 }
 
 impl Sandbox {
+    fn run_unheard(&mut self, around: &mut Surroundings<'_>) {
+        if self.unreported_exit.is_some() {
+            return;
+        }
+        if let Some(agent) = &mut self.container.agent {
+            agent.mind_deadline(around.now);
+        }
+        self.unreported_exit = self.container.tick(around);
+        if self.unreported_exit.is_some() {
+            self.container.process = None;
+        }
+    }
+
+    /// A kubelet that is cut off does not know that a pod has gone. Says whether anything is left of the pod.
+    fn run_without_a_pod(&mut self, around: &mut Surroundings<'_>) -> bool {
+        match self.phase {
+            Phase::NodeIsSilent(Outage { is_a_cut: true, until, .. }) if around.now >= until => {
+                self.phase = Phase::Abandoned { kill_at: around.now + GRACE };
+                self.container.send_sigterm(around);
+            }
+            Phase::NodeIsSilent(Outage { is_a_cut: true, .. }) => {}
+            Phase::Abandoned { kill_at } if around.now < kill_at => {}
+            _ => return false,
+        }
+        self.run_unheard(around);
+        self.unreported_exit.is_none()
+    }
+
     fn end(&mut self, pod: &mut ObservedPod, trouble: Option<Trouble>, now: Duration) {
         let was_shut_down = matches!(self.phase, Phase::Stopping { is_shutdown: true, .. });
         let shutdown = was_shut_down.then(|| trouble_of(CauseKind::NodeLost, now));

@@ -30,9 +30,10 @@ use fastrand::Rng;
 use jobset_api::options::DECLARED;
 use jobset_api::{TerminalState, keys};
 
+use self::nodes::SILENCE;
 use self::options::Options;
 use self::state::Run;
-use self::workload::{Kind, Workload};
+use self::workload::{Incident, Kind, Workload};
 use crate::seeds::{self, Tally};
 
 /// One workload is run under this many sets of options, which share their twin.
@@ -58,10 +59,16 @@ fn play(workload: &Workload, options: &Options, seed: u64, judge: impl Fn(&Outco
 }
 
 /// A run that ends well without our options ends well with them, and is charged no more.
-fn compare(workload: &Workload, outcome: &Outcome, twin: &Outcome) -> Result<(), String> {
+fn compare(workload: &Workload, options: &Options, outcome: &Outcome, twin: &Outcome) -> Result<(), String> {
     // Whether one restart happens to cover two overlapping faults depends on their timing, which no twin shares.
     let overlaps = workload.incidents.iter().filter(|incident| incident.second.is_some()).count();
-    let most_charges = twin.charges + i64::try_from(overlaps).unwrap();
+    // A supervised run gives up a node that Kubernetes would have waited for, and only one option makes that free.
+    let is_given_up_early = |incident: &&Incident| {
+        let is_long_cut = incident.first.kind == Kind::CutNode && incident.first.outage() > Some(SILENCE[1]);
+        is_long_cut && options.get(keys::SUPERVISE).is_some() && !options.excuses_disruptions()
+    };
+    let early_losses = workload.incidents.iter().filter(is_given_up_early).count();
+    let most_charges = twin.charges + i64::try_from(overlaps + early_losses).unwrap();
     let is_comparable = twin.end == Some(TerminalState::Completed) && !outcome.keys.contains(keys::TERMINATE);
     if is_comparable && outcome.charges > most_charges {
         return Err(format!("it was charged {} restarts, and its twin {}", outcome.charges, twin.charges));
@@ -79,7 +86,7 @@ fn check_group(number: u64, seeds: Range<u64>, tally: &mut Tally) {
     let twin = play(&workload, &Options::none(), number * SETS_OF_OPTIONS, |_| Ok(()));
     for seed in seeds {
         let options = Options::generate(&workload, &mut Rng::with_seed(seed));
-        let outcome = play(&workload, &options, seed, |outcome| compare(&workload, outcome, &twin));
+        let outcome = play(&workload, &options, seed, |outcome| compare(&workload, &options, outcome, &twin));
         let ends = format!("it ended as {:?}, and its twin as {:?}", outcome.end, twin.end);
         for what in pairs_of(&outcome.keys).chain([ends]) {
             *tally.entry(what).or_default() += 1;

@@ -4,9 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use fastrand::Rng;
-use jobset_planner::model::key::Key;
-use jobset_planner::model::nodes::Unhealthy;
-use jobset_reconciler::internals::Update;
+use jobset_planner::model::nodes::{Unhealthy, Unreachable};
 use k8s_openapi::jiff::Timestamp;
 use serde_json::Value;
 
@@ -15,32 +13,68 @@ use crate::cluster::model::Model;
 /// Pods that need no accelerator all fit here.
 pub(super) const SHARED_NODE: &str = "shared";
 
+/// How long after a node falls silent its agents' connections end, it is unreachable, its pods are evicted, and
+/// someone deletes it if it is dead.
+pub(super) const SILENCE: [Duration; 4] =
+    [Duration::from_secs(20), Duration::from_secs(50), Duration::from_secs(350), Duration::from_mins(8)];
+
 #[derive(Default)]
 pub(super) struct Nodes {
     usable: Vec<Arc<str>>,
     made: usize,
+    outages: Vec<(Arc<str>, Outage)>,
+}
+
+/// A time in which nothing is heard of a node.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct Outage {
+    pub(super) since: Duration,
+    /// It is `Duration::MAX` for a node that is dead.
+    pub(super) until: Duration,
+    /// Its processes run on. Otherwise it has lost power.
+    pub(super) is_a_cut: bool,
+}
+
+impl Outage {
+    /// Which of the times in [`SILENCE`] have passed.
+    pub(super) fn stages_at(self, now: Duration) -> [bool; 4] {
+        SILENCE.map(|delay| now >= self.since + delay)
+    }
 }
 
 impl Nodes {
-    pub(super) fn add(&mut self) {
+    pub(super) fn add(&mut self, model: &Model) {
         self.made += 1;
-        self.usable.push(format!("node-{}", self.made).into());
+        let name = format!("node-{}", self.made);
+        model.store.edit_node(&name, |_| {});
+        self.usable.push(name.into());
     }
 
-    /// An autoscaler brings another.
-    pub(super) fn replace(&mut self, node: &str) {
-        self.usable.retain(|each| **each != *node);
-        self.add();
+    /// An autoscaler brings another node in its place.
+    pub(super) fn silence(&mut self, node: &Arc<str>, outage: Outage, model: &Model) {
+        self.usable.retain(|each| each != node);
+        self.outages.push((Arc::clone(node), outage));
+        self.add(model);
+    }
+
+    pub(super) fn tick(&mut self, model: &Model, now: Duration) {
+        for (node, outage) in &self.outages {
+            let [_, is_unreachable, ..] = outage.stages_at(now);
+            let unreachable =
+                Unreachable { since: Timestamp::UNIX_EPOCH + outage.since + SILENCE[1], is_evicting: true };
+            let unreachable = (is_unreachable && now < outage.until).then_some(unreachable);
+            model.store.edit_node(node, |node| node.unreachable = unreachable);
+        }
+        self.outages.retain(|(_, outage)| now < outage.until);
     }
 
     /// The scheduler knows nothing of a mark, so the node stays in use. Another is added for those who avoid it.
     pub(super) fn mark(&mut self, node: &str, model: &Model) {
-        self.add();
+        self.add(model);
         // The marks are an hour apart, so that the health agent is believed.
         let since = Timestamp::UNIX_EPOCH - Duration::from_hours(model.store.next_version());
-        let mark = Unhealthy { signal: "it is spoilt".to_owned(), since: Some(since), is_doubted: false };
-        model.store.marked.borrow_mut().insert(node.to_owned(), mark.clone());
-        model.store.log(Key::new("", node), Some(mark), false, |change| Update::Nodes("".into(), change));
+        let mark = Unhealthy { signal: "it is spoilt".to_owned(), since: Some(since), ..Unhealthy::default() };
+        model.store.edit_node(node, |node| node.unhealthy = Some(mark));
     }
 
     pub(super) fn find_room(

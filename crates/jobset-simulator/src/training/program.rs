@@ -23,6 +23,9 @@ pub(super) struct Process {
     pub(super) steps: Option<[(i64, Duration); 2]>,
     /// When it will exit, and with what.
     pub(super) exit: Option<(Duration, i32)>,
+    /// It hears nothing of its peers, and they wait for it.
+    pub(super) is_cut_off: bool,
+    pub(super) is_paused: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -71,6 +74,7 @@ impl Programs {
     pub(super) fn is_stepping(&self, process: &Process) -> bool {
         let is_sound = |session: usize| self.sessions[session].health == Health::Sound;
         process.exit.is_none()
+            && !process.is_paused
             && process.steps.is_some()
             && matches!(process.state, State::Training { session } if is_sound(session))
     }
@@ -111,6 +115,7 @@ impl Programs {
             _ => None,
         };
         processes.retain(|process| process.group.is_some() && process.state != State::Finishing);
+        processes.retain(|process| process.state != State::Joining || !(process.is_cut_off || process.is_paused));
         processes.sort_by(|one, other| (&one.group, key(one)).cmp(&(&other.group, key(other))));
         for peers in processes.chunk_by_mut(|one, other| one.group == other.group && one.state == other.state) {
             match key(peers[0]) {
@@ -135,10 +140,11 @@ impl Programs {
         if peers.len() < session.size && !matches!(session.health, Health::Broken(..)) {
             session.health = Health::Broken(now + SECOND, 1);
         }
+        let is_held_up = peers.iter().any(|peer| peer.is_paused || peer.is_cut_off);
         match session.health {
-            Health::Sound if now >= session.began + SECOND => {}
+            Health::Sound if now >= session.began + SECOND && !is_held_up => {}
             Health::Broken(from, code) => {
-                for peer in peers.iter_mut().filter(|peer| peer.exit.is_none()) {
+                for peer in peers.iter_mut().filter(|peer| peer.exit.is_none() && !peer.is_cut_off) {
                     peer.exit = Some((from + Duration::from_millis(rng.u64(..2000)), code));
                 }
                 return;

@@ -62,7 +62,7 @@ impl<'a> Run<'a> {
         let jobset = options.add_to(workload.manifest()).with("/metadata/uid", model.new_uid());
         model.store_jobset(serde_json::from_value(jobset.with("/metadata/generation", 1)).unwrap(), false);
         let mut kubelets = Kubelets::default();
-        (0..workload.nodes).for_each(|_| kubelets.nodes.add());
+        (0..workload.nodes).for_each(|_| kubelets.nodes.add(&model));
         Self {
             workload,
             options,

@@ -73,7 +73,7 @@ impl Run<'_> {
             self.wait(CALM)?;
             self.edit(|jobset| jobset.with("/spec/suspend", false));
         }
-        let is_slow = [Kind::DeadNode, Kind::Hang].contains(&incident.first.kind);
+        let is_slow = incident.first.kind == Kind::Hang || incident.first.outage().is_some();
         self.await_calm(incident.absence + if is_slow { SLOW_RECOVERY } else { RECOVERY })
     }
 

@@ -86,6 +86,10 @@ pub(super) enum Kind {
     /// A health agent marks the node.
     Mark,
     DeadNode,
+    /// The node loses power, and comes back.
+    Reboot,
+    /// The node runs on, and for a while nothing reaches it.
+    CutNode,
     Suspension,
     // The rest are a user's requests. They need an option, so the twin does without them.
     Restart,
@@ -112,6 +116,16 @@ impl Shape {
 }
 
 impl Fault {
+    /// For how long nothing is heard of its node, if it is of that kind.
+    pub(super) fn outage(self) -> Option<Duration> {
+        match self.kind {
+            Kind::DeadNode => Some(Duration::MAX),
+            Kind::Reboot => Some(Duration::from_secs([20, 45, 100][self.victim / 8 % 3])),
+            Kind::CutNode => Some(Duration::from_secs([15, 90, 500][self.victim / 8 % 3])),
+            _ => None,
+        }
+    }
+
     fn generate(kinds: &[Kind], rng: &mut Rng) -> Self {
         Self { kind: *rng.choice(kinds).unwrap(), victim: rng.usize(..100) }
     }

@@ -24,10 +24,16 @@ use crate::model::agent::Agent;
 use crate::model::incident::JobId;
 use crate::model::observed::Observed;
 use crate::model::pod::ObservedPod;
+use crate::model::resolved::ResolvedSpec;
+use crate::model::restart::Jobs;
 
 /// How long a new controller waits to hear from the agents of running pods, and how much longer for each pod.
 const TIME_TO_HEAR: Duration = Duration::from_secs(20);
 const TIME_TO_HEAR_EACH: Duration = Duration::from_millis(4);
+/// A run that shows no progress, and that no timeout will stop for that, is taken to be under way after this long.
+const TIME_TO_START: Duration = Duration::from_mins(1);
+/// The same, for a run whose pattern may yet match.
+const TIME_TO_MATCH: Duration = Duration::from_mins(10);
 
 /// It is empty unless the JobSet is supervised.
 #[derive(Default)]
@@ -41,6 +47,10 @@ pub(crate) struct Workers<'a> {
     pub(crate) has_shown_progress: Vec<bool>,
     /// The run tells of its steps, so other output is no progress.
     pub(crate) counts_only_steps: bool,
+    /// It has a pattern that no line has ever matched. The pattern may be wrong, so any output shows that it lives.
+    pub(crate) has_unmatched_pattern: bool,
+    /// When a run that has shown no progress is taken to be under way all the same.
+    pub(crate) presumed_start: Option<Timestamp>,
     /// The latest progress that any pod has made in its round.
     pub(crate) last_progress: Option<Timestamp>,
     /// Until when this controller still waits for agents that it has never heard from. Any of them may know of an
@@ -57,6 +67,8 @@ pub(crate) struct World<'a> {
     /// It was started with this many pods, and should have another number by now.
     pub(crate) outgrown_size: Option<i64>,
     pub(crate) last_progress: Option<Timestamp>,
+    /// The same, or its last output while its pattern has never matched.
+    pub(crate) last_sign_of_life: Option<Timestamp>,
     /// The first thing to go wrong with it in this round.
     pub(crate) failure: Option<Failure<'a>>,
 }
@@ -73,7 +85,7 @@ pub(super) struct Sources<'a, 's> {
     pub(super) status: &'a JobSetStatus,
     pub(super) observed: &'a Observed,
     pub(super) is_stopping: bool,
-    pub(super) has_pattern: bool,
+    pub(super) resolved: &'a ResolvedSpec,
     pub(super) now: Timestamp,
 }
 
@@ -84,11 +96,13 @@ impl<'a> Workers<'a> {
             return workers;
         }
         workers.add_jobs(stages, sources);
-        // Any output is progress, until the run shows that it can tell more.
-        workers.counts_only_steps = sources.has_pattern
-            || sources.status.progress.as_ref().is_some_and(|stored| stored.step.is_some())
-            || workers.started().any(|(_, work)| work.progress.is_some());
         let had_steps = |worker: &Worker<'_>| worker.agent.is_some_and(|agent| agent.report.earlier_step.is_some());
+        let stored = sources.status.progress.as_ref();
+        let has_matched = workers.started().any(|(_, work)| work.progress.is_some());
+        let has_told_of_steps = has_matched || stored.is_some_and(|stored| stored.step.is_some());
+        // Any output is progress, until the run shows that it can tell more.
+        workers.counts_only_steps = sources.resolved.has_progress_pattern || has_told_of_steps;
+        workers.has_unmatched_pattern = sources.resolved.has_progress_pattern && stored.is_none() && !has_matched;
         let has_shown = |stage| {
             workers
                 .of_stage(stage)
@@ -103,6 +117,9 @@ impl<'a> Workers<'a> {
             workers.worlds[position] = workers.world_of_jobs(jobs, &memberships);
         }
         workers.last_progress = workers.worlds.iter().filter_map(|world| world.last_progress).max();
+        if workers.last_progress.is_none() && !has_told_of_steps {
+            workers.presumed_start = workers.time_to_presume_a_start(sources.resolved);
+        }
         workers.hears_agents_until = workers.end_of_hearing(sources.observed).filter(|end| sources.now < *end);
         workers
     }
@@ -150,15 +167,36 @@ impl<'a> Workers<'a> {
         let outgrown_size = unfinished().find_map(|job| job.outgrown_size(self.worlds.len()));
         let peers_of = |job: &JobWorkers<'_>| memberships.get(&job.stage.start_order).copied();
         let failures = unfinished().filter_map(|job| Failure::first_in(job, peers_of(job)));
+        let workers = || jobs().flat_map(JobWorkers::all);
+        let last_progress = workers().filter_map(|worker| self.progress_of(worker)).max();
+        let last_output = self.has_unmatched_pattern.then(|| workers().filter_map(Worker::last_output).max());
         World {
-            has_started: jobs().flat_map(JobWorkers::all).any(|worker| worker.work.is_some()),
+            has_started: workers().any(|worker| worker.work.is_some()),
             is_done,
             outgrown_size,
-            last_progress: jobs().flat_map(JobWorkers::all).filter_map(|worker| self.progress_of(worker)).max(),
+            last_progress,
+            last_sign_of_life: last_output.unwrap_or(last_progress),
             // A world that has grown is short of pods, and has lost none.
             failure: failures.min_by_key(|failure| failure.at).filter(|_| outgrown_size.is_none()),
             jobs: positions,
         }
+    }
+
+    fn time_to_presume_a_start(&self, resolved: &ResolvedSpec) -> Option<Timestamp> {
+        if resolved.times_silence && self.last_sign_of_life().is_none() {
+            return None;
+        }
+        let last_start = self.jobs.iter().flat_map(JobWorkers::all).filter_map(Worker::started_at).max()?;
+        last_start.checked_add(if resolved.has_progress_pattern { TIME_TO_MATCH } else { TIME_TO_START }).ok()
+    }
+
+    pub(crate) fn last_sign_of_life(&self) -> Option<Timestamp> {
+        self.worlds.iter().filter_map(|world| world.last_sign_of_life).max()
+    }
+
+    /// Whether a worker's step has gone back in this round, so that steps cannot be compared between attempts.
+    pub(crate) fn steps_have_fallen(&self) -> bool {
+        self.started().any(|(_, work)| work.progress.as_ref().is_some_and(|progress| progress.has_fallen))
     }
 
     fn end_of_hearing(&self, observed: &Observed) -> Option<Timestamp> {
@@ -183,9 +221,14 @@ impl<'a> Workers<'a> {
         self.worlds.iter().any(|world| world.has_started)
     }
 
-    /// Whether a stage's workers have started, and the run has made progress.
-    pub(crate) fn are_under_way(&self, stage: usize) -> bool {
-        self.last_progress.is_some() && self.of_stage(stage).iter().any(|job| job.started_with().is_some())
+    /// Whether the run has made progress, or is taken to have.
+    pub(crate) fn have_got_going(&self, now: Timestamp) -> bool {
+        self.last_progress.is_some() || self.presumed_start.is_some_and(|start| start <= now)
+    }
+
+    /// Whether that holds, and this stage's workers have started.
+    pub(crate) fn are_under_way(&self, stage: usize, now: Timestamp) -> bool {
+        self.have_got_going(now) && self.of_stage(stage).iter().any(|job| job.started_with().is_some())
     }
 
     pub(crate) fn of_stage(&self, stage: usize) -> &[JobWorkers<'a>] {
@@ -195,6 +238,13 @@ impl<'a> Workers<'a> {
     /// `None` for a Job with no agents.
     pub(crate) fn of_job(&self, (stage, index): JobId) -> Option<&JobWorkers<'a>> {
         self.of_stage(stage).get(index)
+    }
+
+    pub(crate) fn among(&self, jobs: Jobs) -> &[JobWorkers<'a>] {
+        match jobs {
+            Jobs::All => &self.jobs,
+            Jobs::One(job) => self.of_job(job).map_or(&[], std::slice::from_ref),
+        }
     }
 
     pub(crate) fn jobs_of<'w>(&'w self, world: &'w World<'a>) -> impl Iterator<Item = &'w JobWorkers<'a>> + Clone {

@@ -2,10 +2,11 @@
 
 use std::time::Duration;
 
-use jobset_agent_core::protocol::{Exit, Round, Work};
+use jobset_agent_core::protocol::{Exit, PingTarget, Round, Work};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::model::agent::Agent;
+use crate::model::nodes::Unreachable;
 use crate::model::observed::Observed;
 use crate::model::pod::ObservedPod;
 use crate::model::supervised::Supervised;
@@ -64,6 +65,19 @@ impl<'a> Worker<'a> {
 
     pub(crate) fn is_connected(&self) -> bool {
         self.agent.is_some_and(|agent| agent.connected_since.is_some())
+    }
+
+    /// Its node, if neither that nor its agent can be reached.
+    pub(crate) fn silent_node(&self, observed: &Observed) -> Option<Unreachable> {
+        observed.nodes.unreachable_under(self.pod).filter(|_| !self.is_connected())
+    }
+
+    pub(crate) fn ping_target(&self) -> Option<PingTarget> {
+        self.agent?.report.ping_target
+    }
+
+    pub(crate) fn last_output(&self) -> Option<Timestamp> {
+        Some(self.agent?.time_of(self.work?.last_output?))
     }
 
     pub(crate) fn is_done(&self) -> bool {

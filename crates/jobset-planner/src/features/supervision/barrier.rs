@@ -58,7 +58,9 @@ impl<'f, 'a> Barrier<'f, 'a> {
 
     fn find_old_workers(&mut self, steps: &mut Steps) {
         let facts = self.facts;
-        let mut suspects = facts.observed.pods.values().filter(|pod| may_have_an_old_worker(facts, pod)).peekable();
+        let have_started = facts.workers.have_started();
+        let pods = facts.observed.pods.values();
+        let mut suspects = pods.filter(|pod| may_have_an_old_worker(facts, pod, have_started)).peekable();
         if suspects.peek().is_none() {
             return;
         }
@@ -144,14 +146,14 @@ fn newest_pod(job: &JobWorkers<'_>) -> i64 {
     job.present.iter().map(|worker| worker.pod.created).max().unwrap_or(0)
 }
 
-fn may_have_an_old_worker(facts: &Facts<'_>, pod: &ObservedPod) -> bool {
+fn may_have_an_old_worker(facts: &Facts<'_>, pod: &ObservedPod, have_started: bool) -> bool {
     let attempt = match facts.observed.agents.get(&pod.uid).map(|agent| &agent.report) {
         Some(report) => match report.state {
             State::Stopping { attempt, .. } => Some(attempt),
             _ => report.round.map(|round| round.attempt),
         },
         // No worker starts until all are known to have stopped. So once one has, a pod that says nothing has none.
-        None if pod.has_started && !facts.workers.have_started() => Some(-1),
+        None if pod.has_started && !have_started => Some(-1),
         None => None,
     };
     attempt.is_some_and(|attempt| attempt != facts.status.restarts)

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use jobset_api::supervision::{self, Waits};
 use jobset_syntax::json::{items, text};
+use jobset_syntax::pod::UNREACHABLE_TAINT;
 use serde_json::Value;
 
 use crate::feature::Source;
@@ -70,6 +71,7 @@ fn of_template(job: &Value) -> Supervised {
         worker_key: fingerprint(text(&worker["name"])),
         is_stopped_by_kubelet: ["preStop", "stopSignal"].iter().any(|field| !worker["lifecycle"][field].is_null()),
         never_restarts: pod["restartPolicy"] == "Never",
+        toleration: toleration_of(pod),
         has_init_containers: !items(&pod["initContainers"]).is_empty(),
         grace: Duration::from_secs(pod["terminationGracePeriodSeconds"].as_u64().unwrap_or(DEFAULT_GRACE_SECONDS)),
         backoff_limit: job["backoffLimit"]
@@ -79,4 +81,17 @@ fn of_template(job: &Value) -> Supervised {
         pod_failure_rules: items(&job["podFailurePolicy"]["rules"]).to_vec(),
         ..Supervised::default()
     }
+}
+
+/// As Kubernetes does, it takes the first toleration that matches.
+fn toleration_of(pod: &Value) -> Duration {
+    let matches = |toleration: &&Value| {
+        let takes_any_key = text(&toleration["key"]).is_empty() && toleration["operator"] == "Exists";
+        (takes_any_key || toleration["key"] == UNREACHABLE_TAINT)
+            && ["", "NoExecute"].contains(&text(&toleration["effect"]))
+            && text(&toleration["value"]).is_empty()
+    };
+    let Some(toleration) = items(&pod["tolerations"]).iter().find(matches) else { return Duration::ZERO };
+    let seconds = toleration["tolerationSeconds"].as_i64();
+    seconds.map_or(Duration::MAX, |seconds| Duration::from_secs(seconds.try_into().unwrap_or(0)))
 }

@@ -8,7 +8,7 @@
 //! | `layout` | The ranks and the worlds |
 //! | `inject`, `secrets` | What is added to a Job |
 //! | `orders`, `barrier`, `release` | What the agents are told: when to start, and when to leave |
-//! | `upkeep` | The pods that must go, and the labels that must follow a restart |
+//! | `upkeep` | The pods that must go, and the certificates that must follow |
 //! | `end` | What a run that has failed leaves behind |
 //! | `waits` | What the message says |
 
@@ -57,6 +57,7 @@ impl PlannerFeature for Supervision {
             return;
         }
         resolved.has_progress_pattern = resolved.options.progress_pattern.is_some();
+        resolved.times_silence = resolved.options.stall_timeout.is_some();
         layout::resolve(source, &names, resolved);
     }
 
@@ -65,12 +66,11 @@ impl PlannerFeature for Supervision {
             return;
         }
         if facts.has_ended {
-            return orders::tell_departing_pods(facts, steps);
+            return orders::give_after_the_end(facts, steps);
         }
         steps.follows_pods = true;
         waits::block_if_unable(facts, steps);
         upkeep::tend_pods(facts, steps);
-        upkeep::relabel_jobs(facts, steps);
         let barrier = Barrier::new(facts, steps);
         orders::give(facts, &barrier, steps);
         if !facts.spec.is_suspended() {

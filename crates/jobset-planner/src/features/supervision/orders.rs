@@ -3,11 +3,12 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use jobset_agent_core::protocol::{Command, Order, Round};
+use jobset_agent_core::protocol::{Command, Order, PingTarget, Round};
 use jobset_api::CauseKind;
 
 use crate::facts::all::Facts;
-use crate::facts::workers::{JobWorkers, WorkerState};
+use crate::facts::workers::{JobWorkers, Worker, WorkerState};
+use crate::features::overlap::killed_by;
 use crate::features::supervision::barrier::Barrier;
 use crate::features::supervision::release::Release;
 use crate::model::pod::ObservedPod;
@@ -18,6 +19,7 @@ pub(super) fn give(facts: &Facts<'_>, barrier: &Barrier<'_, '_>, steps: &mut Ste
     let release = Release::new(facts, has_succeeded);
     let stalls = Stalls::new(facts);
     let common = common_part(facts);
+    let mut neighbours = neighbours(facts).into_iter();
     for job in &facts.workers.jobs {
         let is_waiting = job.present.iter().any(|worker| worker.state == WorkerState::Starting);
         let may_start = is_waiting && !has_succeeded && !steps.block_job(job.id);
@@ -33,10 +35,27 @@ pub(super) fn give(facts: &Facts<'_>, barrier: &Barrier<'_, '_>, steps: &mut Ste
                 _ => Command::Hold,
             };
             let dump_stacks = worker.state == WorkerState::Starting && stalls.want_stacks_of(worker.pod);
-            tell(facts, worker.pod, Order { command, dump_stacks, ..hold.clone() }, steps);
+            let neighbour = if worker.state == WorkerState::Lost { None } else { neighbours.next().flatten() };
+            tell(facts, worker.pod, Order { command, dump_stacks, neighbour, ..hold.clone() }, steps);
         }
     }
-    tell_departing_pods(facts, steps);
+    tell_departing_pods(facts, &stalls, steps);
+}
+
+/// For each worker that is not lost, the agent that it pings. That is the next one on another node, in a ring.
+fn neighbours(facts: &Facts<'_>) -> Vec<Option<PingTarget>> {
+    let workers: Vec<&Worker<'_>> = facts.workers.jobs.iter().flat_map(|job| &job.present).collect();
+    let by_node: Vec<&[&Worker<'_>]> = workers.chunk_by(|one, next| one.pod.node == next.pod.node).collect();
+    let with_next = by_node.iter().zip(by_node.iter().cycle().skip(1));
+    let targets = with_next.flat_map(|(own, next)| {
+        let target = next[0].ping_target().filter(|_| next[0].pod.node != own[0].pod.node);
+        std::iter::repeat_n(target, own.len())
+    });
+    targets.collect()
+}
+
+pub(super) fn give_after_the_end(facts: &Facts<'_>, steps: &mut Steps) {
+    tell_departing_pods(facts, &Stalls::new(facts), steps);
 }
 
 /// A worker with a `preStop` hook runs on until the restart deletes its pod.
@@ -55,9 +74,8 @@ fn tell(facts: &Facts<'_>, pod: &ObservedPod, order: Order, steps: &mut Steps) {
 
 /// The worker of a pod that is being deleted, or is about to be, is left for the kubelet to stop.
 ///
-/// Only a stalled one is stopped by an order, which comes soon enough to ask for its stacks.
-pub(super) fn tell_departing_pods(facts: &Facts<'_>, steps: &mut Steps) {
-    let stalls = Stalls::new(facts);
+/// An order stops only one whose kubelet is unreachable, or one that has stalled and whose stacks are wanted.
+fn tell_departing_pods(facts: &Facts<'_>, stalls: &Stalls<'_>, steps: &mut Steps) {
     let common = common_part(facts);
     for pod in facts.observed.pods.values().filter(|pod| !pod.has_ended()) {
         if pod.deletion.is_none() && steps.orders.by_pod.contains_key(&pod.uid) {
@@ -72,7 +90,9 @@ pub(super) fn tell_departing_pods(facts: &Facts<'_>, steps: &mut Steps) {
         };
         let grace = pod.deletion.and_then(|deletion| deletion.due?.as_second().checked_sub(deletion.at.second));
         let deletion_grace_s = grace.and_then(|seconds| seconds.try_into().ok());
-        let order = Order { round, dump_stacks, deletion_grace_s, ..common.clone() };
+        let must_stop = grace.is_some() && facts.observed.nodes.unreachable_under(pod).is_some();
+        let is_given_up = killed_by(pod).is_some_and(|end_of_grace| steps.has_reached(end_of_grace, facts.now));
+        let order = Order { round, dump_stacks, must_stop, deletion_grace_s, is_given_up, ..common.clone() };
         steps.orders.by_pod.insert(Arc::clone(&pod.uid), order);
     }
 }

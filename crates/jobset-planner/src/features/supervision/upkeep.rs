@@ -1,4 +1,4 @@
-//! What a supervised run's pods and Jobs need from the controller, beside orders.
+//! What a supervised run's pods need from the controller, beside orders.
 
 use std::time::Duration;
 
@@ -7,7 +7,6 @@ use jobset_agent_core::protocol::State;
 use crate::facts::all::Facts;
 use crate::facts::clocks;
 use crate::facts::workers::{JobWorkers, Worker, WorkerState};
-use crate::model::counts::Generation;
 use crate::model::key::fingerprint;
 use crate::model::plan::{Action, Child};
 use crate::steps::Steps;
@@ -60,33 +59,4 @@ fn cannot_be_told_to_stop(facts: &Facts<'_>, job: &JobWorkers<'_>, worker: &Work
     }
     let missed = worker.missed_from(facts.observed).map(|missed| missed.max(job.round_began.at.unwrap_or(missed)));
     missed.is_some_and(|since| steps.has_reached(clocks::after(since, WAIT_FOR_MISSING_AGENT), facts.now))
-}
-
-/// Upstream, or a controller under an older CRD, would delete a Job whose labels are behind the status.
-///
-/// A supervised Job is changed only once its workers run again, so that it delays no restart.
-pub(super) fn relabel_jobs(facts: &Facts<'_>, steps: &mut Steps) {
-    for (id @ (stage, index), job) in facts.current_jobs().chain(facts.jobs.succeeded.iter().copied()) {
-        let counts = &facts.stages[stage].counts;
-        let latest = Generation::latest(facts.status, counts, index);
-        let is_kept_success = job.generation.is_behind(Generation::oldest_current(facts.status, counts, index));
-        if !job.generation.is_behind(latest) || is_kept_success || job.deleting || job.gone {
-            continue;
-        }
-        if facts.workers.of_job(id).is_none_or(is_past_its_restart) {
-            steps.actions.push(Action::RelabelJob {
-                job: job.into(),
-                generation: latest,
-                charged_restarts: facts.status.restarts_count_towards_max,
-            });
-        }
-    }
-}
-
-fn is_past_its_restart(job: &JobWorkers<'_>) -> bool {
-    // A quorum can run for weeks without this Job.
-    let waits_for_room = !job.stage.shares_a_world
-        && job.missing_pods() == 0
-        && job.present.iter().all(|worker| worker.pod.node.is_none());
-    job.has_succeeded || job.started_with().is_some() || waits_for_room
 }

@@ -33,7 +33,10 @@ pub(super) fn block_if_unable(facts: &Facts<'_>, steps: &mut Steps) {
 }
 
 pub(super) fn say(facts: &Facts<'_>, pod_with_old_worker: Option<&ObservedPod>, steps: &mut Steps) {
-    if facts.workers.last_progress.is_some() {
+    if let Some(start) = facts.workers.presumed_start {
+        steps.has_reached(start, facts.now);
+    }
+    if facts.workers.last_sign_of_life().is_some() {
         let next = progress::next_write(facts).filter(|next| *next > facts.now);
         steps.wake_by(
             next.unwrap_or_else(|| {
@@ -48,6 +51,14 @@ pub(super) fn say(facts: &Facts<'_>, pod_with_old_worker: Option<&ObservedPod>, 
         .or_else(|| other_containers(facts));
     steps.waits.extend(said);
     steps.waits.extend(separate_models(facts));
+    steps.waits.extend(unmatched_pattern(facts));
+}
+
+/// Until the run is taken to be under way, `starting` says so more gently.
+fn unmatched_pattern(facts: &Facts<'_>) -> Option<Wait> {
+    let note = "no line has ever matched the progress pattern, so any output counts as a sign of life";
+    let is_telling = facts.workers.has_unmatched_pattern && facts.workers.have_got_going(facts.now);
+    is_telling.then(|| Wait::saying(Reason::PatternUnmatched, note).shown_as(Prominence::Aside))
 }
 
 /// Only the first process of a Transformers training sends reports.
@@ -86,7 +97,7 @@ fn starting(facts: &Facts<'_>, pod_with_old_worker: Option<&ObservedPod>, steps:
     let is_under_way = |job: &JobWorkers<'_>| {
         facts.stages[job.id.0].phase != ReplicatedJobPhase::Pending || job.started_with().is_some()
     };
-    let has_progress = facts.workers.last_progress.is_some() && facts.workers.jobs.iter().all(is_under_way);
+    let has_progress = facts.workers.have_got_going(facts.now) && facts.workers.jobs.iter().all(is_under_way);
     if !has_pods || is_running || has_progress || facts.workers.worlds.iter().all(|world| world.is_done) {
         return None;
     }

@@ -61,6 +61,11 @@ fn has_a_disrupted_pod(facts: &Facts<'_>) -> bool {
     facts.observed.pods.values().chain(gone).any(|pod| pod.disruption().is_some())
 }
 
+/// The same incident, put down to the cluster.
+pub(crate) fn excused(incident: Incident) -> Incident {
+    Incident { kind: IncidentKind::Disruption, reason: REASON.to_owned(), ..incident }
+}
+
 pub(super) fn incident(job: JobId, cause: CauseKind, blame: Blame) -> Incident {
     Incident {
         kind: IncidentKind::Disruption,

@@ -123,6 +123,7 @@ fn where_it_began(facts: &Facts<'_>, incidents: &[Incident]) -> Option<Incident>
     // The Job controller would fail the Job for this disruption, had a peer's crash not reached it first.
     if let Some(rule) = facts.stages[evidence.id.0].resolved.disruption_rule
         && evidence.pod.disruption() == Some(&evidence.trouble)
+        && !evidence.trouble.is_a_reboot()
         && own.is_none_or(|own| own.reason != pod_failure_policy::REASON)
     {
         let namespace = facts.jobset.metadata.namespace.as_deref().unwrap_or_default();

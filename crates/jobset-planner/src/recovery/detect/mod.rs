@@ -5,6 +5,7 @@ pub(crate) mod disruption;
 pub(crate) mod edited;
 pub(crate) mod init_failed;
 pub(crate) mod job_failed;
+pub(crate) mod node_lost;
 pub(crate) mod ready_timeout;
 pub(crate) mod request;
 pub(crate) mod resized;

@@ -1,16 +1,20 @@
 //! `jobset-rs/ready-timeout`: a stage that lacks its ready Jobs for too long.
+//!
+//! Its clock runs only while the wait can be the run's own fault.
 
-use jobset_api::{CauseKind, ReplicatedJobPhase, keys};
+use jobset_api::{CauseKind, Reason, ReplicatedJobPhase, keys};
 use jobset_syntax::go::duration_text;
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
 use crate::facts::stage::{Slot, Stage};
-use crate::facts::workers::Worker;
+use crate::facts::workers::JobWorkers;
 use crate::feature::PlannerFeature;
 use crate::model::incident::{Blame, Incident, IncidentKind, Site};
+use crate::model::job::ObservedJob;
 use crate::model::pod::ObservedPod;
+use crate::recovery::detect::disruption;
 use crate::status::draft::Draft;
 use crate::steps::Steps;
 
@@ -19,6 +23,11 @@ pub(crate) struct ReadyTimeout;
 impl PlannerFeature for ReadyTimeout {
     fn detect(&self, facts: &Facts<'_>, steps: &mut Steps) -> Vec<Incident> {
         Vec::from_iter(incident(facts, steps))
+    }
+
+    fn plan(&self, facts: &Facts<'_>, steps: &mut Steps) {
+        // A pod that gets its node starts the clock.
+        steps.follows_pods |= disruption::is_on(facts) && facts.stages.iter().any(Stage::lacks_jobs);
     }
 
     fn record(&self, facts: &Facts<'_>, steps: &Steps, draft: &mut Draft) {
@@ -103,15 +112,54 @@ fn of_workers(facts: &Facts<'_>, stage: &Stage<'_>, deadline: Timestamp, timeout
 fn is_waiting_for_pods(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
     // A wait that begins in mid-run is only worth a clock if something will come of it.
     let has_dipped = stage.phase == ReplicatedJobPhase::Running
-        && (stage.lacks_jobs() || (stage.lacks_agents && !has_enough_agents(facts, stage)))
+        && stage.lacks_jobs()
         && facts.resolved.options.ready_timeout.is_some();
-    (stage.phase == ReplicatedJobPhase::Pending || has_dipped) && !facts.is_stopping
+    let is_waiting = has_dipped || (stage.phase == ReplicatedJobPhase::Pending && !is_met_by_workers(facts, stage));
+    if !is_waiting || facts.is_stopping {
+        return false;
+    }
+    let mut starts_with = facts.stages.iter().filter(|other| is_held_by(stage, other));
+    !starts_with.any(|other| other.phase == ReplicatedJobPhase::Waiting || waits_for_the_cluster(facts, other))
 }
 
-fn has_enough_agents(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
-    let working = facts.workers.of_stage(stage.position).iter().filter(|job| job.is_working());
-    let heard = working.filter(|job| job.present.iter().all(Worker::is_connected)).count();
-    stage.resolved.jobs_needed.is_some_and(|needed| usize::try_from(needed).is_ok_and(|needed| heard >= needed))
+/// Only `stall-timeout` ends an attempt for silence, and output that a pattern misses is no silence.
+pub(super) fn is_met_by_workers(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
+    let jobs = facts.workers.of_stage(stage.position);
+    let needs_no_progress = !facts.resolved.times_silence || facts.workers.last_sign_of_life().is_some();
+    let have_started = stage.has_enough_jobs() || jobs.iter().all(JobWorkers::is_working);
+    needs_no_progress && !stage.lacks_jobs() && have_started && jobs.iter().any(|job| job.started_with().is_some())
+}
+
+/// Whether a stage cannot start before `other` has its pods. That holds of the stage itself.
+fn is_held_by(stage: &Stage<'_>, other: &Stage<'_>) -> bool {
+    let order =
+        |stage: &Stage<'_>| Some(stage.resolved.supervised.as_ref().filter(|it| it.shares_a_world)?.start_order);
+    let in_one_world = order(stage).zip(order(other)).is_some_and(|(own, its)| its <= own);
+    stage.position == other.position || (in_one_world && stage.phase == ReplicatedJobPhase::Pending)
+}
+
+/// Under `on-disruption: Restart`, whether it lacks a node, a quota or a gang, or waits for old pods.
+fn waits_for_the_cluster(facts: &Facts<'_>, stage: &Stage<'_>) -> bool {
+    let is_refused = facts.observed.obstacle.as_ref().is_some_and(|it| it.reason == Reason::RequestRefused);
+    let is_kept_waiting = |slot: &Slot<'_>| match slot {
+        Slot::Missing | Slot::Coming => !is_refused,
+        Slot::Outdated => true,
+        Slot::Unfinished(job) => !job.up && lacks_room(facts, job.whole),
+        Slot::Succeeded | Slot::Failed | Slot::Taken => false,
+    };
+    disruption::is_on(facts) && stage.lacks_jobs() && stage.slots.iter().any(is_kept_waiting)
+}
+
+fn lacks_room(facts: &Facts<'_>, job: &ObservedJob) -> bool {
+    let pods = facts.pods_of(job);
+    let live = pods.iter().filter(|pod| !pod.has_ended() && pod.deletion.is_none());
+    if live.clone().any(|pod| pod.complaint.is_some() || facts.observed.nodes.unreachable_under(pod).is_some()) {
+        return true;
+    }
+    // A Job whose pods keep failing is short of them too, while it backs off.
+    let has_failed_by_itself = pods.iter().any(|pod| pod.failed && pod.disruption().is_none());
+    let placed = live.filter(|pod| pod.node.is_some()).count();
+    !has_failed_by_itself && usize::try_from(job.pods_to_run()).is_ok_and(|needed| placed < needed)
 }
 
 /// The status has no time during a pause, so the clock does not run then.

@@ -11,6 +11,7 @@ use crate::facts::clocks;
 use crate::facts::workers::{JobWorkers, Worker, World};
 use crate::feature::PlannerFeature;
 use crate::model::incident::{Blame, Cure, Incident, IncidentKind};
+use crate::recovery::detect::ready_timeout;
 use crate::steps::Steps;
 
 /// A pod whose last progress is this much older than its world's is not one of those that tell of the steps.
@@ -32,7 +33,7 @@ pub(crate) fn silence(facts: &Facts<'_>, world: &World<'_>) -> Option<(Timestamp
     let present = facts.workers.jobs_of(world).flat_map(|job| &job.present);
     let working = present.clone().filter(|worker| worker.is_working());
     let last_start = working.clone().filter_map(Worker::started_at).max()?;
-    let from = world.last_progress.map_or(last_start, |progress| progress.max(last_start));
+    let from = world.last_sign_of_life.map_or(last_start, |progress| progress.max(last_start));
     let heard_at = |worker: &Worker<'_>| worker.agent.map(|agent| agent.heard_at);
 
     // One agent that is missing stops no clock, as long as another would have seen the next step.
@@ -71,8 +72,10 @@ fn timeout_of(facts: &Facts<'_>, world: &World<'_>, job: &JobWorkers<'_>) -> Opt
     if world.last_progress.is_some() || options.ready_timeout.is_none() {
         return options.stall_timeout;
     }
-    // Until the first progress, `ready-timeout` is the limit. Its own clock stops once the stage runs.
-    options.ready_timeout.filter(|_| facts.stages[job.id.0].phase == ReplicatedJobPhase::Running)
+    // Until the first progress, `ready-timeout` allows for a slow start. This takes over where its own clock stops.
+    let stage = &facts.stages[job.id.0];
+    let takes_over = stage.phase == ReplicatedJobPhase::Running || ready_timeout::is_met_by_workers(facts, stage);
+    options.ready_timeout.max(options.stall_timeout).filter(|_| takes_over)
 }
 
 fn incident(facts: &Facts<'_>, world: &World<'_>, steps: &mut Steps) -> Option<Incident> {
@@ -94,7 +97,7 @@ fn incident(facts: &Facts<'_>, world: &World<'_>, steps: &mut Steps) -> Option<I
         _ => Blame { message: format!("{message}; each Python worker's log has its stacks"), ..Blame::default() },
     };
     Some(Incident {
-        at: world.last_progress.or(Some(from)),
+        at: world.last_sign_of_life.or(Some(from)),
         kind: IncidentKind::Failure { pods_have_stopped: true },
         site: job.site_of_its_world(),
         cure: Cure::NewProcesses,

@@ -13,6 +13,7 @@ use crate::facts::all::Facts;
 use crate::facts::stage::Slot;
 use crate::feature::{PlannerFeature, Source};
 use crate::model::incident::{Blame, Cure, Incident, IncidentKind, JobId, Site};
+use crate::model::job::ObservedJob;
 use crate::model::nodes::Unhealthy;
 use crate::model::pod::ObservedPod;
 use crate::model::resolved::ResolvedSpec;
@@ -31,14 +32,16 @@ impl PlannerFeature for UnhealthyNode {
     }
 
     fn detect(&self, facts: &Facts<'_>, _: &mut Steps) -> Vec<Incident> {
-        if !disruption::is_on(facts) || facts.resolved.has_pinned_pods || is_failing_for_another_reason(facts) {
+        if !disruption::is_on(facts) || is_failing_for_another_reason(facts) {
             return Vec::new();
         }
         let mut incidents = BTreeMap::new();
-        for (id, pod, node) in pods_on_unhealthy_nodes(facts).into_iter().filter(|(.., node)| !node.is_doubted) {
+        let must_leave =
+            |(_, pod, node): &(JobId, &ObservedPod, &Unhealthy)| reason_to_stay(facts, pod, node).is_none();
+        for (id, pod, node) in pods_on_unhealthy_nodes(facts).into_iter().filter(must_leave) {
             incidents.entry(id).or_insert_with(|| Incident {
                 // The Jobs on other nodes can keep their pods.
-                cure: if facts.jobs.failed.is_empty() { Cure::NewProcesses } else { Cure::NewJobs },
+                cure: Cure::NewProcesses,
                 reason: CauseKind::NodeUnhealthy.to_string(),
                 ..disruption::incident(id, CauseKind::NodeUnhealthy, Blame::on(pod, &node.signal))
             });
@@ -51,7 +54,6 @@ impl PlannerFeature for UnhealthyNode {
             return;
         }
         let nodes = &facts.observed.nodes;
-        steps.watches_nodes = true;
         steps.follows_pods |= !nodes.unhealthy.is_empty() || !stored(facts).is_empty();
         // Jobs are made from the status, so the nodes to keep off are stored first.
         if is_about_to_make_jobs(facts) && (nodes.are_unlisted || to_exclude(facts) != stored(facts)) {
@@ -93,7 +95,18 @@ impl PlannerFeature for UnhealthyNode {
 /// Whether the pod is on a node that its run keeps off.
 pub(crate) fn must_be_left(facts: &Facts<'_>, pod: &ObservedPod) -> bool {
     let node = pod.node.as_ref().and_then(|node| facts.observed.nodes.unhealthy.get(node));
-    node.is_some_and(|node| !node.is_doubted) && disruption::is_on(facts) && !facts.resolved.has_pinned_pods
+    disruption::is_on(facts) && node.is_some_and(|node| reason_to_stay(facts, pod, node).is_none())
+}
+
+fn reason_to_stay(facts: &Facts<'_>, pod: &ObservedPod, node: &Unhealthy) -> Option<&'static str> {
+    if node.is_doubted {
+        return Some("over a fifth of the nodes were marked within ten minutes, so the health agent is suspected");
+    }
+    if facts.resolved.has_pinned_pods {
+        return Some("Kueue's topology-aware scheduling would put it there again");
+    }
+    let would_lose_work = facts.job_of(pod).is_some_and(ObservedJob::is_midway_through_a_queue);
+    would_lose_work.then_some("only a new Job could keep off it, and that would repeat the finished indexes")
 }
 
 fn is_asked_for(facts: &Facts<'_>) -> bool {
@@ -158,10 +171,13 @@ fn pods_on_unhealthy_nodes<'a>(facts: &Facts<'a>) -> Vec<(JobId, &'a ObservedPod
 /// A Job's affinity cannot change. So one whose pod has no node is made again once a node that it keeps off is healthy.
 fn stranded_jobs(facts: &Facts<'_>) -> Vec<Incident> {
     let nodes = &facts.observed.nodes;
-    let has_recovered = |name: &&String| !nodes.are_unlisted && !nodes.unhealthy.contains_key(name.as_str());
-    let Some(recovered) = stored(facts).iter().find(has_recovered) else { return Vec::new() };
+    let has_recovered = |name: &&String| nodes.exists(name) && !nodes.unhealthy.contains_key(name.as_str());
+    let Some(recovered) = stored(facts).iter().find(has_recovered).filter(|_| !facts.resolved.has_pinned_pods) else {
+        return Vec::new();
+    };
     let stranded = facts.current_jobs().filter(|((_, index), job)| {
         *index < MAX_JOB_COUNTERS
+            && !job.is_midway_through_a_queue()
             && facts.pods_of(job).iter().any(|pod| pod.complaint.is_some() && pod.deletion.is_none())
     });
     let incident = |(id, _)| Incident {
@@ -177,11 +193,6 @@ fn why_it_stays(facts: &Facts<'_>) -> Option<String> {
         return Some(format!("an unhealthy node would go unnoticed, because the nodes cannot be watched: {trouble}"));
     }
     let mut pods = pods_on_unhealthy_nodes(facts).into_iter();
-    let (_, pod, node) = pods.find(|(.., node)| node.is_doubted || facts.resolved.has_pinned_pods)?;
-    let why = if node.is_doubted {
-        "over a fifth of the nodes were marked within ten minutes, so the health agent is suspected"
-    } else {
-        "Kueue's topology-aware scheduling would put it there again"
-    };
+    let (pod, node, why) = pods.find_map(|(_, pod, node)| Some((pod, node, reason_to_stay(facts, pod, node)?)))?;
     Some(format!("it stays on the unhealthy node {} ({}), because {why}", pod.node.as_deref()?, node.signal))
 }

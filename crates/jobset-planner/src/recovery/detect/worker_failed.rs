@@ -64,10 +64,11 @@ fn incident(facts: &Facts<'_>, failure: &Failure<'_>) -> Incident {
         cause,
         blame: Some(Box::new(Blame { exit_code, ..blame })),
         other_messages: failure.exit.into_iter().flat_map(words_of).collect(),
+        may_pass: false,
     };
     let is_disruption = failure.trouble.is_some_and(|trouble| trouble.kind.is_disruption());
     if is_blameless(failure) || (is_disruption && disruption::is_on(facts)) {
-        return Incident { kind: IncidentKind::Disruption, reason: disruption::REASON.to_owned(), ..incident };
+        return disruption::excused(incident);
     }
     let Some((worker, job)) = failure.worker.zip(facts.workers.of_job(failure.job)) else { return incident };
     let ignored_codes = job.stage.ignored_codes();

@@ -2,10 +2,12 @@
 
 mod depth;
 mod evidence;
+mod lost_nodes;
+mod timers;
 mod upgrade;
 mod worlds;
 
-use jobset_agent_core::protocol::{Command, Exit, Membership, Report, Round, State, Work, WorkerProgress};
+use jobset_agent_core::protocol::{Command, Exit, Membership, PingTarget, Round, State, Work, WorkerProgress};
 use jobset_api::{Reason, keys};
 
 use super::*;
@@ -34,7 +36,7 @@ fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
         ..Work::default()
     };
     let mut agent = Agent { heard_at: now, connected_since: Some(at(-9000)), ..Agent::default() };
-    let (mut state, mut earlier_step, mut leaving) = (None, None, None);
+    let mut state = None;
     for (what, value) in traits.map(|each| each.split_once('=').unwrap_or((each, "0"))) {
         let number: i32 = value.parse().unwrap();
         let millis = u64::try_from(number).unwrap() * 1000;
@@ -61,10 +63,15 @@ fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
             "killed" => work.exit = Some(Exit::default()),
             "stopped" => work.has_stopped_process = true,
             "ran" => work.started = millis,
-            "printed" => work.last_output = Some(0),
+            "printed" => work.last_output = Some(millis),
             "ordered" => work.exit.as_mut().unwrap().was_ordered = true,
-            "before" => earlier_step = Some((round.attempt - 1, number.into())),
-            "leaving" => leaving = Some(millis),
+            "before" => agent.report.earlier_step = Some((round.attempt - 1, number.into())),
+            "leaving" => agent.report.leaving = Some(millis),
+            "emptied" => agent.report.has_no_worker = true,
+            "fallen" => work.progress.as_mut().unwrap().has_fallen = true,
+            "heard" => agent.heard_at = now - std::time::Duration::from_millis(millis),
+            "key" => agent.report.ping_target = Some(PingTarget { address: ([10, 0, 0, 1], 1).into(), key: millis }),
+            "pinged" => agent.report.neighbour_answered = Some((millis, 0)),
             "world" => work.membership.own_world_size = Some(number.into()),
             "own" => round.of_job = number,
             "away" => agent.connected_since = None,
@@ -72,8 +79,8 @@ fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
             _ => assert_eq!(what, "running"),
         }
     }
-    agent.report =
-        Report { round: Some(round), state: state.unwrap_or(State::Started(Box::new(work))), leaving, earlier_step };
+    agent.report.round = Some(round);
+    agent.report.state = state.unwrap_or(State::Started(Box::new(work)));
     agent
 }
 
@@ -138,7 +145,7 @@ fn workers_start_together_and_only_once_every_earlier_one_has_stopped() {
         ("p:0,waiting", "p:0 Hold, q:0 Hold", "Pending"),
         ("p:0,waiting q:0,waiting,away", "p:0 Hold, q:0 Hold", "Pending"),
         ("p:0,waiting q:0,waiting", "p:0 as 0, q:0 as 1", "Pending"),
-        ("p:0,running q:0,waiting", "p:0 Hold, q:0 as 1", "Pending"),
+        ("p:0,ran=1 q:0,waiting", "p:0 Hold, q:0 as 1", "Pending"),
         ("p:0,step=1 q:0,running", "p:0 Hold, q:0 Hold", "Running"),
         ("p:0,step=9 q:0,exit=1", "p:1 Hold, q:1 Hold", "Restarting"),
         ("p:1,stopping q:1,waiting", "p:1 Hold, q:1 Hold", "Restarting"),
@@ -224,20 +231,6 @@ fn a_stall_is_silence_in_a_pod_that_has_shown_progress() {
         case.observed.agents.clear();
         case.hear(agents);
         assert_eq!((case.record().as_str(), case.status().reason), (record, Some(reason)), "{agents}");
-    }
-}
-
-#[test]
-fn ready_timeout_runs_for_a_missing_agent_only_while_the_run_is_heard_to_be_silent() {
-    for (agents, expected) in
-        [("", "0 0 - -"), ("p:0,step=2,quiet=90", "1 1 ReadyTimeout q"), ("p:0,step=2", "0 0 - -")]
-    {
-        let mut case = Case::training(run().annotated(keys::READY_TIMEOUT, "1m"));
-        for second in [100, 161] {
-            case.now = at(second);
-            case.hear(agents);
-        }
-        assert_eq!(case.record(), expected, "{agents}");
     }
 }
 

@@ -1,0 +1,190 @@
+//! A training run on four real nodes meets one incident after another, under Kubernetes' default timers.
+
+mod manifest;
+mod trainer;
+
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::Duration;
+
+use anyhow::{Context, Result, ensure};
+use jobset_syntax::json::text;
+use jobset_testkit::{Controller, ControllerSetup, Space, free_port, tools};
+use serde_json::json;
+use tokio::time::{Instant, sleep};
+
+pub use self::trainer::train;
+use super::table::Unit::{Count, Seconds};
+use super::table::{Figure, median};
+use super::trial::is_ours;
+use crate::real::{HOST_ADDRESS, RealCluster};
+
+const AGENT_IMAGE: &str = "jobset-agent:bench";
+/// How long the run trains before each incident.
+const CALM: Duration = Duration::from_secs(20);
+/// How long a rebooted node is off.
+const REBOOT: Duration = Duration::from_secs(20);
+/// It is more than Kubernetes takes to evict a dead node's pods, and to let their grace period pass.
+const TIME_LIMIT: Duration = Duration::from_mins(7);
+/// A pause in the steps this long is a restart.
+const GAP: Duration = Duration::from_secs(1);
+
+#[derive(Clone, Copy)]
+enum Incident {
+    Crash,
+    Hang,
+    Drain,
+    Reboot,
+    DeadNode,
+}
+
+const INCIDENTS: [(Incident, &str); 5] = [
+    (Incident::Crash, "A rank crashes"),
+    (Incident::Hang, "A rank hangs"),
+    (Incident::Drain, "A node is drained"),
+    (Incident::Reboot, "A node reboots"),
+    (Incident::DeadNode, "A node dies"),
+];
+
+struct Day {
+    _controller: Controller,
+    real: RealCluster,
+    space: Space,
+    steps_file: PathBuf,
+    /// Each step that rank 0 has taken, and when that was seen.
+    steps: Vec<(u32, Instant)>,
+}
+
+pub async fn measure(controller: &Path, torch: Option<&Path>) -> Result<Vec<Figure>> {
+    let mut day = Day::begin(controller, torch).await?;
+    let (_, began) = day.next_start(0).await?.context("the run has not started")?;
+    let mut figures = Vec::new();
+    for (incident, name) in INCIDENTS {
+        day.follow_for(CALM).await?;
+        let struck_at = Instant::now();
+        let known = day.steps.len();
+        let node = day.node_of_rank_1().await?;
+        day.inflict(incident, node).await?;
+        let resumed = day.next_start(known).await?;
+        let seconds = resumed.map_or(f64::INFINITY, |(_, at)| (at - struck_at).as_secs_f64());
+        let lost =
+            resumed.map_or(0, |(position, _)| (day.steps[position - 1].0 + 1).saturating_sub(day.steps[position].0));
+        figures.extend([
+            Seconds.figure(format!("{name}: until the next step"), seconds),
+            Count.figure("Steps lost", lost),
+        ]);
+        day.kubectl(&["uncordon", &day.real.nodes[node].name])?;
+    }
+    day.follow_for(CALM).await?;
+
+    let step_time = median(day.steps.windows(2).map(|pair| (pair[1].1 - pair[0].1).as_secs_f64()));
+    let new_steps = day.steps.iter().map(|(step, _)| *step).max().unwrap_or(0);
+    let share = f64::from(new_steps) * step_time / began.elapsed().as_secs_f64();
+    figures.push(Count.figure("Percent of the time that made new steps", 100.0 * share));
+    Ok(figures)
+}
+
+impl Day {
+    async fn begin(binary: &Path, torch: Option<&Path>) -> Result<Self> {
+        let real = RealCluster::start(4).await?;
+        let mut setup = ControllerSetup::of(binary);
+        setup.config = json!({"webhook": {"host": "0.0.0.0"}});
+        if is_ours(binary) {
+            real.add_busybox(AGENT_IMAGE, Some(&binary.with_file_name("jobset-agent")))?;
+            setup.webhook_port = Some(free_port());
+            let url = format!("https://{HOST_ADDRESS}:{}", setup.webhook_port.unwrap_or_default());
+            setup.flags = vec![format!("--agent-image={AGENT_IMAGE}"), format!("--agent-url={url}")];
+        }
+        let controller = setup.start(&real.cluster).await?;
+        let shared = real.cluster.file("shared");
+        std::fs::create_dir(&shared)?;
+        let space = real.cluster.namespace("bench").await?;
+        space.create(&manifest::of(is_ours(binary), &shared, torch)?).await?;
+        Ok(Self {
+            _controller: controller,
+            real,
+            space,
+            steps_file: shared.join(trainer::STEPS_FILE),
+            steps: Vec::new(),
+        })
+    }
+
+    async fn follow_for(&mut self, time: Duration) -> Result<()> {
+        let end = Instant::now() + time;
+        while Instant::now() < end {
+            sleep(Duration::from_millis(10)).await;
+            let all = std::fs::read_to_string(&self.steps_file).unwrap_or_default();
+            for line in all.split_inclusive('\n').skip(self.steps.len()).filter_map(|line| line.strip_suffix('\n')) {
+                self.steps.push((line.parse()?, Instant::now()));
+            }
+        }
+        Ok(())
+    }
+
+    /// The position and the time of the first step from position `from` on that follows a pause, if one comes in time.
+    async fn next_start(&mut self, from: usize) -> Result<Option<(usize, Instant)>> {
+        let limit = Instant::now() + TIME_LIMIT;
+        while Instant::now() < limit {
+            self.follow_for(GAP).await?;
+            let follows_a_pause = |position: &usize| {
+                let before = position.checked_sub(1).map(|before| self.steps[before].1);
+                before.is_none_or(|before| self.steps[*position].1 - before > GAP)
+            };
+            if let Some(position) = (from..self.steps.len()).find(follows_a_pause) {
+                return Ok(Some((position, self.steps[position].1)));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Its position among the nodes.
+    async fn node_of_rank_1(&self) -> Result<usize> {
+        let pods = self.space.list("Pod").await?;
+        let mut running = pods.iter().filter(|pod| pod["status"]["phase"] == "Running");
+        let pod = running
+            .find(|pod| text(&pod["metadata"]["name"]).starts_with("js-node-1-"))
+            .context("rank 1 has no pod")?;
+        self.real.nodes.iter().position(|node| pod["spec"]["nodeName"] == *node.name).context("rank 1 has no node")
+    }
+
+    async fn inflict(&mut self, incident: Incident, node: usize) -> Result<()> {
+        match incident {
+            Incident::Crash => signal_rank_1("KILL")?,
+            Incident::Hang => signal_rank_1("STOP")?,
+            Incident::Drain => {
+                let mut drain = self.real.cluster.command("kubectl")?;
+                drain.args(["drain", &self.real.nodes[node].name, "--delete-emptydir-data", "--force"]);
+                let mut drain = self.real.cluster.spawn("drain", &mut drain)?;
+                while drain.exit_code().is_none() {
+                    self.follow_for(GAP).await?;
+                }
+                ensure!(drain.exit_code() == Some(0), "the drain has failed: {}", drain.log());
+            }
+            Incident::Reboot => {
+                self.real.nodes[node].power_off();
+                self.follow_for(REBOOT).await?;
+                self.real.nodes[node].power_on(&self.real.cluster).await?;
+            }
+            Incident::DeadNode => self.real.nodes[node].power_off(),
+        }
+        Ok(())
+    }
+
+    fn kubectl(&self, arguments: &[&str]) -> Result<()> {
+        tools::output(self.real.cluster.command("kubectl")?.args(arguments)).map(drop)
+    }
+}
+
+/// Every process of the pods is in this process's namespace too. A launcher is left alone.
+fn signal_rank_1(signal: &str) -> Result<()> {
+    let is_rank_1 = |process: &PathBuf| {
+        let [variables, command] =
+            ["environ", "cmdline"].map(|file| std::fs::read_to_string(process.join(file)).unwrap_or_default());
+        let is_the_trainer = command.ends_with("xtask\0train\0") || command.contains("\0-u\0");
+        is_the_trainer && variables.split('\0').any(|each| each == "PET_NODE_RANK=1")
+    };
+    let processes = std::fs::read_dir("/proc")?.flatten().map(|entry| entry.path()).filter(is_rank_1);
+    let ids: Vec<_> = processes.filter_map(|process| Some(process.file_name()?.to_owned())).collect();
+    ensure!(!ids.is_empty(), "rank 1 has no process");
+    tools::run(Command::new("sh").args(["-c", r#"kill -s "$0" "$@""#, signal]).args(ids))
+}

@@ -1,0 +1,93 @@
+//! A light trainer. Its ranks step together through rank 0, which saves on a schedule and at SIGTERM.
+
+use std::io::Write;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::net::{TcpListener, TcpStream};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio::time::{sleep, timeout};
+
+/// Rank 0 adds each step to this file, in the folder that all the pods share.
+pub(super) const STEPS_FILE: &str = "steps";
+pub(super) const SHARED_FOLDER: &str = "/checkpoints";
+pub(super) const STEP_TIME: Duration = Duration::from_millis(250);
+const STEPS_PER_SAVE: u64 = 100;
+/// How long a rank waits for its peers in one step.
+pub(super) const COLLECTIVE_TIMEOUT: Duration = Duration::from_secs(30);
+const CHECKPOINT: &str = "latest";
+
+fn variable(name: &str) -> Result<String> {
+    std::env::var(name).with_context(|| format!("{name} is not set"))
+}
+
+pub async fn train() -> Result<()> {
+    std::env::set_current_dir(SHARED_FOLDER)?;
+    let is_leader = variable("PET_NODE_RANK")? == "0";
+    let mut stop = signal(SignalKind::terminate())?;
+    let mut done = None;
+    tokio::select! {
+        failure = take_steps(is_leader, &mut done) => return failure,
+        _ = stop.recv() => {}
+    }
+    done.filter(|_| is_leader).map(save).transpose()?;
+    bail!("it was told to stop")
+}
+
+fn save(step: u64) -> Result<()> {
+    std::fs::write("part", step.to_string())?;
+    Ok(std::fs::rename("part", CHECKPOINT)?)
+}
+
+async fn take_steps(is_leader: bool, done: &mut Option<u64>) -> Result<()> {
+    let mut peers = meet(is_leader).await?;
+    let saved: u64 = std::fs::read_to_string(CHECKPOINT).map_or(Ok(0), |text| text.parse())?;
+    for step in saved + 1.. {
+        sleep(STEP_TIME).await;
+        if let Err(error) = timeout(COLLECTIVE_TIMEOUT, all_reduce(is_leader, &mut peers)).await? {
+            // As with a real library, tearing down takes a moment, in which this rank's own SIGTERM may come.
+            sleep(Duration::from_secs(1)).await;
+            return Err(error);
+        }
+        *done = Some(step);
+        println!("step {step}");
+        if is_leader {
+            writeln!(std::fs::File::options().create(true).append(true).open(STEPS_FILE)?, "{step}")?;
+        }
+        if is_leader && step % STEPS_PER_SAVE == 0 {
+            save(step)?;
+        }
+    }
+    Ok(())
+}
+
+async fn meet(is_leader: bool) -> Result<Vec<TcpStream>> {
+    let port: u16 = variable("PET_MASTER_PORT")?.parse()?;
+    let mut peers = Vec::new();
+    if is_leader {
+        let listener = TcpListener::bind(("0.0.0.0", port)).await?;
+        for _ in 1..variable("PET_NNODES")?.parse::<u32>()? {
+            peers.push(listener.accept().await?.0);
+        }
+    }
+    while !is_leader && peers.is_empty() {
+        let attempt = timeout(Duration::from_secs(2), TcpStream::connect((variable("PET_MASTER_ADDR")?, port))).await;
+        peers.extend(attempt.ok().and_then(Result::ok));
+        sleep(STEP_TIME).await;
+    }
+    Ok(peers)
+}
+
+async fn all_reduce(is_leader: bool, peers: &mut [TcpStream]) -> Result<()> {
+    for peer in peers.iter_mut() {
+        if !is_leader {
+            peer.write_u8(0).await?;
+        }
+        peer.read_u8().await?;
+    }
+    for peer in peers.iter_mut().filter(|_| is_leader) {
+        peer.write_u8(0).await?;
+    }
+    Ok(())
+}
