@@ -4780,6 +4780,10 @@ spec:
                           charged:
                             description: Whether it counted towards the restart budget.
                             type: boolean
+                          endTime:
+                            description: When a suspension ended.
+                            format: date-time
+                            type: string
                           exitCode:
                             description: The exit code of that pod's first container to fail.
                             format: int32
@@ -4801,15 +4805,30 @@ spec:
                           pod:
                             description: The pod with which it began. Unset when the evidence singles out no pod.
                             type: string
+                          rank:
+                            description: The rank that the others were waiting for, in a hang.
+                            format: int64
+                            type: integer
                           reason:
                             description: >-
                               A Job's failure reason, `ReadyTimeout`, `Requested`, `Scaled`, or the reason of
                               the JobSet's end.
                             type: string
+                          recurs:
+                            description: The run has hung on this node before, so the hang counts against the node.
+                            type: boolean
+                          savedAtStop:
+                            description: A checkpoint was completed after the workers had been told to stop.
+                            type: boolean
                           time:
                             description: When it was decided.
                             format: date-time
                             type: string
+                          workersKilled:
+                            description: >-
+                              Whether any supervised worker had to be killed, because it had not stopped
+                              within its grace period.
+                            type: boolean
                         type: object
                       type: array
                     charged:
@@ -4823,6 +4842,10 @@ spec:
                       description: The exit code of that pod's first container to fail.
                       format: int32
                       type: integer
+                    firstEpoch:
+                      description: The epoch of `firstStep`, if the run's steps begin again in each epoch.
+                      format: int64
+                      type: integer
                     firstStep:
                       description: The first step that a supervised run told of.
                       format: int64
@@ -4830,10 +4853,18 @@ spec:
                     job:
                       description: The Job in which it began.
                       type: string
-                    lastStep:
-                      description: The latest step that it told of.
+                    lastEpoch:
+                      description: The epoch of `lastStep`, if the run's steps begin again in each epoch.
                       format: int64
                       type: integer
+                    lastStep:
+                      description: The latest step that a supervised run told of.
+                      format: int64
+                      type: integer
+                    launchTime:
+                      description: When the last of its supervised workers was started.
+                      format: date-time
+                      type: string
                     message:
                       description: >-
                         The pod's termination message, a supervised worker's last lines, or what the
@@ -4852,6 +4883,10 @@ spec:
                     pod:
                       description: The pod with which it began. Unset when the evidence singles out no pod.
                       type: string
+                    rank:
+                      description: The rank that the others were waiting for, in a hang.
+                      format: int64
+                      type: integer
                     readyTime:
                       description: When it first became `Running`.
                       format: date-time
@@ -4861,6 +4896,16 @@ spec:
                         A Job's failure reason, `ReadyTimeout`, `Requested`, `Scaled`, or the reason of
                         the JobSet's end.
                       type: string
+                    recurs:
+                      description: The run has hung on this node before, so the hang counts against the node.
+                      type: boolean
+                    savedAtStop:
+                      description: A checkpoint was completed after the workers had been told to stop.
+                      type: boolean
+                    savedStep:
+                      description: The step of its latest checkpoint.
+                      format: int64
+                      type: integer
                     secondsRunning:
                       description: >-
                         For how long the run could work, up to the time that `secondsSpent` is counted
@@ -4871,6 +4916,20 @@ spec:
                       description: When it began.
                       format: date-time
                       type: string
+                    stepsFell:
+                      description: >-
+                        Its steps went back with no epoch to say why, so they are not compared with
+                        another attempt's.
+                      type: boolean
+                    stoppedTime:
+                      description: When the last of its workers had stopped, after its end.
+                      format: date-time
+                      type: string
+                    workersKilled:
+                      description: >-
+                        Whether any supervised worker had to be killed, because it had not stopped
+                        within its grace period.
+                      type: boolean
                   required:
                   - number
                   type: object
@@ -4958,6 +5017,10 @@ spec:
               progress:
                 description: How far a supervised run has got.
                 properties:
+                  epoch:
+                    description: The epoch of `step`, if the run's steps begin again in each epoch.
+                    format: int64
+                    type: integer
                   estimatedEndTime:
                     description: When it will reach `total`, at the pace of this attempt.
                     format: date-time
@@ -4971,14 +5034,39 @@ spec:
                       type: string
                     description: Up to eight of the run's own figures, as it wrote them.
                     type: object
+                  notANumberMetric:
+                    description: The name of the metric that is NaN or infinite.
+                    type: string
+                  notANumberSince:
+                    description: Since when one of the run's metrics has been NaN or infinite.
+                    format: date-time
+                    type: string
+                  savedEpoch:
+                    description: The epoch of `savedStep`, if the run's steps begin again in each epoch.
+                    format: int64
+                    type: integer
+                  savedStep:
+                    description: The step of the latest checkpoint.
+                    format: int64
+                    type: integer
+                  savedTime:
+                    description: When the latest checkpoint was complete.
+                    format: date-time
+                    type: string
                   step:
                     description: The latest step, if the run tells its steps.
                     format: int64
                     type: integer
                   total:
-                    description: The last step, if the run tells it.
+                    description: The last step of the run or of its epoch, if the run tells it.
                     format: int64
                     type: integer
+                  unsavedSince:
+                    description: >-
+                      Since when its work would be lost at a stop. Unset for a run whose checkpoints
+                      cannot be seen.
+                    format: date-time
+                    type: string
                   updateTime:
                     description: When this was written.
                     format: date-time
@@ -5009,6 +5097,10 @@ spec:
                     description: Until when new Jobs wait.
                     format: date-time
                     type: string
+                  bestEpoch:
+                    description: The epoch of `bestStep`, if the run's steps begin again in each epoch.
+                    format: int64
+                    type: integer
                   bestStep:
                     description: The highest step of any earlier attempt. Restarts are refunded only beyond it.
                     format: int64
@@ -5108,6 +5200,12 @@ spec:
                   scaledInPlace:
                     description: "`replicas` has changed during this attempt, so its Jobs differ in the totals that they carry."
                     type: boolean
+                  stopWaitsSince:
+                    description: >-
+                      Since when an edit, a change of `replicas` or a requested restart has waited
+                      for a checkpoint.
+                    format: date-time
+                    type: string
                   suspectNodes:
                     description: The nodes that other JobSets have failed on, which new Jobs avoid.
                     items:
@@ -5120,6 +5218,11 @@ spec:
                     items:
                       type: string
                     type: array
+                  usesDisruptionBudget:
+                    description: >-
+                      It may have a PodDisruptionBudget, which must be looked after whatever its
+                      options are now.
+                    type: boolean
                 type: object
                 x-kubernetes-map-type: atomic
               replicatedJobsStatus:
@@ -5139,6 +5242,9 @@ spec:
                       description: Jobs that have failed.
                       format: int32
                       type: integer
+                    fieldDigests:
+                      description: "Under `jobset-rs/on-edit`: digests of the template's main fields, which tell what an edit has changed."
+                      type: string
                     jobRestarts:
                       description: How often each Job has restarted alone, by index.
                       items:
@@ -5285,6 +5391,39 @@ spec:
                 - recovering
                 type: object
                 x-kubernetes-map-type: atomic
+              stacks:
+                description: >-
+                  Where the ranks of a supervised run are, for as long as it is silent. The
+                  largest group comes first.
+                items:
+                  description: The ranks of a silent run that are at the same place in their Python code.
+                  properties:
+                    count:
+                      description: How many ranks are there.
+                      format: int64
+                      type: integer
+                    node:
+                      description: The node of a rank that is alone there.
+                      type: string
+                    place:
+                      description: >-
+                        Their innermost function, with the innermost file and line of the run's own
+                        code.
+                      type: string
+                    pod:
+                      description: The pod of a rank that is alone there.
+                      type: string
+                    ranks:
+                      description: Their numbers, such as `0-516,518-1023`. A long list is cut short.
+                      type: string
+                    standsOut:
+                      description: It is one rank, and the others wait for it.
+                      type: boolean
+                  required:
+                  - count
+                  - ranks
+                  type: object
+                type: array
               startTime:
                 description: When the JobSet last started, resumed or restarted. Unset while it is suspended.
                 format: date-time

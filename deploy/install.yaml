@@ -71,6 +71,7 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch, delete, deletecollection]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, delete]}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch, create, delete]}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}
   # For admission.

@@ -58,3 +58,25 @@ tests:
           - {labels: '{alertname="JobSetStalled", namespace="g"}', value: 1}
           - {labels: '{alertname="JobSetAgentsMissing", namespace="h"}', value: 1}
           - {labels: '{alertname="JobSetStepsResumeSlowly", namespace="jobset-system"}', value: 1}
+
+  - name: an alert names the JobSet that has series of its own, and then not its namespace too
+    interval: 1m
+    input_series:
+      - {series: 'controller_runtime_reconcile_errors_total{service="jobset-metrics-service"}', values: 0+5x40}
+      - {series: 'jobset_namespace_longest_downtime_seconds{service="jobset-metrics-service",namespace="a"}', values: 0+60x40}
+      - {series: 'jobset_run_downtime_seconds{service="jobset-metrics-service",namespace="a",jobset_name="stuck"}', values: 0+60x40}
+      - {series: 'jobset_run_at_risk{service="jobset-metrics-service",namespace="a",jobset_name="hung",risk="no_progress"}', values: 1x40}
+      - {series: 'jobset_run_last_progress_timestamp_seconds{service="jobset-metrics-service",namespace="a",jobset_name="hung"}', values: 0x40}
+      - {series: 'jobset_run_at_risk{service="jobset-metrics-service",namespace="a",jobset_name="nan",risk="not_a_number"}', values: 1x40}
+      - {series: 'jobset_run_at_risk{service="jobset-metrics-service",namespace="a",jobset_name="fresh",risk="did_not_resume"}', values: 1x40}
+      - {series: 'jobset_run_unsaved_seconds{service="jobset-metrics-service",namespace="a",jobset_name="unsaved"}', values: 10000+60x40}
+      - {series: 'jobset_run_unsaved_seconds{service="jobset-metrics-service",namespace="a",jobset_name="sound"}', values: 0+60x40}
+    promql_expr_test:
+      - expr: 'count by (alertname, jobset_name) (ALERTS{alertstate="firing"})'
+        eval_time: 35m
+        exp_samples:
+          - {labels: '{alertname="JobSetStuck", jobset_name="stuck"}', value: 1}
+          - {labels: '{alertname="JobSetStalled", jobset_name="hung"}', value: 1}
+          - {labels: '{alertname="JobSetNotANumber", jobset_name="nan"}', value: 1}
+          - {labels: '{alertname="JobSetDidNotResume", jobset_name="fresh"}', value: 1}
+          - {labels: '{alertname="JobSetNotSaving", jobset_name="unsaved"}', value: 1}

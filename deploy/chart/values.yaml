@@ -30,6 +30,11 @@ controller:
   replicas: 2
   # Whether a failed worker's last lines, and a supervised run's metrics, are copied into its JobSet's status.
   copyWorkerOutput: true
+  # The longest jobset-rs/checkpoint-wait that a JobSet may ask for. With 0s it is forbidden, and the controller gets no
+  # permission for PodDisruptionBudgets.
+  maxCheckpointWait: 1h
+  # How many unfinished JobSets may have metrics of their own.
+  maxJobSetsWithSeries: 1000
   # With a list, it runs only these namespaces' JobSets, and gets Roles in them and no ClusterRole.
   namespaces: []
   leaderElection:
@@ -94,6 +99,8 @@ prometheus:
   enable: false
   # Creates a PrometheusRule.
   alerts: false
+  # After this many seconds of work with no checkpoint, the alert JobSetNotSaving fires.
+  unsavedSeconds: 10800
   # Creates a ConfigMap with a dashboard, labelled for Grafana's sidecar.
   dashboard: false
   prometheusNamespace: monitoring

@@ -4,6 +4,7 @@ mod dns;
 mod in_place;
 mod init;
 mod processes;
+mod ranks;
 mod signals;
 mod stopping;
 mod supervise;
@@ -18,7 +19,11 @@ use anyhow::{Context, Result};
 const USAGE: &str = "The agent in a JobSet's pod. The controller gives a supervised pod these two commands:
 
   jobset-agent install FILE                            Copy this program to FILE
-  jobset-agent supervise URL SECONDS -- COMMAND...     Run COMMAND as the controller at URL says, with SECONDS to stop";
+  jobset-agent supervise URL SECONDS -- COMMAND...     Run COMMAND as the controller at URL says, with SECONDS to stop
+
+`kubectl jobset stacks` runs this one:
+
+  jobset-agent stacks                                  Print where this container's ranks are, as JSON";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -30,6 +35,8 @@ async fn main() {
         [] => in_place::run().await,
         ["install", file] => install(file).map(|()| 0),
         ["supervise", url, grace, "--", _, ..] => supervise(url, grace, &arguments[4..]).await,
+        ["stacks"] => supervise::ask_for_stacks().map(|json| print(&json)),
+        ["read-ranks", pod_rank] => read_ranks(pod_rank),
         ["--version"] => Ok(print(concat!("jobset-agent ", env!("CARGO_PKG_VERSION")))),
         ["--help" | "-h"] => Ok(print(&help)),
         _ => {
@@ -52,6 +59,12 @@ fn install(file: &str) -> Result<()> {
     std::fs::copy(std::env::current_exe()?, file).map(drop).with_context(|| format!("cannot copy the agent to {file}"))
 }
 
+/// The agent runs this as its child.
+fn read_ranks(pod_rank: &str) -> Result<i32> {
+    let agent = rustix::process::getppid().context("there is no agent")?;
+    Ok(print(&serde_json::to_string(&ranks::read(agent, pod_rank.parse()?))?))
+}
+
 async fn supervise(url: &str, grace: &str, command: &[OsString]) -> Result<i32> {
     let grace = Duration::from_secs(grace.parse::<u32>().context("SECONDS must be a whole number")?.into());
     supervise::run(url.parse().context("URL is not valid")?, grace, command).await
@@ -64,7 +77,7 @@ mod tests {
         let modules = jobset_testkit::layers::Modules::of(env!("CARGO_MANIFEST_DIR")).unwrap();
         let layers: [&[&str]; 5] = [
             &["dns", "processes", "signals"],
-            &["stopping"],
+            &["ranks", "stopping"],
             &["worker"],
             &["init", "in_place", "supervise"],
             &["main"],

@@ -45,6 +45,10 @@ fn read(process: Pid, file: &str) -> Option<String> {
 
 /// Each comes after its parent. Those that have ended are left out.
 pub fn descendants() -> Vec<(Pid, Stat)> {
+    descendants_of(getpid())
+}
+
+pub fn descendants_of(ancestor: Pid) -> Vec<(Pid, Stat)> {
     let with_stat = |entry: std::fs::DirEntry| {
         let process = Pid::from_raw(entry.file_name().to_str()?.parse().ok()?)?;
         Some((process, Stat::of(process).filter(|stat| !stat.has_ended())?))
@@ -52,7 +56,7 @@ pub fn descendants() -> Vec<(Pid, Stat)> {
     let mut others: Vec<(Pid, Stat)> =
         std::fs::read_dir("/proc").into_iter().flatten().flatten().filter_map(with_stat).collect();
     let mut found = Vec::new();
-    let mut parents = vec![getpid()];
+    let mut parents = vec![ancestor];
     while let Some(parent) = parents.pop() {
         for child in others.extract_if(.., |(_, stat)| stat.parent == parent) {
             parents.push(child.0);
@@ -77,6 +81,11 @@ pub fn handles(process: Pid, signal: Signal) -> bool {
     masks
         .filter_map(|mask| u64::from_str_radix(mask.trim(), 16).ok())
         .any(|mask| mask >> (signal.as_raw() - 1) & 1 == 1)
+}
+
+pub fn is_python(process: Pid) -> bool {
+    let program = std::fs::read_link(format!("/proc/{}/exe", process.as_raw_nonzero())).unwrap_or_default();
+    program.file_name().is_some_and(|name| name.to_string_lossy().starts_with("python"))
 }
 
 /// Its arguments, separated by spaces.

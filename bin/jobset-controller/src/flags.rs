@@ -67,6 +67,14 @@ pub struct Flags {
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]
     pub copy_worker_output: bool,
 
+    /// The longest jobset-rs/checkpoint-wait that a JobSet may ask for; 0 forbids it
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = jobset_syntax::go::duration)]
+    pub max_checkpoint_wait: std::time::Duration,
+
+    /// How many unfinished JobSets may have metrics of their own
+    #[arg(long, value_name = "COUNT", default_value = "1000")]
+    pub max_jobsets_with_series: usize,
+
     /// Run the reconciler; with false, only serve the webhooks
     #[arg(long, value_name = "BOOL", action = ArgAction::Set, value_parser = boolean, default_value = "true")]
     #[arg(num_args = 0..=1, require_equals = true, default_missing_value = "true")]

@@ -41,6 +41,7 @@ pub struct ReconcilerOptions {
     /// `None` if nodes are not to be read.
     pub health_rules: Option<HealthRules>,
     pub budget: WriteBudget,
+    pub max_jobsets_with_series: usize,
     pub lease: Option<LeaseOptions>,
 }
 
@@ -83,6 +84,7 @@ impl Options {
             namespaces: flags.namespaces.clone(),
             health_rules,
             budget: budget(flags, &file),
+            max_jobsets_with_series: flags.max_jobsets_with_series,
             lease,
         };
 
@@ -115,7 +117,8 @@ impl Options {
             home_namespace,
             config: Config::from(gates)
                 .with_default_annotations(&flags.default_annotation)?
-                .with_worker_output(flags.copy_worker_output),
+                .with_worker_output(flags.copy_worker_output)
+                .with_max_checkpoint_wait(flags.max_checkpoint_wait),
             reconciler: flags.controllers.then_some(reconciler),
             agents: flags
                 .agent_image

@@ -161,6 +161,7 @@ fn build(
     let mut builder = Reconciler::builder(client.clone())
         .config(options.config.clone())
         .write_budget(settings.budget)
+        .max_jobsets_with_series(settings.max_jobsets_with_series)
         .metrics(&registry);
     builder = match settings.health_rules.clone() {
         Some(rules) => builder.health_rules(rules),

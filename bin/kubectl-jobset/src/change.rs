@@ -14,6 +14,7 @@ use serde_json::{Value, json};
 
 use crate::cli::DryRun;
 use crate::exit::Exit;
+use crate::explain::options;
 use crate::output::{self, safe};
 use crate::targets::{self, AT_ONCE, Selection, Target};
 use crate::{owner, wait};
@@ -26,7 +27,9 @@ const TIME_LIMIT_FOR_EACH: Duration = Duration::from_millis(50);
 pub(crate) enum Verb<'a> {
     Suspend,
     Resume,
-    Restart,
+    Restart {
+        at_once: bool,
+    },
     /// With the reason.
     Terminate(&'a str),
 }
@@ -36,7 +39,10 @@ impl Verb<'_> {
         let annotation = |key: &str, value: &str| json!({"metadata": {"annotations": {key: value}}});
         match self {
             Self::Suspend | Self::Resume => json!({"spec": {"suspend": self == Self::Suspend}}),
-            Self::Restart => annotation(keys::RESTART, &Timestamp::now().to_string()),
+            Self::Restart { at_once: false } => annotation(keys::RESTART, &Timestamp::now().to_string()),
+            Self::Restart { at_once: true } => {
+                annotation(keys::RESTART, &format!("{} {}", keys::RESTART_NOW, Timestamp::now()))
+            }
             Self::Terminate(reason) => annotation(keys::TERMINATE, reason),
         }
     }
@@ -45,7 +51,7 @@ impl Verb<'_> {
         match self {
             Self::Suspend => "suspended",
             Self::Resume => "resumed",
-            Self::Restart => "restarted",
+            Self::Restart { .. } => "restarted",
             Self::Terminate(_) => "terminated",
         }
     }
@@ -54,7 +60,7 @@ impl Verb<'_> {
     fn objection(self, jobset: &JobSet) -> Option<String> {
         match jobset.terminal_state() {
             Some(state) => Some(format!("has already ended as {state}")),
-            None if self == Self::Restart && jobset.spec.is_suspended() => {
+            None if matches!(self, Self::Restart { .. }) && jobset.spec.is_suspended() => {
                 Some("is suspended, so nothing is running".to_owned())
             }
             None => None,
@@ -112,7 +118,12 @@ async fn send(target: &Target, verb: Verb<'_>, dry_run: DryRun) -> Result<()> {
     if matches!(verb, Verb::Suspend | Verb::Resume) {
         owner::warn_that_it_will_undo(jobset);
     }
-    if verb == Verb::Restart && jobset.status.as_ref().is_none_or(|status| status.recovery.is_none()) {
+    if verb == (Verb::Restart { at_once: false })
+        && options::defaults_of(jobset).options_of(jobset).0.checkpoint_wait.is_some()
+    {
+        eprintln!("If {title} has unsaved work, the restart waits for its next checkpoint. With --now it does not.");
+    }
+    if matches!(verb, Verb::Restart { .. }) && jobset.status.as_ref().is_none_or(|status| status.recovery.is_none()) {
         eprintln!("warning: only a running jobset-rs controller restarts {title}, and its status shows no sign of one");
     }
     Ok(())

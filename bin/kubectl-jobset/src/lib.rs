@@ -33,7 +33,9 @@ mod owner;
 mod render;
 mod retry;
 mod run;
+mod saved_log;
 mod scale;
+mod stacks;
 mod status;
 mod table;
 mod targets;
@@ -92,8 +94,8 @@ async fn run(cli: &Cli) -> Result<Exit> {
     let cluster = || Cluster::connect(&cli.connection);
     let select = async |targets| targets::select(&cluster()?, targets).await;
     match &cli.command {
-        Command::Lint { input, controller } => {
-            lint::run(&files::expand(&input.files, input.recursive)?, &controller.config()?, form)
+        Command::Lint { input, controller, log } => {
+            lint::run(&files::expand(&input.files, input.recursive)?, log.as_deref(), &controller.config()?, form)
         }
         Command::Render { input, controller, agent_image, agent_url } => {
             let mut settings = Settings::from(controller.config()?);
@@ -108,6 +110,7 @@ async fn run(cli: &Cli) -> Result<Exit> {
         Command::Status { targets, watch } => status::run(select(targets).await?, *watch, form).await,
         Command::Explain(targets) => explain::run(select(targets).await?, form).await,
         Command::History { name } => history::run(&cluster()?.get(name).await?, form),
+        Command::Stacks { name } => stacks::run(&cluster()?, name, form).await,
         Command::Wait { targets, phases, timeout } => wait::run(&cluster()?, targets, phases, *timeout).await,
         Command::Logs(options) => logs::run(&cluster()?, options).await,
         Command::Run(options) => run::run(&cluster()?, options).await,
@@ -115,8 +118,8 @@ async fn run(cli: &Cli) -> Result<Exit> {
             change::run(select(targets).await?, Verb::Suspend, change.dry_run).await
         }
         Command::Resume { targets, change } => change::run(select(targets).await?, Verb::Resume, change.dry_run).await,
-        Command::Restart { targets, change } => {
-            change::run(select(targets).await?, Verb::Restart, change.dry_run).await
+        Command::Restart { targets, change, now } => {
+            change::run(select(targets).await?, Verb::Restart { at_once: *now }, change.dry_run).await
         }
         Command::Terminate { targets, change, reason } => {
             change::run(select(targets).await?, Verb::Terminate(reason), change.dry_run).await

@@ -3,7 +3,7 @@
 //! A finding gives its place and never the line itself, which may hold a password.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use jobset_api::{Config, FeatureGates, JobSet};
@@ -17,6 +17,7 @@ use crate::cli::Form;
 use crate::exit::Exit;
 use crate::files::{self, Source};
 use crate::output::{self, Colour, count, safe};
+use crate::saved_log::{self, Reading};
 
 const ERROR: &str = "error";
 const WARNING: &str = "warning";
@@ -52,15 +53,23 @@ struct Report {
     claims: HashMap<(Option<String>, String), String>,
 }
 
-pub(crate) fn run(files: &[PathBuf], config: &Config, form: &Form) -> Result<Exit> {
+pub(crate) fn run(files: &[PathBuf], log: Option<&Path>, config: &Config, form: &Form) -> Result<Exit> {
     let report = Report::of(files, config, ERROR)?;
+    let log = log.map(saved_log::text_of).transpose()?;
+    let readings: Vec<Reading> =
+        log.iter().flat_map(|log| report.jobsets.iter().map(|jobset| Reading::of(jobset, config, log))).collect();
     let errors = report.errors();
     if form.is_data() {
-        output::print_data(&json!({"jobSets": report.checked, "findings": report.findings}), form)?;
+        let mut data = json!({"jobSets": report.checked, "findings": report.findings});
+        if log.is_some() {
+            data["log"] = json!(readings);
+        }
+        output::print_data(&data, form)?;
     } else {
         for finding in &report.findings {
             output::print(finding.text())?;
         }
+        readings.iter().try_for_each(|reading| output::print(reading.in_words()))?;
         let warnings = count(report.findings.len() - errors, "warning");
         output::print(format!("{} checked: {}, {warnings}", count(report.checked, "JobSet"), count(errors, "error")))?;
     }

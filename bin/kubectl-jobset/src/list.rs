@@ -19,8 +19,20 @@ use crate::output::{self, ListWriter, safe};
 use crate::table::{Table, or_dash};
 use crate::{targets, training};
 
-const HEADINGS: [&str; 11] =
-    ["NAMESPACE", "NAME", "PHASE", "READY", "SUCCEEDED", "RESTARTS", "AGE", "STEP", "LEFT", "METRICS", "MESSAGE"];
+const HEADINGS: [&str; 12] = [
+    "NAMESPACE",
+    "NAME",
+    "PHASE",
+    "READY",
+    "SUCCEEDED",
+    "RESTARTS",
+    "AGE",
+    "STEP",
+    "LEFT",
+    "AT RISK",
+    "METRICS",
+    "MESSAGE",
+];
 
 struct Printer<'a> {
     form: &'a Form,
@@ -133,7 +145,7 @@ impl Printer<'_> {
     }
 }
 
-fn row(jobset: &JobSet) -> [String; 11] {
+fn row(jobset: &JobSet) -> [String; 12] {
     let progress = Progress::of(jobset);
     let share = |count: fn(&Step) -> i32| {
         format!("{}/{}", progress.steps.iter().map(count).map(i64::from).sum::<i64>(), jobset.spec.total_jobs())
@@ -148,7 +160,8 @@ fn row(jobset: &JobSet) -> [String; 11] {
         output::age(jobset.metadata.creation_timestamp.as_ref()),
         or_dash(progress.training.as_deref().and_then(training::step)),
         or_dash(training::time_left(&progress)),
-        or_dash(progress.training.as_deref().and_then(training::metrics)),
+        or_dash(training::seconds_at_risk(&progress).map(output::span)),
+        or_dash(progress.training.as_deref().and_then(|it| training::metrics(it, training::rounded))),
         progress.message.clone().unwrap_or_default(),
     ]
 }

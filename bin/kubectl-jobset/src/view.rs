@@ -2,7 +2,8 @@
 
 use anyhow::Result;
 use console::{measure_text_width, truncate_str};
-use jobset_api::{JobSet, Progress, ReplicatedJobPhase, Step};
+use jobset_api::options::Defaults;
+use jobset_api::{JobSet, Progress, ReplicatedJobPhase, Step, TrainingProgress};
 
 use crate::explain::clocks;
 use crate::output::{self, Colour, Size, safe};
@@ -24,7 +25,7 @@ pub(crate) fn tree(jobset: &JobSet, progress: &Progress, with_namespace: bool, r
     notes.truncate((below_heading / 3).max(below_heading.saturating_sub(progress.steps.len())));
 
     let mut lines = vec![heading(jobset, progress, with_namespace)];
-    lines.extend(stage_rows(progress, below_heading - notes.len(), columns));
+    lines.extend(stage_rows(jobset, progress, below_heading - notes.len(), columns));
     lines.extend(notes);
     lines.truncate(rows.max(1));
     lines.iter().map(|line| truncate_str(line, columns, "…").into_owned()).collect()
@@ -45,7 +46,7 @@ fn heading(jobset: &JobSet, progress: &Progress, with_namespace: bool) -> String
     )
 }
 
-fn stage_rows(progress: &Progress, rows: usize, columns: usize) -> Vec<String> {
+fn stage_rows(jobset: &JobSet, progress: &Progress, rows: usize, columns: usize) -> Vec<String> {
     let mut shown: Vec<(usize, &Step)> = progress.steps.iter().enumerate().collect();
     shown.sort_by_key(|(_, step)| {
         (step.phase != ReplicatedJobPhase::Failed, step.phase == ReplicatedJobPhase::Completed)
@@ -59,12 +60,15 @@ fn stage_rows(progress: &Progress, rows: usize, columns: usize) -> Vec<String> {
     let width = shown.iter().map(|(_, step)| safe(&step.name).len()).max().unwrap_or(0);
     let widest_detail = shown.iter().map(|(_, step)| step.detail().len()).max().unwrap_or(0);
     let bar_width = columns.saturating_sub(ROW_FRAME + width + widest_detail).clamp(NARROWEST_BAR, BAR_WIDTH);
+    let supervised = Defaults::default().options_of(jobset).0.supervise.unwrap_or_default();
     let mut lines = Vec::new();
     for (row, (_, step)) in shown.iter().enumerate() {
         let branch = if row + 1 == shown.len() && hidden == 0 { "└─" } else { "├─" };
         let phase = format!("{:9}", step.phase);
         let phase = Colour::of(&phase).paint(&phase);
-        let bar = bar(step, bar_width);
+        let trains = step.phase == ReplicatedJobPhase::Running && supervised.contains(&step.name);
+        let of_steps = progress.training.as_ref().filter(|_| trains).and_then(|it| bar_of_steps(it, bar_width));
+        let bar = of_steps.unwrap_or_else(|| bar(step, bar_width));
         lines.push(format!("{branch} {:width$}  {phase}  {bar}  {}", safe(&step.name), step.detail()));
     }
     if hidden > 0 {
@@ -84,6 +88,12 @@ pub(crate) fn wrap(text: &str, columns: usize) -> Vec<String> {
         }
     }
     lines
+}
+
+fn bar_of_steps(training: &TrainingProgress, width: usize) -> Option<String> {
+    let share = (i128::from(training.step?) * i128::try_from(width).ok()?).checked_div(training.total?.into())?;
+    let done = usize::try_from(share).ok()?.min(width);
+    Some(Colour::CYAN.paint(&"█".repeat(done)) + &Colour::DIM.paint(&"·".repeat(width - done)))
 }
 
 /// Failed, succeeded, ready, then the rest. One Job in thousands still gets a cell.

@@ -7,4 +7,6 @@
 pub mod launchers;
 pub mod machine;
 pub mod protocol;
+pub mod reading;
 pub mod setup;
+pub mod stacks;

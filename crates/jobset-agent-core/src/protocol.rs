@@ -14,6 +14,8 @@ use std::time::Duration;
 use jobset_syntax::{last_bytes, one_line};
 use serde::{Deserialize, Serialize};
 
+use crate::stacks::{self, Stack};
+
 pub const PATH: &str = "/agents";
 /// The value of the `Upgrade` header.
 pub const VERSION: &str = "jobset-agent.v1";
@@ -32,6 +34,11 @@ pub const MAX_METRICS: usize = 8;
 pub const MAX_LAST_LINES: usize = 4 << 10;
 pub const MAX_SUMMARY: usize = 1 << 10;
 
+/// A time as messages have it.
+pub fn millis(span: Duration) -> u64 {
+    span.as_millis().try_into().unwrap_or(u64::MAX)
+}
+
 /// One start of a Job's workers. A pod runs its worker at most once in each round.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Round {
@@ -44,6 +51,7 @@ pub struct Round {
 /// From the controller. A worker of any other round must stop.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is a field of the protocol")]
 pub struct Order {
     pub round: Round,
     pub command: Command,
@@ -53,6 +61,11 @@ pub struct Order {
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub must_stop: bool,
     pub progress_pattern: Option<Arc<str>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub checkpoint_pattern: Option<Arc<str>>,
+    /// The world has long been silent, so the ranks' stacks are to be read, without disturbing them.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub read_stacks: bool,
     /// Reports are wanted more often than [`HEARTBEAT`].
     pub report_every_ms: Option<u64>,
     /// The pod is being deleted, with this many seconds of grace. Only the kubelet may then tell its worker to stop,
@@ -136,6 +149,54 @@ pub struct Report {
     pub ping_target: Option<PingTarget>,
     /// The key of the neighbour that last answered a ping, and how long ago that was.
     pub neighbour_answered: Option<(u64, u64)>,
+    /// How the latest worker to have gone ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub ending: Option<Box<Ending>>,
+}
+
+/// What became of a worker between the order to stop and the end of its last process.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Ending {
+    pub attempt: i32,
+    pub at: u64,
+    pub was_killed: bool,
+    /// Its latest checkpoint, and whether that came after it had been told to stop.
+    pub save: Option<Save>,
+    pub saved_at_stop: bool,
+    /// The epoch of its last step.
+    pub epoch: Option<i64>,
+}
+
+/// A checkpoint that is complete.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Save {
+    pub at: u64,
+    /// How many this worker has told of.
+    pub count: u32,
+    pub step: Option<i64>,
+    pub epoch: Option<i64>,
+    pub usual_gap: Option<u64>,
+}
+
+/// One reading of a pod's ranks. Those that could not be read are left out.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct Reading {
+    pub at: u64,
+    /// How many readings this agent has made.
+    pub count: u32,
+    pub stacks: Vec<Stack>,
+}
+
+/// A metric that is NaN or infinite: since when, and when it was last seen to be.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct NotANumber {
+    pub metric: String,
+    pub since: u64,
+    pub seen: u64,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -160,6 +221,13 @@ pub struct Work {
     /// One of its processes is stopped, as by SIGSTOP.
     pub has_stopped_process: bool,
     pub exit: Option<Exit>,
+    /// The usual time from one step to the next or, with no steps, from one output to the next.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub usual_gap: Option<u64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub save: Option<Save>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reading: Option<Reading>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -170,7 +238,17 @@ pub struct WorkerProgress {
     pub total: Option<i64>,
     /// This worker's first step, and when that was.
     pub first: Option<(i64, u64)>,
+    /// The epochs of the latest and the first step, if steps begin again in each.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub epoch: Option<i64>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_epoch: Option<i64>,
     pub metrics: BTreeMap<String, String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub not_a_number: Option<Box<NotANumber>>,
+    /// It comes from a bar with no title, which may count something other than steps.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_a_guess: bool,
     /// It came in Kubeflow Trainer's protocol, which only the first process of a training speaks.
     pub is_from_trainer: bool,
     /// Its step has gone back, as at the start of an epoch, so it says nothing of how far the run has got.
@@ -190,6 +268,9 @@ pub struct Exit {
     pub is_out_of_memory: bool,
     /// The controller had told it to stop, so its code says nothing about the work.
     pub was_ordered: bool,
+    /// Its code is 0, and its output ends with a traceback, as when a pipe hides a crash.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub follows_a_traceback: bool,
 }
 
 impl Launch {
@@ -226,6 +307,12 @@ impl Report {
         if let Some(progress) = &mut work.progress {
             let metrics = progress.metrics.iter().take(MAX_METRICS);
             progress.metrics = metrics.map(|(name, value)| (one_line(name, 64), one_line(value, 64))).collect();
+            if let Some(bad) = &mut progress.not_a_number {
+                bad.metric = one_line(&bad.metric, 64);
+            }
+        }
+        if let Some(reading) = &mut work.reading {
+            stacks::sanitize(&mut reading.stacks);
         }
         if let Some(exit) = &mut work.exit {
             exit.last_lines = plain_lines(&exit.last_lines, MAX_LAST_LINES);
@@ -237,7 +324,8 @@ impl Report {
     pub fn is_news_after(&self, earlier: &Self) -> bool {
         let outline = |work: &Work| {
             let progress = work.progress.as_ref().map(|each| (each.step.is_some(), each.is_from_trainer));
-            (work.exit.is_some(), work.last_output.is_some(), progress)
+            let counts = (work.save.map(|save| save.count), work.reading.as_ref().map(|reading| reading.count));
+            (work.exit.is_some(), work.last_output.is_some(), progress, counts)
         };
         let state_differs = match (self.work(), earlier.work()) {
             (Some(now), Some(before)) => outline(now) != outline(before),

@@ -9,6 +9,10 @@ pub type Start = (Round, Launch);
 
 /// A folder that the agent may write to, and that outlasts its container.
 pub const HOME: &str = "/jobset-rs/agent";
+/// The agent's own program, which its init container copies there.
+pub const PROGRAM: &str = "/jobset-rs/agent/jobset-agent";
+/// What the agent writes to the log before each worker's output. The attempt's number follows it.
+pub const ATTEMPT_MARK: &str = "jobset-agent: attempt ";
 /// A folder that the kubelet keeps up to date, with the two files below.
 pub const CREDENTIALS: &str = "/jobset-rs/credentials";
 pub const TOKEN_FILE: &str = "token";

@@ -1,6 +1,7 @@
 //! What a controller has been told, in the one form that all its parts take.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use crate::FeatureGates;
 use crate::options::{Defaults, InvalidOption};
@@ -27,6 +28,8 @@ pub struct Config {
     pub defaults: Arc<Defaults>,
     /// Nothing that a worker prints is copied into a JobSet's status: no last lines, and no metrics.
     pub hides_worker_output: bool,
+    /// The longest `jobset-rs/checkpoint-wait` that a JobSet may ask for. Zero forbids it, and `None` is no limit.
+    pub max_checkpoint_wait: Option<Duration>,
 }
 
 impl Config {
@@ -34,6 +37,12 @@ impl Config {
     #[must_use]
     pub fn with_worker_output(self, is_copied: bool) -> Self {
         Self { hides_worker_output: !is_copied, ..self }
+    }
+
+    /// Limits `jobset-rs/checkpoint-wait`, as `--max-checkpoint-wait` does.
+    #[must_use]
+    pub fn with_max_checkpoint_wait(self, limit: Duration) -> Self {
+        Self { max_checkpoint_wait: Some(limit), ..self }
     }
 
     /// Adds a default option, as `--default-annotation KEY=VALUE` does.

@@ -1,5 +1,6 @@
 //! What a JobSet has been through, and what its recovery options need to remember.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use k8s_openapi::apimachinery::pkg::apis::meta::v1::{MicroTime, Time};
@@ -18,21 +19,39 @@ pub struct Attempt {
     /// When it began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_time: Option<Time>,
+    /// When the last of its supervised workers was started.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub launch_time: Option<Time>,
     /// When it first became `Running`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ready_time: Option<Time>,
     /// When it ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub end_time: Option<Time>,
+    /// When the last of its workers had stopped, after its end.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stopped_time: Option<Time>,
     /// For how long the run could work, up to the time that `secondsSpent` is counted to.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub seconds_running: Option<i64>,
     /// The first step that a supervised run told of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub first_step: Option<i64>,
-    /// The latest step that it told of.
+    /// The latest step that a supervised run told of.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_step: Option<i64>,
+    /// The epoch of `firstStep`, if the run's steps begin again in each epoch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub first_epoch: Option<i64>,
+    /// The epoch of `lastStep`, if the run's steps begin again in each epoch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub last_epoch: Option<i64>,
+    /// Its steps went back with no epoch to say why, so they are not compared with another attempt's.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub steps_fell: bool,
+    /// The step of its latest checkpoint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub saved_step: Option<i64>,
     /// What ended it.
     #[serde(flatten)]
     pub cause: Cause,
@@ -44,8 +63,25 @@ pub struct Attempt {
 impl Attempt {
     /// How many of its steps a later attempt had to repeat.
     pub fn steps_lost_to(&self, later: &Self) -> Option<i64> {
-        let repeated_from = later.first_step?.max(self.first_step?);
-        Some(self.last_step?.saturating_sub(repeated_from).saturating_add(1).max(0))
+        if self.steps_fell {
+            return None;
+        }
+        let (first, last, resumed) = (self.first_step?, self.last_step?, later.first_step?);
+        let repeated_from = match self.last_epoch.zip(later.first_epoch).map(|(ended, resumed)| resumed.cmp(&ended)) {
+            Some(Ordering::Greater) => return Some(0),
+            Some(Ordering::Less) => return None,
+            Some(Ordering::Equal) if self.first_epoch != self.last_epoch => resumed,
+            _ => resumed.max(first),
+        };
+        Some(last.saturating_sub(repeated_from).saturating_add(1).max(0))
+    }
+
+    /// For how long it worked on those steps. Unset where it ran through several epochs, whose length is not known.
+    pub fn seconds_lost_to(&self, later: &Self) -> Option<i64> {
+        let steps = i128::from(self.last_step?) - i128::from(self.first_step?) + 1;
+        let share = i128::from(self.seconds_running?) * i128::from(self.steps_lost_to(later)?);
+        let is_one_count = self.last_epoch.is_none() || self.first_epoch == self.last_epoch;
+        share.checked_div(steps).filter(|_| is_one_count)?.try_into().ok()
     }
 }
 
@@ -57,6 +93,9 @@ pub struct Change {
     /// When it was decided.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<Time>,
+    /// When a suspension ended.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub end_time: Option<Time>,
     /// What led to it.
     #[serde(flatten)]
     pub cause: Cause,
@@ -89,6 +128,18 @@ pub struct Cause {
     /// The exit code of that pod's first container to fail.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
+    /// The rank that the others were waiting for, in a hang.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub rank: Option<i64>,
+    /// The run has hung on this node before, so the hang counts against the node.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub recurs: bool,
+    /// Whether any supervised worker had to be killed, because it had not stopped within its grace period.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub workers_killed: Option<bool>,
+    /// A checkpoint was completed after the workers had been told to stop.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub saved_at_stop: bool,
     /// Whether it counted towards the restart budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub charged: Option<bool>,
@@ -102,14 +153,24 @@ impl Cause {
     /// has marked is avoided for only as long as the mark lasts.
     pub fn blamed_node(&self) -> Option<&str> {
         let is_excused = self.kind.is_some_and(|kind| {
-            kind.is_disruption() || matches!(kind, CauseKind::NodeUnhealthy | CauseKind::StorageLimit)
+            let is_first_hang = kind == CauseKind::Stalled && !self.recurs;
+            is_first_hang || kind.is_disruption() || matches!(kind, CauseKind::NodeUnhealthy | CauseKind::StorageLimit)
         });
         self.node.as_deref().filter(|_| !is_excused)
     }
 
     /// Whether its message is what a worker printed, rather than what Kubernetes said.
     pub fn quotes_a_worker(&self) -> bool {
-        self.exit_code.is_some()
+        self.exit_code.is_some() || self.rank.is_some()
+    }
+
+    /// The line of its message that says most, such as the exception at the end of a traceback.
+    pub fn headline(&self) -> Option<&str> {
+        let mut lines = self.message.as_ref()?.lines().map(str::trim).filter(|line| !line.is_empty());
+        let last = lines.next_back()?;
+        let names_an_error = |line: &&str| ["error", "exception"].iter().any(|word| line.to_lowercase().contains(word));
+        let is_whole = self.kind == Some(CauseKind::Stalled) || lines.clone().any(|line| line.starts_with("File \""));
+        Some(if is_whole { last } else { lines.chain([last]).rfind(names_an_error).unwrap_or(last) })
     }
 
     /// What happened, such as `OOMKilled, exit code 137, on node n1: ran out at step 912`. It leaves out the pod.
@@ -158,6 +219,10 @@ pub enum CauseKind {
     Stalled,
     /// A kubelet evicted a pod that had overrun its own storage limit.
     StorageLimit,
+    /// A metric of a supervised run stayed NaN or infinite for too long.
+    Diverged,
+    /// The JobSet was suspended.
+    Suspended,
 }
 
 impl CauseKind {
@@ -235,6 +300,15 @@ pub struct Recovery {
     /// The highest step of any earlier attempt. Restarts are refunded only beyond it.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub best_step: Option<i64>,
+    /// The epoch of `bestStep`, if the run's steps begin again in each epoch.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub best_epoch: Option<i64>,
+    /// Since when an edit, a change of `replicas` or a requested restart has waited for a checkpoint.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub stop_waits_since: Option<Time>,
+    /// It may have a PodDisruptionBudget, which must be looked after whatever its options are now.
+    #[serde(default, skip_serializing_if = "is_false")]
+    pub uses_disruption_budget: bool,
     /// The generation at which it was created or last suspended. Its PodGroups are named for this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gang_epoch: Option<i64>,

@@ -93,6 +93,14 @@ pub const SUPERVISE: &str = "jobset-rs/supervise";
 pub const PROGRESS_PATTERN: &str = "jobset-rs/progress-pattern";
 /// An annotation on a JobSet: how long a supervised run may make no progress.
 pub const STALL_TIMEOUT: &str = "jobset-rs/stall-timeout";
+/// An annotation on a JobSet: how long a metric of a supervised run may be NaN or infinite.
+pub const NAN_TIMEOUT: &str = "jobset-rs/nan-timeout";
+/// An annotation on a JobSet: a regex for the lines of output that say that a checkpoint is complete.
+pub const CHECKPOINT_PATTERN: &str = "jobset-rs/checkpoint-pattern";
+/// An annotation on a JobSet: how long a planned stop may wait for the next checkpoint.
+pub const CHECKPOINT_WAIT: &str = "jobset-rs/checkpoint-wait";
+/// A value of [`RESTART`] that begins with this does not wait for a checkpoint.
+pub const RESTART_NOW: &str = "now";
 
 /// The failure reason of a Job that [`READY_TIMEOUT`] gave up on. `onJobFailureReasons` may name it.
 pub const READY_TIMEOUT_REASON: &str = jobset_syntax::READY_TIMEOUT_REASON;

@@ -73,7 +73,7 @@ pub use reason::Reason;
 pub use spec::{Coordinator, DependsOn, DependsOnStatus, JobSetSpec, Network, ReplicatedJob};
 pub use status::{JobSetStatus, Phase, ReplicatedJobPhase, ReplicatedJobStatus, TerminalState, condition};
 pub use template::{ClaimTemplate, JobTemplate, Template};
-pub use training::TrainingProgress;
+pub use training::{RankGroup, TrainingProgress};
 pub use {schemars, serde_json};
 
 /// The most Jobs that one JobSet may have.

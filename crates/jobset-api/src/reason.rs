@@ -34,6 +34,16 @@ pub enum Reason {
     NoProgress,
     /// No line of a supervised run has ever matched its progress pattern.
     PatternUnmatched,
+    /// A metric of a supervised run is NaN or infinite.
+    NotANumber,
+    /// A supervised run's workers have exited with 0 after a traceback, or far short of their last step.
+    EndedEarly,
+    /// A supervised run has begun well before the step of its latest checkpoint.
+    DidNotResume,
+    /// An edit, a change of `replicas` or a requested restart waits for the next checkpoint.
+    WaitingForCheckpoint,
+    /// Drains do not wait for a checkpoint, because no PodDisruptionBudget can be made.
+    DrainsDoNotWait,
     /// The pods of a supervised run have not joined each other, and each trains a model of its own.
     SeparateModels,
     /// A ResourceQuota refuses a child.

@@ -129,6 +129,10 @@ pub struct JobSetStatus {
     #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
     pub progress: Option<Box<TrainingProgress>>,
 
+    /// Where the ranks of a supervised run are, for as long as it is silent. The largest group comes first.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub stacks: Vec<crate::RankGroup>,
+
     /// The clocks and counts behind the recovery options.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("x-kubernetes-map-type" = "atomic"))]
@@ -260,6 +264,10 @@ pub struct ReplicatedJobStatus {
     /// A digest of the template that its Jobs were made from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template_digest: Option<String>,
+
+    /// Under `jobset-rs/on-edit`: digests of the template's main fields, which tell what an edit has changed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub field_digests: Option<String>,
 
     /// The Jobs of this attempt that have been made again on their own, by index.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]

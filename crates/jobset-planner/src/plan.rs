@@ -5,6 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
 use crate::feature::PlannerFeature;
+use crate::features::checkpoint_wait::{PlannedStop, has_work_to_lose};
 use crate::features::stuck_pods::StuckPods;
 use crate::features::ttl::Ttl;
 use crate::features::{FEATURES, gangs};
@@ -29,21 +30,39 @@ pub fn plan(jobset: &JobSet, observed: &Observed, now: Timestamp) -> Plan {
     }
 
     let mut steps = Steps::default();
+    let decided = decide(&facts, &mut steps);
+    let postponed = decided.as_ref().and_then(|decided| plan_while_a_stop_waits(&facts, decided));
+    postponed.unwrap_or_else(|| complete(&facts, steps, decided))
+}
+
+/// The plan for the JobSet as it still runs, if the restart that was decided is to wait for a checkpoint.
+fn plan_while_a_stop_waits(facts: &Facts<'_>, decided: &Draft) -> Option<Plan> {
+    let resolve = |jobset: &JobSet| render::resolve(jobset, &facts.observed.settings);
+    let (jobset, resolved) = PlannedStop::of(facts, decided)?.before_it(facts, resolve);
+    let running = facts_of(&jobset, facts.status, &resolved, facts.observed, facts.now);
+    let mut steps = Steps::default();
+    let decided = decide(&running, &mut steps);
+    let stops_anyway = decided.as_ref().is_some_and(|it| it.restart.is_some() || it.status.end().is_some());
+    (!stops_anyway && has_work_to_lose(&running, &mut steps)).then(|| complete(&running, steps, decided))
+}
+
+/// Makes a plan of a decision, or of there being none.
+fn complete(facts: &Facts<'_>, mut steps: Steps, decided: Option<Draft>) -> Plan {
     let void_tombstones = facts.void_tombstones();
-    let draft = if let Some(decided) = decide(&facts, &mut steps) {
+    let draft = if let Some(decided) = decided {
         // A decision is stored first, and the next plan acts on it.
-        let after = facts_of(jobset, &decided.status, &resolved, observed, now);
+        let after = facts_of(facts.jobset, &decided.status, facts.resolved, facts.observed, facts.now);
         let draft = carry_on(&after, &mut steps, decided.continued(&after));
-        keep_what_is_independent(&facts, &mut steps);
+        keep_what_is_independent(facts, &mut steps);
         draft
     } else {
-        carry_on(&facts, &mut steps, Draft::undecided(&facts))
+        carry_on(facts, &mut steps, Draft::undecided(facts))
     };
 
     let mut plan = Plan { void_tombstones, warnings: status::message::warnings(&steps), ..requests_of(steps) };
-    if jobset.status.is_none() || draft.status != *stored {
+    if facts.jobset.status.is_none() || draft.status != *facts.status {
         plan.is_urgent =
-            status::counters::without_counters(&draft.status) != status::counters::without_counters(stored);
+            status::counters::without_counters(&draft.status) != status::counters::without_counters(facts.status);
         plan.status = Some(draft.status);
         plan.events = draft.events;
         plan.answers = draft.answers;

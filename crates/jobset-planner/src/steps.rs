@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use jobset_api::Reason;
+use jobset_api::{RankGroup, Reason};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
@@ -33,6 +33,8 @@ pub(crate) struct Steps {
     pub(crate) stopping: Vec<Jobs>,
     /// A pod of an earlier run can still be running.
     pub(crate) has_old_pods: bool,
+    /// Where the ranks of a silent run are.
+    pub(crate) stacks: Vec<RankGroup>,
 }
 
 /// Something that the JobSet waits for, or that is wrong with it.

@@ -19,6 +19,8 @@ pub fn namespaced_rules() -> Vec<PolicyRule> {
         rule("", &["pods/status"], &["patch"]),
         // Only for a restart that runs succeeded Jobs again under Kueue.
         rule("kueue.x-k8s.io", &["workloads"], &["list", "delete"]),
+        // Only for `jobset-rs/checkpoint-wait`.
+        rule("policy", &["poddisruptionbudgets"], &["list", "watch", "create", "delete"]),
         rule("events.k8s.io", &["events"], &["create", "patch"]),
     ]
 }

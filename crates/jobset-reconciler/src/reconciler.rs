@@ -14,6 +14,7 @@ use crate::agents::registry::AgentRegistry;
 use crate::driver::{Driver, Readiness};
 use crate::execute::engine::Engine;
 use crate::metrics::all::Metrics;
+use crate::metrics::runs;
 use crate::settings::WriteBudget;
 use jobset_planner::Settings;
 use jobset_planner::model::key::Scope;
@@ -33,6 +34,7 @@ pub struct ReconcilerBuilder {
     agent_registry: Arc<AgentRegistry>,
     budget: WriteBudget,
     registry: Option<Registry>,
+    max_jobsets_with_series: usize,
 }
 
 /// Why a reconciler cannot be built.
@@ -66,6 +68,7 @@ impl Reconciler {
             agent_registry: Arc::default(),
             budget: WriteBudget::default(),
             registry: None,
+            max_jobsets_with_series: runs::USUAL_LIMIT,
         }
     }
 
@@ -150,6 +153,12 @@ impl ReconcilerBuilder {
         self
     }
 
+    /// Limits how many unfinished JobSets have series of their own. The default is 1,000.
+    pub fn max_jobsets_with_series(mut self, limit: usize) -> Self {
+        self.max_jobsets_with_series = limit;
+        self
+    }
+
     /// Checks the settings. It makes no request.
     pub fn build(mut self) -> Result<Reconciler, BuildError> {
         self.check().map_err(|(setting, problem)| BuildError::Invalid { setting, problem })?;
@@ -157,6 +166,7 @@ impl ReconcilerBuilder {
         self.settings.config = config
             .map_err(|wrong| BuildError::Invalid { setting: "default_annotation", problem: wrong.to_string() })?;
         let metrics = Metrics::new(&self.registry.unwrap_or_default()).map_err(BuildError::Metrics)?;
+        metrics.runs.set_limit(self.max_jobsets_with_series);
         let record_keeper = RecordKeeper::new(self.namespaces.as_ref().map(BTreeSet::len), self.health_rules.as_ref());
         let scopes: Vec<Scope> = match self.namespaces {
             Some(names) => names.into_iter().map(Into::into).collect(),

@@ -23,8 +23,8 @@ pub mod yaml;
 /// The reason of a Job whose pods have failed too often.
 pub const BACKOFF_LIMIT_EXCEEDED: &str = "BackoffLimitExceeded";
 
-/// The reasons with which a Job fails: Kubernetes' own, and last those that our two timeouts give.
-pub const JOB_FAILURE_REASONS: [&str; 7] = [
+/// The reasons with which a Job fails: Kubernetes' own, and last those that our timeouts give.
+pub const JOB_FAILURE_REASONS: [&str; 8] = [
     BACKOFF_LIMIT_EXCEEDED,
     "DeadlineExceeded",
     "FailedIndexes",
@@ -32,7 +32,10 @@ pub const JOB_FAILURE_REASONS: [&str; 7] = [
     "PodFailurePolicy",
     READY_TIMEOUT_REASON,
     STALLED_REASON,
+    DIVERGED_REASON,
 ];
+/// What `jobset-rs/nan-timeout` gives.
+pub const DIVERGED_REASON: &str = "Diverged";
 /// What `jobset-rs/stall-timeout` gives.
 pub const STALLED_REASON: &str = "Stalled";
 /// What `jobset-rs/ready-timeout` gives.

@@ -83,3 +83,20 @@ pub fn requests_of(container: &Value) -> BTreeMap<String, Quantity> {
 fn amounts(list: &Value) -> impl Iterator<Item = (String, Quantity)> {
     crate::json::fields(list).filter_map(|(resource, amount)| Some((resource.clone(), Quantity::from_json(amount)?)))
 }
+
+/// Whether a label selector, as the API server has stored it, selects an object with these labels.
+pub fn is_selected(selector: &Value, labels: &Value) -> bool {
+    let holds = |requirement: &Value| {
+        let value = &labels[crate::json::text(&requirement["key"])];
+        let is_listed = items(&requirement["values"]).contains(value);
+        match crate::json::text(&requirement["operator"]) {
+            "In" => is_listed,
+            "NotIn" => !is_listed,
+            "Exists" => !value.is_null(),
+            _ => value.is_null(),
+        }
+    };
+    selector.is_object()
+        && crate::json::fields(&selector["matchLabels"]).all(|(key, value)| labels[key] == *value)
+        && items(&selector["matchExpressions"]).iter().all(holds)
+}

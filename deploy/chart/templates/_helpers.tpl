@@ -112,6 +112,12 @@ featureGates: {{- toYaml . | nindent 2 }}
 {{- if not .Values.controller.copyWorkerOutput }}
 {{- $arguments = append $arguments "--copy-worker-output=false" }}
 {{- end }}
+{{- if ne (toString .Values.controller.maxCheckpointWait) "1h" }}
+{{- $arguments = append $arguments (printf "--max-checkpoint-wait=%v" .Values.controller.maxCheckpointWait) }}
+{{- end }}
+{{- if ne (int .Values.controller.maxJobSetsWithSeries) 1000 }}
+{{- $arguments = append $arguments (printf "--max-jobsets-with-series=%d" (int .Values.controller.maxJobSetsWithSeries)) }}
+{{- end }}
 {{- concat $arguments (.Values.controller.extraArgs | default list) | toYaml }}
 {{- end }}
 
@@ -126,4 +132,9 @@ featureGates: {{- toYaml . | nindent 2 }}
 {{- $schedulers = append $schedulers "Native" }}
 {{- end }}
 {{- $schedulers | uniq | toYaml }}
+{{- end }}
+
+{{- /* An alert that names the JobSet, or only the namespace for a JobSet that has no series of its own. */}}
+{{- define "jobset.alertByName" -}}
+{{- printf "(%[1]s) or ((%[2]s) unless on (namespace) (%[1]s))" (first .) (last .) | squote }}
 {{- end }}

@@ -27,30 +27,43 @@ spec:
           annotations: {summary: "More than one restart in ten takes over ten minutes."}
         - alert: JobSetStuck
           # Waiting in a queue, or behind a stage that runs, is not being stuck.
-          expr: 'max by (namespace) (jobset_namespace_longest_downtime_seconds{ {{- $here -}} }) > 1800'
+          expr: {{ include "jobset.alertByName" (list (printf `max by (namespace, jobset_name) (jobset_run_downtime_seconds{%[1]s}) > 1800` $here) (printf `max by (namespace) (jobset_namespace_longest_downtime_seconds{%[1]s}) > 1800` $here)) }}
           labels: {severity: warning}
-          annotations: {summary: "One JobSet has been starting or recovering for half an hour. `kubectl jobset top` says which."}
+          annotations: {summary: "A JobSet has been starting or recovering for half an hour. `kubectl jobset explain` says why."}
         - alert: JobSetRestartLoop
           # Each attempt may be Running for a moment before it fails.
-          expr: 'max by (namespace) (max_over_time(jobset_namespace_jobsets_at_risk{ {{- $here -}} , risk="restart_loop"}[10m])) > 0'
+          expr: {{ include "jobset.alertByName" (list (printf `max by (namespace, jobset_name) (max_over_time(jobset_run_at_risk{%[1]s, risk="restart_loop"}[10m]))` $here) (printf `max by (namespace) (max_over_time(jobset_namespace_jobsets_at_risk{%[1]s, risk="restart_loop"}[10m])) > 0` $here)) }}
           for: 15m
           labels: {severity: warning}
           annotations: {summary: "A JobSet keeps restarting. `kubectl jobset history` says why."}
         - alert: JobSetRestartBudgetLow
-          expr: 'max by (namespace) (jobset_namespace_jobsets_at_risk{ {{- $here -}} , risk="low_on_restarts"}) > 0'
+          expr: {{ include "jobset.alertByName" (list (printf `max by (namespace, jobset_name) (jobset_run_at_risk{%[1]s, risk="low_on_restarts"})` $here) (printf `max by (namespace) (jobset_namespace_jobsets_at_risk{%[1]s, risk="low_on_restarts"}) > 0` $here)) }}
           for: 5m
           labels: {severity: warning}
           annotations: {summary: "A JobSet has nearly spent its restarts. The annotation jobset-rs/max-restarts raises them."}
         - alert: JobSetStalled
           # The second half is for a run that has no stall-timeout to restart it.
-          expr: 'sum by (namespace) (increase(jobset_namespace_restarts_total{ {{- $here -}} , cause="Stalled"}[30m])) > 0 or max by (namespace) (min_over_time(jobset_namespace_jobsets_at_risk{ {{- $here -}} , risk="no_progress"}[15m])) > 0'
+          expr: {{ include "jobset.alertByName" (list (printf `max by (namespace, jobset_name) (jobset_run_at_risk{%[1]s, risk="stalled"} or (jobset_run_at_risk{%[1]s, risk="no_progress"} and ignoring (risk) time() - jobset_run_last_progress_timestamp_seconds{%[1]s} > 900))` $here) (printf `sum by (namespace) (increase(jobset_namespace_restarts_total{%[1]s, cause="Stalled"}[30m])) > 0 or max by (namespace) (min_over_time(jobset_namespace_jobsets_at_risk{%[1]s, risk="no_progress"}[15m])) > 0` $here)) }}
           labels: {severity: warning}
-          annotations: {summary: "A supervised run has stopped making progress. `kubectl jobset history` says when, and the logs have its stacks."}
+          annotations: {summary: "A supervised run has stopped making progress. `kubectl jobset explain` and `history` say where its ranks are."}
         - alert: JobSetAgentsMissing
-          expr: 'max by (namespace) (jobset_namespace_jobsets_at_risk{ {{- $here -}} , risk="agents_missing"}) > 0'
+          expr: {{ include "jobset.alertByName" (list (printf `max by (namespace, jobset_name) (jobset_run_at_risk{%[1]s, risk="agents_missing"})` $here) (printf `max by (namespace) (jobset_namespace_jobsets_at_risk{%[1]s, risk="agents_missing"}) > 0` $here)) }}
           for: 5m
           labels: {severity: warning}
           annotations: {summary: "A supervised run's agents cannot reach the controller. `kubectl get jobsets -o wide` names their pods."}
+        - alert: JobSetNotANumber
+          expr: 'max by (namespace, jobset_name) (jobset_run_at_risk{ {{- $here -}} , risk="not_a_number"})'
+          for: 10m
+          labels: {severity: warning}
+          annotations: {summary: "A run's metric is NaN or infinite. The annotation jobset-rs/nan-timeout restarts such a run."}
+        - alert: JobSetDidNotResume
+          expr: 'max by (namespace, jobset_name) (jobset_run_at_risk{ {{- $here -}} , risk="did_not_resume"})'
+          labels: {severity: warning}
+          annotations: {summary: "A run has begun well before its latest checkpoint, and may soon write over it."}
+        - alert: JobSetNotSaving
+          expr: 'max by (namespace, jobset_name) (jobset_run_unsaved_seconds{ {{- $here -}} }) > {{ int .Values.prometheus.unsavedSeconds }}'
+          labels: {severity: warning}
+          annotations: {summary: "A run has long saved nothing. `kubectl jobset status` says how much work is at risk."}
         - alert: JobSetStepsResumeSlowly
           expr: 'sum(rate(jobset_incident_to_step_seconds_sum{ {{- $here -}} }[1h])) / sum(rate(jobset_incident_to_step_seconds_count{ {{- $here -}} }[1h])) > 1800'
           for: 15m

@@ -33,6 +33,9 @@ rules:
   - {apiGroups: [""], resources: [pods], verbs: [list, watch, patch, delete, deletecollection]}
   - {apiGroups: [""], resources: [pods/status], verbs: [patch]}
   - {apiGroups: [kueue.x-k8s.io], resources: [workloads], verbs: [list, delete]}
+  {{- if regexMatch "[1-9]" (toString $.Values.controller.maxCheckpointWait) }}
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list, watch, create, delete]}
+  {{- end }}
   - {apiGroups: [events.k8s.io], resources: [events], verbs: [create, patch]}
   {{- if not $namespace }}
   - {apiGroups: [""], resources: [nodes], verbs: [get, list, watch]}

@@ -42,6 +42,11 @@ const SHORTEST_GAP: Duration = Duration::from_millis(2000 / MAX_REPORTS_PER_SECO
 /// How long a stop waits to hear whether its pod was given up, if the controller has long been silent.
 const TIME_TO_ASK: Duration = Duration::from_secs(1);
 
+/// Gives the last report the time to be sent.
+pub async fn flush() {
+    sleep(2 * SHORTEST_GAP).await;
+}
+
 /// The controller, as this agent reaches it.
 #[derive(Clone)]
 pub struct Controller {

@@ -6,12 +6,14 @@
 //! | `contact` | Whether its node is cut off |
 //! | `variables` | What the worker is given |
 //! | `output`, `terminal`, `log` | The container's log |
-//! | `tracker`, `trainer`, `escapes` | The two sources of progress, and what they have shown |
-//! | `evidence`, `memory`, `stacks` | What says why a worker failed |
+//! | `tracker`, `trainer` | The two sources of progress, and what they have shown |
+//! | `evidence`, `memory`, `ending` | What says why a worker failed, and how it stopped |
+//! | `stacks`, `dump` | Where the ranks are: read while they run, and written to the log at a stall |
 //! | `secrets` | What must not leave the pod |
 
 mod contact;
-mod escapes;
+mod dump;
+mod ending;
 mod evidence;
 mod link;
 mod log;
@@ -39,11 +41,13 @@ use rustix::process::{Signal, WaitStatus};
 use tokio::time::{Instant, sleep_until};
 
 use self::contact::Contact;
+use self::ending::Endings;
 use self::link::{Controller, Link};
 use self::log::say;
 use self::memory::MemoryKills;
 use self::output::Pumps;
 use self::secrets::Secrets;
+use self::stacks::StackReader;
 use self::terminal::Terminal;
 use self::tracker::Tracker;
 use self::variables::Template;
@@ -68,6 +72,8 @@ struct Agent {
     link: Link,
     tracker: Arc<Tracker>,
     secrets: Secrets,
+    stacks: StackReader,
+    endings: Endings,
     state: State,
     /// The kubelet sends SIGINT if the image asks for it.
     stop_signal: Signal,
@@ -112,6 +118,15 @@ fn folder(variable: &str, usual: &str) -> PathBuf {
     std::env::var_os(variable).map_or_else(|| usual.into(), PathBuf::from)
 }
 
+fn home() -> PathBuf {
+    folder("JOBSET_AGENT_HOME", setup::HOME)
+}
+
+/// The stacks of this container's ranks, as JSON.
+pub fn ask_for_stacks() -> Result<String> {
+    stacks::ask(&home())
+}
+
 /// Returns the container's exit code.
 pub async fn run(url: Uri, grace: Duration, command: &[OsString]) -> Result<i32> {
     let mut signals = Signals::listen()?;
@@ -130,6 +145,10 @@ pub async fn run(url: Uri, grace: Duration, command: &[OsString]) -> Result<i32>
             end = next_end(agent.state.running()) => Some(agent.note_end(end).await),
             news = agent.link.next() => Some(agent.note(news)),
             () = contact.answered.notified() => Some(Event::Answered),
+            ranks = agent.stacks.next() => {
+                agent.stacks.note(&ranks, &agent.secrets);
+                None
+            }
             () = tracker.has_news.notified() => None,
             () = sleep_until(report_at) => None,
         };
@@ -167,7 +186,7 @@ impl Agent {
             .ok()
             .and_then(|json| serde_json::from_str(&json).ok())
             .unwrap_or_default();
-        let home = folder("JOBSET_AGENT_HOME", setup::HOME);
+        let home = home();
         let last_start = home.join("last-start.json");
         let earlier = std::fs::read(&last_start).ok().and_then(|json| serde_json::from_slice(&json).ok());
         let tracker = Arc::<Tracker>::default();
@@ -189,6 +208,8 @@ impl Agent {
             controller,
             tracker,
             secrets: Secrets::new(setup.secret_paths.into_iter().map(PathBuf::from).collect()),
+            stacks: StackReader::new(&home),
+            endings: Endings::default(),
             state: State::NeverStarted,
             stop_signal: Signal::TERM,
         })
@@ -203,9 +224,10 @@ impl Agent {
         wanted.map_or(protocol::HEARTBEAT, |millis| Duration::from_millis(millis).min(protocol::HEARTBEAT))
     }
 
-    fn note(&self, news: Event) -> Event {
+    fn note(&mut self, news: Event) -> Event {
         if let Event::Ordered(order) = &news {
-            self.tracker.set_pattern(order.progress_pattern.as_deref());
+            self.tracker.set_patterns(order);
+            self.stacks.set_wanted(order.read_stacks);
             self.controller.contact.set_neighbour(order.neighbour);
         }
         news
@@ -238,13 +260,20 @@ impl Agent {
             // This worker's last lines must come before the next one's mark, and before the container's end.
             self.drain(TIME_TO_FLUSH).await;
             self.state = self.state.started().map_or(State::NeverStarted, State::Gone);
+            if let Some(started) = self.state.started() {
+                self.endings.note_gone(started.attempt, &self.tracker.latest(&self.secrets));
+            }
             return Event::AllGone;
         };
         self.drain(TIME_TO_DRAIN).await;
         let mut exit = Exit { code: Some(code), ..Exit::default() };
-        if code != 0 {
-            self.secrets.read_files();
-            (exit.last_lines, exit.summary) = self.tracker.last_words(&self.secrets);
+        self.secrets.read_files();
+        let [out, errors] = self.tracker.last_output(&self.secrets);
+        if code == 0 {
+            exit.follows_a_traceback =
+                evidence::ends_with_a_traceback(&out) || evidence::ends_with_a_traceback(&errors);
+        } else {
+            (exit.last_lines, exit.summary) = evidence::of(&out, &errors);
             exit.is_out_of_memory = self.state.running().is_some_and(|running| running.memory_kills.any_is_recent());
         }
         Event::Exited(exit)
@@ -261,15 +290,20 @@ impl Agent {
         match &effect {
             Effect::Start(round, launch) => self.start(*round, launch),
             Effect::Pause => self.pause(),
-            Effect::Resume | Effect::Stop { .. } => self.resume(),
-            Effect::Kill | Effect::Exit(_) => {}
+            Effect::Resume => self.resume(),
+            Effect::Stop { .. } => {
+                self.endings.note_stop(&self.tracker.latest(&self.secrets));
+                self.resume();
+            }
+            Effect::Kill => self.endings.note_kill(),
+            Effect::Exit(_) => {}
         }
         // The rest can take a while, and the controller should know first.
         self.report();
         match (effect, self.state.running()) {
             (Effect::Stop { dump_stacks }, Some(running)) => {
                 if dump_stacks {
-                    stacks::dump().await;
+                    dump::stacks().await;
                 }
                 running.worker.stop(self.stop_signal);
             }
@@ -279,6 +313,7 @@ impl Agent {
                     running.worker.kill();
                 }
                 self.drain(TIME_TO_FLUSH).await;
+                link::flush().await;
                 return Some(code);
             }
             _ => {}
@@ -306,6 +341,7 @@ impl Agent {
         let earlier_step = self.state.started().map(|earlier| earlier.attempt).zip(self.tracker.begin());
         let started = Started { attempt: round.attempt, earlier_step };
         let _ = std::fs::write(&self.last_start, serde_json::json!((round, launch)).to_string());
+        self.stacks.begin(launch.world.as_ref().map_or(launch.rank, |world| world.rank));
         let command = self.template.command(round, launch);
         let program = command.get_program().to_owned();
         let mark = format!(
@@ -331,12 +367,17 @@ impl Agent {
             running.memory_kills.look();
         }
         self.secrets.read_files_if_due();
-        let (last_output, progress) = self.tracker.latest(&self.secrets);
         let has_stopped_process = self.state.running().is_some() && processes::any_is_stopped();
-        let shown = Work { last_output, progress, has_stopped_process, ..Work::default() };
+        let shown = Work { has_stopped_process, reading: self.stacks.latest(), ..self.tracker.latest(&self.secrets) };
         let earlier_step = self.state.started().and_then(|started| started.earlier_step);
         let (ping_target, neighbour_answered) = self.controller.contact.latest();
         let report = self.machine.report(self.began.elapsed(), shown);
-        self.link.send(Report { earlier_step, ping_target, neighbour_answered, ..report });
+        self.link.send(Report {
+            earlier_step,
+            ping_target,
+            neighbour_answered,
+            ending: self.endings.latest(),
+            ..report
+        });
     }
 }

@@ -87,13 +87,13 @@ mod tests {
             ),
             StatusCode::OK
         );
-        assert_eq!(tracker.latest(&Secrets::default()).1, None);
+        assert_eq!(tracker.latest(&Secrets::default()).progress, None);
         let metrics = r#"[{"name": "current_step", "value": "901"}, {"name": "total_steps", "value": "1000"}, {"name": "loss", "value": "nan"}]"#;
         assert_eq!(
             note(&tracker, format!(r#"{{"trainerStatus": {{"metrics": {metrics}}}}}"#).as_bytes()),
             StatusCode::OK
         );
-        let progress = tracker.latest(&Secrets::default()).1.unwrap();
+        let progress = tracker.latest(&Secrets::default()).progress.unwrap();
         assert_eq!(
             (progress.step, progress.total, progress.metrics),
             (Some(901), Some(1000), [("loss".to_owned(), "nan".to_owned())].into())

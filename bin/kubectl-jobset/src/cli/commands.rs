@@ -20,6 +20,9 @@ pub enum Command {
         input: Input,
         #[command(flatten)]
         controller: ControllerFlags,
+        /// A worker's saved log; say which steps and checkpoints would be read from it
+        #[arg(long, value_name = "FILE")]
+        log: Option<PathBuf>,
     },
     /// Print the Jobs, Service, claims and PodGroups of every stage
     Render {
@@ -68,6 +71,12 @@ pub enum Command {
         #[arg(value_parser = values::name)]
         name: String,
     },
+    /// Show where the ranks of a supervised run are now, grouped by their Python stacks
+    Stacks {
+        /// The JobSet
+        #[arg(value_parser = values::name)]
+        name: String,
+    },
     /// Wait until each JobSet has reached a phase
     Wait {
         #[command(flatten)]
@@ -103,6 +112,9 @@ pub enum Command {
         targets: Targets,
         #[command(flatten)]
         change: Change,
+        /// Do not wait for a checkpoint, even under jobset-rs/checkpoint-wait
+        #[arg(long)]
+        now: bool,
     },
     /// End JobSets as Failed, and keep their records
     Terminate {
@@ -140,6 +152,7 @@ impl Command {
                 | Self::Status { .. }
                 | Self::Explain(_)
                 | Self::History { .. }
+                | Self::Stacks { .. }
                 | Self::Logs(_)
                 | Self::Version { .. }
                 | Self::Completion { .. }
@@ -202,8 +215,8 @@ pub struct LogOptions {
     /// The run before the current one, of each container that has restarted
     #[arg(short, long, conflicts_with = "follow")]
     pub previous: bool,
-    /// The pod whose failure ended this attempt, if jobset-rs/keep-failed-pods has kept it
-    #[arg(long, value_name = "NUMBER", conflicts_with_all = ["follow", "replicated_job", "selector"])]
+    /// Only this attempt: its part of the logs of the pods that are still there, and the pod that was kept from it
+    #[arg(long, value_name = "NUMBER", conflicts_with_all = ["follow"])]
     pub attempt: Option<u32>,
     /// Only lines newer than this, as in 10m
     #[arg(long, value_name = "DURATION", value_parser = jobset_syntax::go::duration)]

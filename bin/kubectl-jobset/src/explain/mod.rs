@@ -13,7 +13,7 @@ use std::collections::HashSet;
 
 use anyhow::{Context, Result};
 use futures::StreamExt;
-use jobset_api::{JobSet, Phase, Progress, Reason, keys};
+use jobset_api::{JobSet, Phase, Progress, RankGroup, Reason, keys};
 use jobset_syntax::queue::KUEUE_LABEL;
 use k8s_openapi::api::core::v1::Pod;
 use kube::ResourceExt;
@@ -69,7 +69,9 @@ pub async fn causes(cluster: &Cluster, jobset: &JobSet) -> Result<Vec<Finding>> 
     let progress = Progress::of(jobset);
     let own = |kind, detail: &str| Finding::new(kind, "jobset", jobset.name(), detail);
     if progress.phase == Phase::Completed {
-        return Ok(vec![own(Kind::Nothing, "has completed")]);
+        let step = progress.training.as_deref().and_then(crate::training::step);
+        let at_step = step.map(|step| format!(", at step {step}")).unwrap_or_default();
+        return Ok(vec![own(Kind::Nothing, &format!("has completed{at_step}"))]);
     }
     let jobs = if_permitted(cluster.jobs_of(jobset).await, "Jobs")?;
     let warnings = if_permitted(events::latest_warnings(cluster).await, "events")?;
@@ -92,6 +94,7 @@ pub async fn causes(cluster: &Cluster, jobset: &JobSet) -> Result<Vec<Finding>> 
     } else {
         causes = of_jobset(jobset, &progress);
         causes.extend(stated(jobset, &progress));
+        causes.extend(stacks(jobset));
         let of_queue = if_permitted(kueue::causes(cluster, jobset, &progress).await, "Kueue's Workloads")?;
         causes.extend(of_queue);
         causes.extend(clocks::causes(jobset));
@@ -135,9 +138,26 @@ fn stated(jobset: &JobSet, progress: &Progress) -> Option<Finding> {
         Reason::NodeUnreachable => (Kind::Node, "reports"),
         Reason::JobFailing => (Kind::Failure, "is about to fail"),
         Reason::InPlaceBarrier => (Kind::NotReady, "is waiting"),
-        _ => return None,
+        Reason::NoProgress => (Kind::Hang, "may have hung"),
+        Reason::WaitingForCheckpoint => (Kind::Training, "is about to restart"),
+        // Another finding says these more fully.
+        Reason::Suspended | Reason::BackingOff | Reason::NothingToRun => return None,
+        // These may have a warning appended, and otherwise only lead to the pods.
+        Reason::JobsReady | Reason::JobsNotReady | Reason::WaitingForDependency
+            if !progress.message.as_ref()?.contains("; ") =>
+        {
+            return None;
+        }
+        Reason::JobsReady | Reason::JobsNotReady | Reason::WaitingForDependency => (Kind::NotReady, "reports"),
+        Reason::OldJobsTerminating => (Kind::Terminating, "is restarting"),
+        _ => (Kind::Training, "reports"),
     };
     Some(Finding::new(kind, "jobset", jobset.name(), format!("{verb}: {}", progress.message.as_ref()?)))
+}
+
+fn stacks(jobset: &JobSet) -> Option<Finding> {
+    let groups = Some(&jobset.status.as_ref()?.stacks).filter(|groups| !groups.is_empty())?;
+    Some(Finding::new(Kind::Hang, "jobset", jobset.name(), format!("is silent: {}", RankGroup::in_words(groups))))
 }
 
 fn of_jobset(jobset: &JobSet, progress: &Progress) -> Vec<Finding> {

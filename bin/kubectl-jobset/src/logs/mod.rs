@@ -1,5 +1,6 @@
 //! `logs`: choosing the containers, and reading each of them once.
 
+mod attempt;
 mod cursor;
 mod printer;
 mod reader;
@@ -42,14 +43,27 @@ pub(crate) async fn run(cluster: &Cluster, options: &LogOptions) -> Result<Exit>
     let name = &options.name;
     let jobset = cluster.get(name).await?;
     let is_live = options.follow && jobset.terminal_state().is_none();
-    let context =
-        Context { pods: cluster.api(), options, printer: Printer::new(options.prefix), is_live: Cell::new(is_live) };
+    let restarts = jobset.status.as_ref().map_or(0, |status| i64::from(status.restarts));
+    let attempt = options.attempt.map(i64::from);
+    ensure!(attempt <= Some(restarts), "the latest attempt of {name} is {restarts}");
+    let context = Context {
+        pods: cluster.api(),
+        options,
+        printer: Printer::new(options.prefix),
+        is_live: Cell::new(is_live),
+        wants_latest_attempt: attempt == Some(restarts),
+    };
     let selector = selector(&jobset, options)?;
     let mut logs =
         Logs { cluster, jobset: &jobset, context: &context, selector, seen: HashSet::new(), exit: Exit::Success };
     logs.check_container().await?;
 
     let mut readers = logs.readers_of_listed_pods(false).await?;
+    if let Some(attempt) = attempt {
+        let uid = jobset.uid().unwrap_or_default();
+        logs.selector = format!("{}={uid},{}={attempt}", keys::KEPT_FOR, keys::KEPT_FROM_ATTEMPT);
+        readers.extend(logs.readers_of_listed_pods(false).await?);
+    }
     if is_live {
         logs.follow(readers).await?;
         // The watch of the pods can be behind that of the JobSet.
@@ -61,7 +75,7 @@ pub(crate) async fn run(cluster: &Cluster, options: &LogOptions) -> Result<Exit>
     context.printer.finish()?;
     if let Some(attempt) = options.attempt.filter(|_| logs.seen.is_empty()) {
         bail!(
-            "no pod of attempt {attempt} is kept; the annotation {} keeps those that cause restarts",
+            "no pod of attempt {attempt} is left; the annotation {} keeps those that cause restarts",
             keys::KEEP_FAILED_PODS
         );
     }
@@ -73,14 +87,6 @@ pub(crate) async fn run(cluster: &Cluster, options: &LogOptions) -> Result<Exit>
 }
 
 fn selector(jobset: &JobSet, options: &LogOptions) -> Result<String> {
-    if let Some(attempt) = options.attempt {
-        return Ok(format!(
-            "{}={},{}={attempt}",
-            keys::KEPT_FOR,
-            jobset.uid().unwrap_or_default(),
-            keys::KEPT_FROM_ATTEMPT
-        ));
-    }
     let name = jobset.name();
     let stages: Vec<&str> = jobset.spec.replicated_jobs.iter().map(|each| each.name.as_str()).collect();
     let mut selector = vec![format!("{}={name}", keys::JOBSET_NAME)];
@@ -138,14 +144,19 @@ impl<'a> Logs<'a> {
     }
 
     fn sources(&self, pod: &Pod) -> Vec<(Source, State)> {
-        let is_kept = self.context.options.attempt.is_some();
-        let is_ours = if is_kept { self.jobset.owns(&pod.metadata) } else { self.jobset.is_source_of(&pod.metadata) };
-        if !is_ours {
+        let LogOptions { container, previous, attempt, .. } = self.context.options;
+        let is_kept = attempt.is_some() && self.jobset.owns(&pod.metadata);
+        if !is_kept && !self.jobset.is_source_of(&pod.metadata) {
             return Vec::new();
         }
-        let LogOptions { container, previous, .. } = self.context.options;
+        // Only a supervised pod outlives the attempt that it was made for.
+        let label = if is_kept { keys::KEPT_FROM_ATTEMPT } else { keys::RESTART_ATTEMPT };
+        let made_for: Option<u32> = pod.labels().get(label).and_then(|number| number.parse().ok());
+        let is_wanted = |(source, _): &(Source, State)| {
+            attempt.is_none() || made_for == *attempt || (source.is_supervised && made_for < *attempt)
+        };
         let chosen = containers(pod).filter(|status| container.as_ref().is_none_or(|name| *name == status.name));
-        chosen.filter_map(|status| Source::of(pod, status, *previous)).collect()
+        chosen.filter_map(|status| Source::of(pod, status, *previous)).filter(is_wanted).collect()
     }
 
     fn readers_of_unseen(

@@ -11,6 +11,7 @@ use kube::Api;
 use kube::api::LogParams;
 use tokio::time::{Instant, sleep};
 
+use super::attempt::AttemptFilter;
 use super::cursor::{Cursor, split_stamp};
 use super::printer::Printer;
 use super::source::{Source, State};
@@ -33,6 +34,8 @@ pub(super) struct Context<'a> {
     pub(super) printer: Printer,
     /// Logs are being followed, and the JobSet has not ended.
     pub(super) is_live: Cell<bool>,
+    /// `--attempt` names the latest.
+    pub(super) wants_latest_attempt: bool,
 }
 
 pub(super) struct Reader<'a> {
@@ -48,22 +51,47 @@ pub(super) struct Reader<'a> {
     part_printed: usize,
     /// The last stream's final piece, if no newline followed it. Only the end of the log shows that it is whole.
     unfinished: Vec<u8>,
+    filter: Option<AttemptFilter>,
 }
 
 impl<'a> Reader<'a> {
     pub(super) fn new(context: &'a Context<'a>, id: usize, source: Source, state: State, is_new: bool) -> Self {
         let tail = context.options.tail.filter(|lines| *lines >= 0 && !is_new);
         let cursor = Cursor::new(tail.is_some() || context.options.since.is_some());
-        Self { context, id, source, state, tail, first_opened: None, cursor, part_printed: 0, unfinished: Vec::new() }
+        let attempt = context.options.attempt.filter(|_| source.is_supervised);
+        let filter = attempt.map(|attempt| AttemptFilter::new(attempt, context.wants_latest_attempt));
+        Self {
+            context,
+            id,
+            source,
+            state,
+            tail,
+            filter,
+            first_opened: None,
+            cursor,
+            part_printed: 0,
+            unfinished: Vec::new(),
+        }
     }
 
     /// Prints the whole log. An error means that some of it may be missing.
     pub(super) async fn copy(mut self) -> Result<()> {
         let outcome = self.read_to_the_end().await;
         if !self.unfinished.is_empty() {
-            self.context.printer.print(self.id, &self.source.name(), &self.unfinished)?;
+            self.print(&self.unfinished.clone())?;
+        }
+        for line in self.filter.take().into_iter().flat_map(AttemptFilter::end) {
+            self.print(&line)?;
         }
         outcome.map_err(|error| error.context(format!("cannot read the whole log of {}", self.source.name())))
+    }
+
+    fn print(&mut self, piece: &[u8]) -> Result<()> {
+        let print = |piece: &[u8]| self.context.printer.print(self.id, &self.source.name(), piece);
+        match &mut self.filter {
+            Some(filter) => filter.take(piece).iter().try_for_each(|line| print(line)),
+            None => print(piece),
+        }
     }
 
     async fn read_to_the_end(&mut self) -> Result<()> {
@@ -171,7 +199,7 @@ impl<'a> Reader<'a> {
                 self.unfinished.extend_from_slice(shown);
                 return Ok(());
             }
-            self.context.printer.print(self.id, &self.source.name(), shown)?;
+            self.print(shown)?;
             self.part_printed = offset;
             if ends_line {
                 self.cursor.note_printed(stamp);

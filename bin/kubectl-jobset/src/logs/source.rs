@@ -5,6 +5,7 @@ use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
 
 use crate::explain::pods::containers;
+use crate::stacks::supervised_container;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub(super) struct Source {
@@ -12,6 +13,8 @@ pub(super) struct Source {
     pub(super) pod: String,
     pub(super) container: String,
     restart_count: i32,
+    /// The agent runs in it, so its log can have several attempts.
+    pub(super) is_supervised: bool,
 }
 
 /// Where a source stands, by the latest word from its pod.
@@ -40,6 +43,7 @@ impl Source {
             pod: pod.name_any(),
             container: status.name.clone(),
             restart_count: status.restart_count,
+            is_supervised: supervised_container(pod) == Some(&status.name),
         };
         let state = if wants_previous { State::Previous } else { source.state_in(Some(pod)) };
         Some((source, state))

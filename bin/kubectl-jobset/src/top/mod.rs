@@ -21,7 +21,8 @@ use crate::exit::Exit;
 use crate::output::{self, ListWriter};
 use crate::table::{Table, or_dash};
 
-const HEADINGS: [&str; 8] = ["NAMESPACE", "NAME", "PHASE", "FOR", "IDLE", "ACCELERATORS", "GOODPUT", "REASON"];
+const HEADINGS: [&str; 9] =
+    ["NAMESPACE", "NAME", "PHASE", "FOR", "IDLE", "ACCELERATORS", "GOODPUT", "AT RISK", "REASON"];
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -34,6 +35,8 @@ struct Row {
     /// How many of them do no work.
     idle: i64,
     goodput: Option<f64>,
+    /// How much work a stop would lose.
+    seconds_at_risk: Option<i64>,
     reason: Option<Reason>,
 }
 
@@ -104,11 +107,12 @@ impl Row {
             idle: idle(jobset, &progress, &held),
             accelerators: held.accelerators,
             goodput: status.and_then(|status| status.seconds_spent_at(now).goodput()),
+            seconds_at_risk: crate::training::seconds_at_risk(&progress),
             reason: progress.reason,
         })
     }
 
-    fn cells(&self) -> [String; 8] {
+    fn cells(&self) -> [String; 9] {
         let held: Vec<String> =
             self.accelerators.iter().map(|(resource, count)| format!("{resource}={count}")).collect();
         [
@@ -119,6 +123,7 @@ impl Row {
             self.idle.to_string(),
             if held.is_empty() { "-".to_owned() } else { held.join(",") },
             or_dash(self.goodput.map(output::percent)),
+            or_dash(self.seconds_at_risk.map(output::span)),
             or_dash(self.reason),
         ]
     }

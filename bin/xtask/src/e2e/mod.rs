@@ -96,7 +96,7 @@ async fn install_chart(cluster: &Cluster) -> Result<()> {
         url,
     ]))?;
     cluster.namespace("default").await?.await_admission().await?;
-    proxy::start(cluster.namespace("jobset-system").await?, "jobset-webhook-service").await?;
+    proxy::start(&cluster.namespace("jobset-system").await?, "jobset-webhook-service").await?;
     println!("ok: two replicas run from the chart");
     Ok(())
 }

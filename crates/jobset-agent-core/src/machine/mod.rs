@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use self::contact::Contact;
 pub use self::contact::{PAUSE_AFTER, PAUSED_WITHIN};
-use crate::protocol::{Command, Exit, Launch, Membership, Order, Report, Round, State, Work};
+use crate::protocol::{Command, Exit, Launch, Membership, Order, Report, Round, State, Work, millis};
 use crate::setup::Start;
 
 /// What the agent exits with when its pod is taken away. It is what SIGTERM would give.
@@ -321,7 +321,7 @@ impl Machine {
 
     /// `shown` has what the worker's output and processes show, which the machine does not see.
     pub fn report(&self, now: Duration, shown: Work) -> Report {
-        let millis_since = |time: Duration| now.saturating_sub(time).as_millis().try_into().unwrap_or(u64::MAX);
+        let millis_since = |time: Duration| millis(now.saturating_sub(time));
         let round = self.round();
         let state = match &self.worker {
             None => State::Waiting,

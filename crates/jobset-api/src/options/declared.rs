@@ -116,7 +116,7 @@ pub const DECLARED: &[Declaration] = &[
     Declaration {
         key: keys::PROGRESS_PATTERN,
         values: "a regex, in Go's syntax",
-        meaning: "A line of a supervised worker's output that matches it is progress. The group `step` is the step, `total` is the last step, and any other named group is a metric.",
+        meaning: "A line of a supervised worker's output that matches it is progress. The group `step` is the step, `total` is the last step, `epoch` orders steps that begin again, and any other named group is a metric.",
         can_be_default: true,
         parser: Parser::JobSet(|options, text| set_unless_none(&mut options.progress_pattern, text, pattern(text))),
     },
@@ -127,6 +127,31 @@ pub const DECLARED: &[Declaration] = &[
         can_be_default: true,
         parser: Parser::JobSet(|options, text| {
             set_unless_none(&mut options.stall_timeout, text, positive_duration(text))
+        }),
+    },
+    Declaration {
+        key: keys::NAN_TIMEOUT,
+        values: "a duration",
+        meaning: "A supervised run with a metric that stays NaN or infinite for this long has failed, with the cause `Diverged`",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.nan_timeout, text, positive_duration(text))
+        }),
+    },
+    Declaration {
+        key: keys::CHECKPOINT_PATTERN,
+        values: "a regex, in Go's syntax",
+        meaning: "A line of a supervised worker's output that matches it says that a checkpoint is complete. The group `step` is its step.",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| set_unless_none(&mut options.checkpoint_pattern, text, pattern(text))),
+    },
+    Declaration {
+        key: keys::CHECKPOINT_WAIT,
+        values: "a duration",
+        meaning: "In a supervised run, an edit, a change of `replicas`, a requested restart and a drain wait for the next checkpoint, for at most this long",
+        can_be_default: true,
+        parser: Parser::JobSet(|options, text| {
+            set_unless_none(&mut options.checkpoint_wait, text, positive_duration(text))
         }),
     },
     Declaration {

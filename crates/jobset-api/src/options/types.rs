@@ -29,6 +29,9 @@ pub struct Options {
     pub supervise: Option<Vec<String>>,
     pub progress_pattern: Option<String>,
     pub stall_timeout: Option<Duration>,
+    pub nan_timeout: Option<Duration>,
+    pub checkpoint_pattern: Option<String>,
+    pub checkpoint_wait: Option<Duration>,
 }
 
 /// The options of one ReplicatedJob. Each is `None` unless it is set.

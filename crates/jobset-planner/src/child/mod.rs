@@ -1,5 +1,6 @@
 //! Rendering: one file for each kind of child, and for each record that a Job carries.
 
+pub(crate) mod budget;
 mod claim;
 pub mod companion;
 pub(crate) mod gang;

@@ -34,6 +34,8 @@ struct Labels {
 #[serde(default, rename_all = "camelCase")]
 struct Status {
     conditions: Option<Vec<Condition>>,
+    /// Every PodDisruptionBudget has it.
+    disruptions_allowed: Option<i32>,
     /// KAI's.
     scheduling_conditions: Option<Vec<Condition>>,
 }
@@ -68,6 +70,8 @@ fn hash_and_detail(spec: Value, status: &Status, labels: &Labels) -> (u64, Detai
         (ports(), Detail::Selects(selector.into_iter().collect()))
     } else if has("type") {
         (ports(), Detail::NotHeadless)
+    } else if status.disruptions_allowed.is_some() {
+        (0, Detail::Guards(spec["selector"].clone().into()))
     } else if has("schedulingPolicy") || has("podGroupTemplates") {
         (sizes_in(&spec), Detail::Scheduled { complaint: status.complaint(), spec })
     } else if has("minMember") || has("minSubGroup") {

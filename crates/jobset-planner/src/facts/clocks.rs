@@ -53,3 +53,8 @@ pub(crate) fn suspension_is_stored(facts: &Facts<'_>) -> bool {
         && status.start_time.is_none()
         && status.phase.is_none_or(|phase| phase == Phase::Suspended)
 }
+
+/// A stored time is rounded down, and one from an agent's report is a little different each time.
+pub(crate) fn is_after(time: Timestamp, stored: Option<&Time>) -> bool {
+    stored.is_none_or(|stored| stored.0.as_second() + 1 < time.as_second())
+}

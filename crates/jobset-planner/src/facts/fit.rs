@@ -22,6 +22,9 @@ pub(crate) type FitOf<'a> = dyn Fn(&ObservedJob, JobId) -> Fit + 'a;
 
 /// Whether a Job was made from another template. `resizes` says that its pod counts can be changed in place.
 pub(super) fn is_of_another_template(job: &ObservedJob, resolved: &ResolvedStage, resizes: bool) -> bool {
+    if resolved.keeps_old_template {
+        return false;
+    }
     let has_other_counts = job
         .template_digest
         .is_some_and(|template_digest| template_digest.pod_counts != resolved.template_digest.pod_counts);

@@ -51,6 +51,7 @@ impl<'a> CurrentJob<'a> {
     pub(super) fn new(whole: &'a ObservedJob, resolved: &ResolvedStage, fit: Fit) -> Self {
         let is_running = !whole.suspended && whole.state == JobState::Unfinished;
         let missed_an_edit = is_running
+            && !resolved.keeps_old_template
             && (fit == Fit::Behind
                 || whole.scheduling_hash.is_some_and(|scheduling_hash| scheduling_hash != resolved.scheduling_hash));
         let is_going_down = whole.suspended || missed_an_edit || matches!(whole.state, JobState::Failed(_));

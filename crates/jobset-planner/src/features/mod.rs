@@ -2,6 +2,7 @@
 
 mod avoid_nodes;
 mod barrier;
+pub(crate) mod checkpoint_wait;
 mod companions;
 mod deadline;
 mod defaults;
@@ -54,6 +55,7 @@ pub(crate) const FEATURES: &[&dyn PlannerFeature] = &[
     &detect::worker_failed::WorkerFailed,
     &detect::init_failed::InitFailed,
     &detect::stalled::Stalled,
+    &detect::diverged::Diverged,
     &detect::node_lost::NodeLost,
     &detect::resized::Resized,
     &detect::cannot_start::CannotStart,
@@ -83,4 +85,5 @@ pub(crate) const FEATURES: &[&dyn PlannerFeature] = &[
     &unusable::Unusable,
     &elastic::Elastic,
     &start::Start,
+    &checkpoint_wait::CheckpointWait,
 ];

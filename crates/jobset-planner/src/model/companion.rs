@@ -11,6 +11,7 @@ use crate::model::key::fingerprint;
 pub enum Kind {
     Service,
     Claim,
+    Budget,
     Workload,
     NativeGroup,
     VolcanoGroup,
@@ -34,6 +35,7 @@ impl Kind {
         match self {
             Self::Service => spelt("v1", "Service", "services", "Service"),
             Self::Claim => spelt("v1", "PersistentVolumeClaim", "persistentvolumeclaims", "claim"),
+            Self::Budget => spelt("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", "PodDisruptionBudget"),
             Self::Workload => spelt(NATIVE, "Workload", "workloads", "Workload"),
             Self::NativeGroup => group(NATIVE, "PodGroup"),
             Self::VolcanoGroup => group("scheduling.volcano.sh/v1beta1", "Volcano PodGroup"),
@@ -52,7 +54,7 @@ impl Kind {
 
     /// Whether it is a scheduler's, and so exists only while pods should run.
     pub fn is_for_gangs(self) -> bool {
-        !matches!(self, Self::Service | Self::Claim)
+        !matches!(self, Self::Service | Self::Claim | Self::Budget)
     }
 }
 
@@ -81,7 +83,7 @@ pub struct Wanted {
     pub companion: Companion,
     /// What its observed `spec_hash` should be.
     pub spec_hash: u64,
-    /// A scheduler's object, whole. Unset for one that is up to date. The other kinds are rendered when they are sent.
+    /// A scheduler's object or a budget, whole. Unset for one that is up to date. The other kinds are rendered when they are sent.
     pub object: Option<Arc<Value>>,
 }
 
@@ -123,6 +125,8 @@ pub enum Detail {
     Selects(Box<[(String, String)]>),
     /// The name of the JobSet that a claim was made for. A retained claim has no owner to say so.
     MadeFor(Box<str>),
+    /// A PodDisruptionBudget's selector.
+    Guards(Box<Value>),
     /// A scheduler's object: why it cannot be placed, and for Kubernetes' own its spec.
     Scheduled { complaint: Option<String>, spec: Value },
 }

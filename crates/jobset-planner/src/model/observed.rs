@@ -28,6 +28,8 @@ pub struct Observed {
     pub expectations: Expectations,
     /// Those that it owns, and those of others that have a name it needs.
     pub companions: BTreeMap<Companion, Arc<ObservedCompanion>>,
+    /// Whether `companions` has every PodDisruptionBudget in its namespace that no JobSet owns.
+    pub budgets: Listing,
     /// The pods of Jobs that carry its name.
     pub pods: BTreeMap<Arc<str>, Box<ObservedPod>>,
     /// The first list of pods is still on its way, so `pods` says nothing yet.
@@ -46,6 +48,15 @@ pub struct Observed {
     /// The attempt in which Kueue was last given its admission back.
     pub admission_returned_in: Option<i32>,
     pub obstacle: Option<Obstacle>,
+}
+
+/// How far a watch has got.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub enum Listing {
+    #[default]
+    Complete,
+    Pending,
+    Failing(String),
 }
 
 /// What keeps the executor from carrying a plan out.

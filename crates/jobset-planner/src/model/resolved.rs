@@ -31,6 +31,10 @@ pub struct ResolvedSpec {
     pub times_silence: bool,
     /// How often its agents report.
     pub report_interval: Duration,
+    /// `checkpoint-wait`, within the administrator's limit.
+    pub checkpoint_wait: Option<Duration>,
+    /// Set where this is the spec from before a planned stop that waits. It says what the stop is for.
+    pub waiting_stop: Option<String>,
     /// Why the stages that are to be supervised cannot be.
     pub cannot_supervise: Option<String>,
     /// The Service and the claims.
@@ -41,6 +45,7 @@ pub struct ResolvedSpec {
 }
 
 #[derive(Clone, Debug, Default)]
+#[expect(clippy::struct_excessive_bools, reason = "each is one feature's finding")]
 pub struct ResolvedStage {
     pub options: StageOptions,
     /// How many of its Jobs are enough, if it can do without some.
@@ -65,6 +70,10 @@ pub struct ResolvedStage {
     pub accelerators: i64,
     /// What the status has in `templateDigest` for this template.
     pub status_digest: String,
+    /// The same for `fieldDigests`.
+    pub field_digests: Option<String>,
+    /// A stop waits, so its Jobs run on with whichever template they were made from.
+    pub keeps_old_template: bool,
     pub supervised: Option<Box<Supervised>>,
     /// Its pods own claims, which last for as long as they do.
     pub has_ephemeral_claims: bool,

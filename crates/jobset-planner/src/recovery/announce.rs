@@ -76,7 +76,9 @@ pub(super) fn in_words(facts: &Facts<'_>, decision: &Decision) -> String {
     let Decision { verdict: Verdict { incident, explanation, .. }, cause, .. } = decision;
     let what = match incident.site.job().map(|job| facts.job_name(job)) {
         None => incident.message.clone(),
-        Some(job) if incident.cause == CauseKind::Stalled => format!("in Job {job}, {}", incident.message),
+        Some(job) if matches!(incident.cause, CauseKind::Stalled | CauseKind::Diverged) => {
+            format!("in Job {job}, {}", incident.message)
+        }
         Some(job) if !incident.kind.is_a_failure() => format!("Job {job} cannot go on ({})", incident.summary()),
         Some(job) if incident.cure == Cure::NewProcesses => {
             format!("a worker of Job {job} has stopped ({})", incident.summary())

@@ -72,14 +72,14 @@ fn awaits_a_silent_node(facts: &Facts<'_>, decision: &Decision, steps: &mut Step
     let is_a_stall = incident.cause == CauseKind::Stalled;
     let failed_at = incident.at.filter(|_| !is_a_stall).unwrap_or(facts.now);
     let is_silent = |worker: &&Worker<'_>| {
-        let Some(heard_at) = worker.agent.map(|agent| agent.heard_at).filter(|at| *at < failed_at) else {
-            return false;
-        };
+        let is_unheard = worker.is_unheard(facts.observed);
+        let heard_at = if is_unheard { facts.observed.first_seen } else { worker.agent.map(|agent| agent.heard_at) };
+        let Some(heard_at) = heard_at.filter(|at| is_unheard || *at < failed_at) else { return false };
         let next_report = clocks::after(heard_at, facts.resolved.report_interval);
         let is_in_doubt =
             (clocks::after(next_report, LATE)..clocks::after(next_report, TIME_TO_NOTICE)).contains(&facts.now);
         let is_watched = || worker.pod.node.as_deref().is_some_and(|node| facts.observed.nodes.exists(node));
-        is_in_doubt && worker.is_working() && worker.pod.is_untroubled() && is_watched()
+        is_in_doubt && (worker.is_working() || is_unheard) && worker.pod.is_untroubled() && is_watched()
     };
     let mut workers = facts.workers.among(decision.restart.jobs).iter().flat_map(|job| &job.present);
     let Some(silent) = workers.find(is_silent) else { return false };

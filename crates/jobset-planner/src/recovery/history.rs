@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobset_api::{Attempt, Cause, Change, Phase};
+use jobset_api::{Attempt, Cause, CauseKind, Change, Phase};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
@@ -27,7 +27,9 @@ impl PlannerFeature for History {
         {
             current.ready_time = Some(draft.now.clone());
             current.seconds_running = Some(0);
+            note_end_of_old_pods(facts, draft);
         }
+        note_suspension(facts, draft);
         let recovery = draft.recovery();
         recovery.max_restarts = budget::max_restarts(facts);
         if is_running && !steps.is_paused() {
@@ -35,6 +37,34 @@ impl PlannerFeature for History {
         } else {
             recovery.healthy_since = None;
         }
+    }
+}
+
+/// New Jobs are made once the old pods have gone. Supervised workers tell of their own ends.
+fn note_end_of_old_pods(facts: &Facts<'_>, draft: &mut Draft) {
+    let [.., ended, _] = &mut draft.status.attempts[..] else { return };
+    let created = facts.current_jobs().flat_map(|(_, job)| facts.pods_of(job)).map(|pod| pod.created);
+    let first_new =
+        created.filter(|created| ended.end_time.as_ref().is_some_and(|end| end.0.as_second() <= *created)).min();
+    if ended.stopped_time.is_none() || facts.status.attempt_of_jobs() == facts.status.restarts {
+        let first_new = first_new.and_then(|second| Timestamp::from_second(second).ok());
+        ended.stopped_time = first_new.map(clocks::to_second).or(ended.stopped_time.take());
+    }
+}
+
+fn note_suspension(facts: &Facts<'_>, draft: &mut Draft) {
+    let now = draft.now.clone();
+    let mut changes = draft.status.attempts.iter_mut().flat_map(|attempt| &mut attempt.changes);
+    let open = changes.rfind(|change| change.cause.kind == Some(CauseKind::Suspended) && change.end_time.is_none());
+    match open {
+        Some(suspension) if !facts.spec.is_suspended() => suspension.end_time = Some(now),
+        None if facts.spec.is_suspended() && facts.status.phase.is_some_and(|phase| phase != Phase::Suspended) => {
+            let mut cause = Cause::default();
+            cause.kind = Some(CauseKind::Suspended);
+            cause.reason = Some(CauseKind::Suspended.to_string());
+            note_change(draft, cause);
+        }
+        _ => {}
     }
 }
 
@@ -49,8 +79,10 @@ pub(crate) fn healthy_at(facts: &Facts<'_>, span: Duration) -> Option<Timestamp>
         .filter(|failed| !facts.stages[failed.id.0].has_enough_jobs())
         .any(|failed| failed.failure.at.is_some_and(|at| at < due));
     // A run that always fails at one step is not healthy, however long it takes to get there.
-    let step = facts.status.attempts.last().and_then(|current| current.last_step);
-    let is_behind = facts.recovery()?.best_step.is_some_and(|best| step <= Some(best));
+    let (epoch, step) = facts.status.attempts.last().map(|it| (it.last_epoch, it.last_step)).unwrap_or_default();
+    // With no pattern, an attempt may print nothing that an earlier one printed.
+    let is_comparable = step.is_some() || facts.workers.counts_only_steps;
+    let is_behind = is_comparable && !progress::is_beyond_the_best(facts.recovery()?, epoch, step);
     let is_stuck = is_behind && !facts.workers.steps_have_fallen();
     if failed_sooner || is_stuck || may_be_hung(facts, due) { None } else { Some(due) }
 }
@@ -108,12 +140,16 @@ fn end(draft: &mut Draft, cause: Cause) {
 pub(super) fn next_attempt(draft: &mut Draft, cause: Cause) {
     end(draft, cause);
     progress::note_best_step(draft);
+    if let Some(progress) = &mut draft.status.progress {
+        (progress.not_a_number_since, progress.not_a_number_metric, progress.unsaved_since) = (None, None, None);
+    }
     begin(draft);
 }
 
 /// Ends the last attempt of all, and stops the clocks.
 pub(super) fn close(draft: &mut Draft, cause: Cause) {
     end(draft, cause);
+    draft.status.stacks.clear();
     for counts in &mut draft.status.replicated_jobs_status {
         counts.pending_since = None;
         counts.ready_deadline = None;

@@ -7,9 +7,9 @@
 //! | `scope`, `shortcut` | Which Jobs restart, and how deeply |
 //! | `budget` | Whether the JobSet can afford that, or fails |
 //! | `cause`, `evidence` | What began it, and whether enough is known to judge |
-//! | `lost_nodes` | Whether a node that has died is behind it |
+//! | `lost_nodes`, `hang` | Whether a node that has died is behind it, or a rank that has hung |
 //! | `apply`, `end`, `announce` | What that does to the status, and in which words |
-//! | `backoff`, `executions`, `history`, `progress`, `goodput` | What else the status keeps of restarts |
+//! | `backoff`, `executions`, `history`, `progress`, `stops`, `goodput` | What else the status keeps of restarts |
 
 mod announce;
 pub(crate) mod apply;
@@ -21,6 +21,7 @@ pub(crate) mod end;
 mod evidence;
 pub(crate) mod executions;
 pub(crate) mod goodput;
+pub(crate) mod hang;
 pub(crate) mod history;
 pub(crate) mod lost_nodes;
 mod pod_failure_policy;
@@ -28,6 +29,7 @@ pub(crate) mod progress;
 mod rules;
 mod scope;
 mod shortcut;
+pub(crate) mod stops;
 
 use crate::facts::all::Facts;
 use crate::feature::PlannerFeature;

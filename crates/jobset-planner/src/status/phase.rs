@@ -7,8 +7,12 @@ use crate::status::draft::Draft;
 
 pub(crate) fn update(draft: &mut Draft, facts: &Facts<'_>) {
     let has_lost_marks = has_lost_marks(draft, facts);
+    // A supervised run that trains again has recovered, however long the stages after it must wait.
+    let trains =
+        facts.stages.iter().any(|it| it.resolved.supervised.is_some() && it.phase == ReplicatedJobPhase::Running);
     for (counts, stage) in draft.status.replicated_jobs_status.iter_mut().zip(&facts.stages) {
-        let is_on_its_way = matches!(stage.phase, ReplicatedJobPhase::Pending | ReplicatedJobPhase::Waiting);
+        let is_on_its_way =
+            stage.phase == ReplicatedJobPhase::Pending || (stage.phase == ReplicatedJobPhase::Waiting && !trains);
         counts.recovering |= has_lost_marks && stage.phase == ReplicatedJobPhase::Pending;
         counts.recovering &= is_on_its_way && !facts.spec.is_suspended();
         counts.phase = Some(stage.phase);

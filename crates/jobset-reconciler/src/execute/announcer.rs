@@ -92,6 +92,7 @@ impl Announcer {
     /// The JobSet is gone.
     pub(crate) fn retire(&mut self, key: &Key, metrics: &Metrics) {
         self.count_state(key, None, metrics);
+        metrics.runs.change(key, None);
         if let Some(mark) = self.end_mark {
             metrics.ends.forget(key, mark);
         }

@@ -7,6 +7,7 @@ use std::time::Duration;
 use crate::watched::Update;
 use crate::watched::Watch;
 use jobset_planner::model::key::{Key, Scope};
+use jobset_planner::model::observed::Listing;
 
 /// How long a plan waits for a new watch's list. After that it goes ahead, and learns from the replies.
 const TIMEOUT: Duration = Duration::from_secs(1);
@@ -83,6 +84,14 @@ impl Watches {
     pub(crate) fn trouble(&self, key: &Key, watch: Watch) -> Option<&str> {
         let state = self.running.get(&self.id(key, watch))?;
         if state.failures >= FAILURES_WORTH_SHOWING { Some(&state.last_failure) } else { None }
+    }
+
+    pub(crate) fn listing(&self, key: &Key, watch: Watch) -> Listing {
+        match self.trouble(key, watch) {
+            Some(why) => Listing::Failing(why.to_owned()),
+            None if self.has_listed(key, watch) => Listing::Complete,
+            None => Listing::Pending,
+        }
     }
 
     /// Says whether the JobSets in the update's scope should be planned again, whatever the update holds.

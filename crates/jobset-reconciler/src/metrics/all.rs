@@ -8,6 +8,7 @@ use prometheus::{Histogram, HistogramOpts, IntCounter, IntCounterVec, IntGauge, 
 
 use crate::metrics::ends::Ends;
 use crate::metrics::namespaces::Namespaces;
+use crate::metrics::runs::Runs;
 use crate::metrics::states::States;
 
 /// The reasons for a restart that no Job's failure gives.
@@ -23,6 +24,7 @@ pub struct Metrics {
     pub(crate) forced_deletions: IntCounter,
     pub(crate) states: States,
     pub(crate) ends: Ends,
+    pub(crate) runs: Runs,
     pub(crate) namespaces: Namespaces,
     pub(crate) unhealthy_nodes: IntGauge,
     suspect_nodes: IntGaugeVec,
@@ -76,6 +78,7 @@ impl Metrics {
             )?,
             suspect_nodes: registered(registry, IntGaugeVec::new(suspect, &["node"])?)?,
             states: registered(registry, States::new()?)?,
+            runs: registered(registry, Runs::new()?)?,
             ends: registered(registry, Ends::new()?)?,
         })
     }

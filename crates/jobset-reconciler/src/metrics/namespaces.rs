@@ -15,20 +15,11 @@ use prometheus::proto::MetricFamily;
 use prometheus::{CounterVec, GaugeVec, Opts};
 use strum::VariantArray;
 
-use crate::metrics::states::{Activity, JobSetState};
+use crate::metrics::states::{Activity, JobSetState, RISKS};
 
 const KEPT_WHILE_EMPTY: Duration = Duration::from_hours(1);
 const SLOW_RECOVERY: Duration = Duration::from_mins(10);
 const REQUEST_FAILURES: [Reason; 3] = [Reason::QuotaExceeded, Reason::RequestRefused, Reason::RequestFailing];
-
-/// A label's value, and whether it holds of a JobSet.
-type Risk = (&'static str, fn(&JobSetState) -> bool);
-const RISKS: [Risk; 4] = [
-    ("restart_loop", |state| state.is_looping),
-    ("low_on_restarts", |state| state.is_low_on_restarts),
-    ("agents_missing", |state| state.reason == Some(Reason::AgentsMissing)),
-    ("no_progress", |state| state.reason == Some(Reason::NoProgress)),
-];
 
 #[derive(Clone)]
 pub(crate) struct Namespaces {

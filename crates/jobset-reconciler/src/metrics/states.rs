@@ -14,10 +14,21 @@ use prometheus::{CounterVec, IntGauge, IntGaugeVec, Opts};
 /// This many restarts in a row are a loop.
 const LOOP_LENGTH: i32 = 3;
 
+/// A label's value, and whether it holds of a JobSet.
+type Risk = (&'static str, fn(&JobSetState) -> bool);
+pub(super) const RISKS: [Risk; 6] = [
+    ("restart_loop", |state| state.is_looping),
+    ("low_on_restarts", |state| state.is_low_on_restarts),
+    ("agents_missing", |state| state.reason == Some(Reason::AgentsMissing)),
+    ("no_progress", |state| state.reason == Some(Reason::NoProgress)),
+    ("not_a_number", |state| state.reason == Some(Reason::NotANumber)),
+    ("did_not_resume", |state| state.reason == Some(Reason::DidNotResume)),
+];
+
 /// What the gauges count one JobSet as.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct JobSetState {
-    phase: Phase,
+    pub(super) phase: Phase,
     pub(super) reason: Option<Reason>,
     pub(super) is_looping: bool,
     pub(super) is_low_on_restarts: bool,

@@ -182,6 +182,11 @@ impl Cache {
         observed.companions.len() > before
     }
 
+    /// The same for the PodDisruptionBudgets that users have made beside it.
+    pub(crate) fn borrow_budgets(&mut self, key: &Key) -> bool {
+        self.borrow_companions(key, self.companions.unowned(Kind::Budget, key).into_iter())
+    }
+
     /// How many objects are held, to show that nothing is left behind.
     pub(crate) fn size(&self) -> usize {
         self.entries.len() + self.jobs.len() + self.pods.len() + self.companions.borrowers()

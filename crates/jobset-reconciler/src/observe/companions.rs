@@ -112,6 +112,15 @@ impl Companions {
         Some(Arc::clone(&record.object))
     }
 
+    /// Those of a kind, in a JobSet's namespace, that no JobSet owns.
+    pub(super) fn unowned(&self, kind: Kind, jobset: &Key) -> Vec<Companion> {
+        let nearby = self.0.iter().filter(|((each, key), _)| *each == kind && key.namespace() == jobset.namespace());
+        nearby
+            .filter(|(_, it)| it.object.owner.is_none())
+            .map(|((_, key), _)| Companion::new(kind, key.name()))
+            .collect()
+    }
+
     pub(super) fn give_back(&mut self, jobset: &Key, companion: &Companion) {
         if let Some(record) = self.0.get_mut(&(companion.kind, Key::new(jobset.namespace(), &companion.name))) {
             record.borrowers.retain(|borrower| borrower != jobset);

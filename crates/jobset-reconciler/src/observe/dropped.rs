@@ -26,7 +26,7 @@ const ALWAYS_KEPT: [&str; 13] = [
     "replicatedJobsStatus.jobRestartsCountTowardsMax",
 ];
 /// What is inside these is the same under every CRD that has them.
-const WHOLE: [&str; 3] = ["conditions", "progress", "recovery.defaultOptions"];
+const WHOLE: [&str; 4] = ["conditions", "progress.metrics", "stacks", "recovery.defaultOptions"];
 
 /// Each field is a path such as `attempts.firstStep`, in which a list stands for all its items.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]

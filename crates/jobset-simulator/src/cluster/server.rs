@@ -16,8 +16,15 @@ use jobset_reconciler::internals::Reply;
 use jobset_reconciler::internals::{Request, Resource};
 use jobset_testkit::fixtures::as_upstream_stores;
 
-const KINDS: [Kind; 6] =
-    [Kind::Service, Kind::Claim, Kind::NativeGroup, Kind::VolcanoGroup, Kind::CoschedulingGroup, Kind::KaiGroup];
+const KINDS: [Kind; 7] = [
+    Kind::Service,
+    Kind::Claim,
+    Kind::Budget,
+    Kind::NativeGroup,
+    Kind::VolcanoGroup,
+    Kind::CoschedulingGroup,
+    Kind::KaiGroup,
+];
 
 /// `kind` is that of the object which the refusal is about, if it is about one.
 pub(crate) fn refusal(code: u16, reason: &str, kind: &str, message: &str) -> Reply {

@@ -6,10 +6,13 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use jobset_agent_core::machine::{Effect, Event, Machine};
-use jobset_agent_core::protocol::{HEARTBEAT, Order, Report, Work, WorkerProgress};
+use jobset_agent_core::protocol::{HEARTBEAT, Order, Reading, Report, Save, Work, WorkerProgress};
+use jobset_agent_core::stacks::Stack;
 use jobset_reconciler::internals::Heard;
 
 use super::program::Process;
+
+const STEPS_PER_SAVE: i64 = 100;
 
 /// By the UID of the pod. A pod that has none cannot connect.
 pub(super) type Orders = BTreeMap<Arc<str>, Order>;
@@ -26,6 +29,10 @@ pub(super) struct Agent {
     /// The attempt of the latest worker, and the attempt and the last step of the one before it.
     attempt: Option<i32>,
     earlier_step: Option<(i32, i64)>,
+    /// The worker's latest checkpoint, and when that was.
+    save: Option<(Save, Duration)>,
+    /// When the stacks were read, for as long as they are wanted.
+    read_at: Option<Duration>,
 }
 
 impl Agent {
@@ -38,6 +45,8 @@ impl Agent {
             steps: None,
             attempt: None,
             earlier_step: None,
+            save: None,
+            read_at: None,
         }
     }
 
@@ -50,12 +59,18 @@ impl Agent {
     }
 
     fn note_start(&mut self, attempt: i32) {
+        self.save = None;
         let last_step = self.steps.take().map(|[_, (step, _)]| step).filter(|_| self.has_pattern());
         self.earlier_step = self.attempt.replace(attempt).zip(last_step);
     }
 
     pub(super) fn read_output(&mut self, process: &Process) {
+        let is_new = self.steps != process.steps;
         self.steps = process.steps;
+        if let Some([_, (step, at)]) = self.steps.filter(|[_, (step, _)]| is_new && step % STEPS_PER_SAVE == 0) {
+            let count = self.save.map_or(1, |(save, _)| save.count + 1);
+            self.save = Some((Save { count, step: Some(step), ..Save::default() }, at));
+        }
     }
 
     fn has_pattern(&self) -> bool {
@@ -86,6 +101,7 @@ impl Agent {
         if self.connection.is_none() || self.machine.order() != Some(order) {
             self.tell(Event::Ordered(order.clone()), now);
         }
+        self.read_at = order.read_stacks.then(|| self.read_at.unwrap_or(now));
         let report = self.report(now);
         let is_due = |(last, at): &(Report, Duration)| report.is_news_after(last) || now >= *at + HEARTBEAT / 2;
         self.connection.as_ref().is_none_or(is_due).then(|| {
@@ -109,7 +125,17 @@ impl Agent {
                 first: Some((first, ago(first_at))),
                 ..WorkerProgress::default()
             });
-        let shown = Work { last_output: self.steps.map(|[_, (_, at)]| ago(at)), progress, ..Work::default() };
+        let last_output = self.steps.map(|[_, (_, at)]| ago(at));
+        let sees_saves = self.machine.order().is_some_and(|order| order.checkpoint_pattern.is_some());
+        let save = self.save.filter(|_| sees_saves).map(|(save, at)| Save { at: ago(at), ..save });
+        // Whichever pod prints least seems to hang in a place of its own.
+        let stack = Stack {
+            ranks: vec![0, 1][..=usize::from(self.steps.is_some())].to_vec(),
+            id: self.steps.is_some().into(),
+            ..Stack::default()
+        };
+        let reading = self.read_at.map(|at| Reading { at: ago(at), count: 1, stacks: vec![stack] });
+        let shown = Work { last_output, progress, save, reading, ..Work::default() };
         Report { earlier_step: self.earlier_step, ..self.machine.report(now.saturating_sub(self.began), shown) }
     }
 }

@@ -78,6 +78,13 @@ impl Options {
         if rng.bool() || workload.meets(Kind::Hang) {
             self.set(keys::STALL_TIMEOUT, "45s");
         }
+        for (key, value) in
+            [(keys::NAN_TIMEOUT, "1m"), (keys::CHECKPOINT_PATTERN, "saved"), (keys::CHECKPOINT_WAIT, "40s")]
+        {
+            if rng.bool() {
+                self.set(key, value);
+            }
+        }
     }
 
     fn set(&mut self, key: &'static str, value: &str) {

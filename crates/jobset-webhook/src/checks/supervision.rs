@@ -2,6 +2,7 @@
 
 use jobset_api::supervision::{self, DEFAULT_CONTAINER};
 use jobset_api::{FailurePolicyAction, FailurePolicyRule, keys};
+use jobset_syntax::go::duration_text;
 use jobset_syntax::go_regex;
 use jobset_syntax::json::{items, text};
 use serde_json::Value;
@@ -13,7 +14,11 @@ use crate::verdict::Verdict;
 pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     let Some(names) = &subject.options.supervise else {
         let is_set = |key| subject.jobset.annotation(key).is_some_and(|value| value != "None");
-        for key in [keys::PROGRESS_PATTERN, keys::STALL_TIMEOUT] {
+        if is_set(keys::CHECKPOINT_WAIT) && !is_set(keys::SUPERVISE) {
+            let message = format!("needs {}, because only the agent sees a checkpoint", keys::SUPERVISE);
+            verdict.refuse(format!("metadata.annotations[{}]", keys::CHECKPOINT_WAIT), message);
+        }
+        for key in [keys::PROGRESS_PATTERN, keys::STALL_TIMEOUT, keys::NAN_TIMEOUT, keys::CHECKPOINT_PATTERN] {
             if is_set(key) && !is_set(keys::SUPERVISE) {
                 verdict
                     .warn(format!("metadata.annotations[{key}]"), format!("has no effect without {}", keys::SUPERVISE));
@@ -31,6 +36,7 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
             "is false, so the host name that supervised workers get for their leader will not resolve",
         );
     }
+    check_checkpoint_wait(subject, verdict);
     warn_of_no_budget(subject, verdict);
     warn_of_group_names(subject, verdict);
     launchers::warn(subject, names, verdict);
@@ -48,6 +54,17 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
             verdict.warn(format!("{}.template.spec.template.spec.containers[{worker}].{probe}", stage.path), message);
         }
     }
+}
+
+fn check_checkpoint_wait(subject: &Subject<'_>, verdict: &mut Verdict) {
+    let asked = subject.options.checkpoint_wait.filter(|_| subject.jobset.annotation(keys::CHECKPOINT_WAIT).is_some());
+    let Some(limit) = subject.config.max_checkpoint_wait.filter(|limit| asked > Some(*limit)) else { return };
+    let message = if limit.is_zero() {
+        "is forbidden by this cluster's administrator; remove it".to_owned()
+    } else {
+        format!("is longer than this cluster's administrator allows; write at most {}", duration_text(limit))
+    };
+    verdict.refuse(format!("metadata.annotations[{}]", keys::CHECKPOINT_WAIT), message);
 }
 
 /// Without supervision a Job tries its pods again by itself. With it, each try is a restart of the run.
@@ -69,7 +86,7 @@ fn warn_of_no_budget(subject: &Subject<'_>, verdict: &mut Verdict) {
 fn warn_of_group_names(subject: &Subject<'_>, verdict: &mut Verdict) {
     let Some(Ok(pattern)) = subject.options.progress_pattern.as_deref().map(go_regex::compile) else { return };
     let names: Vec<&str> = go_regex::group_names(&pattern).collect();
-    for meant in ["step", "total"].into_iter().filter(|meant| !names.contains(meant)) {
+    for meant in ["step", "total", "epoch"].into_iter().filter(|meant| !names.contains(meant)) {
         if let Some(name) = names.iter().find(|name| name.to_lowercase().trim_end_matches('s') == meant) {
             let message = format!("its group {name} is only a metric; name it {meant}");
             verdict.warn(format!("metadata.annotations[{}]", keys::PROGRESS_PATTERN), message);

@@ -11,7 +11,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::ops::Range;
 use std::time::Duration;
 
-use jobset_agent_core::protocol::{Membership, Work};
+use jobset_agent_core::protocol::{Membership, Save, Work};
 use jobset_api::JobSetStatus;
 use k8s_openapi::jiff::Timestamp;
 
@@ -45,7 +45,7 @@ pub(crate) struct Workers<'a> {
     by_stage: Vec<Range<usize>>,
     /// For each stage, whether any of its workers has shown progress, in this round or the last.
     pub(crate) has_shown_progress: Vec<bool>,
-    /// The run tells of its steps, so other output is no progress.
+    /// The run has a pattern, so other output is no progress.
     pub(crate) counts_only_steps: bool,
     /// It has a pattern that no line has ever matched. The pattern may be wrong, so any output shows that it lives.
     pub(crate) has_unmatched_pattern: bool,
@@ -99,9 +99,9 @@ impl<'a> Workers<'a> {
         let had_steps = |worker: &Worker<'_>| worker.agent.is_some_and(|agent| agent.report.earlier_step.is_some());
         let stored = sources.status.progress.as_ref();
         let has_matched = workers.started().any(|(_, work)| work.progress.is_some());
-        let has_told_of_steps = has_matched || stored.is_some_and(|stored| stored.step.is_some());
-        // Any output is progress, until the run shows that it can tell more.
-        workers.counts_only_steps = sources.resolved.has_progress_pattern || has_told_of_steps;
+        workers.counts_only_steps = sources.resolved.has_progress_pattern;
+        let has_told_of_steps =
+            workers.counts_only_steps && (has_matched || stored.is_some_and(|stored| stored.step.is_some()));
         workers.has_unmatched_pattern = sources.resolved.has_progress_pattern && stored.is_none() && !has_matched;
         let has_shown = |stage| {
             workers
@@ -186,8 +186,7 @@ impl<'a> Workers<'a> {
         if resolved.times_silence && self.last_sign_of_life().is_none() {
             return None;
         }
-        let last_start = self.jobs.iter().flat_map(JobWorkers::all).filter_map(Worker::started_at).max()?;
-        last_start.checked_add(if resolved.has_progress_pattern { TIME_TO_MATCH } else { TIME_TO_START }).ok()
+        self.last_start()?.checked_add(if resolved.has_progress_pattern { TIME_TO_MATCH } else { TIME_TO_START }).ok()
     }
 
     pub(crate) fn last_sign_of_life(&self) -> Option<Timestamp> {
@@ -208,8 +207,8 @@ impl<'a> Workers<'a> {
     /// When a worker last made progress.
     pub(crate) fn progress_of(&self, worker: &Worker<'_>) -> Option<Timestamp> {
         let (agent, work) = worker.agent.zip(worker.work)?;
-        let millis_ago = if self.counts_only_steps { work.progress.as_ref()?.at } else { work.last_output? };
-        Some(agent.time_of(millis_ago))
+        let output = work.last_output.filter(|_| !self.counts_only_steps);
+        Some(agent.time_of(work.progress.iter().map(|progress| progress.at).chain(output).min()?))
     }
 
     /// Every worker that has been started in its round, wherever it is now.
@@ -249,6 +248,21 @@ impl<'a> Workers<'a> {
 
     pub(crate) fn jobs_of<'w>(&'w self, world: &'w World<'a>) -> impl Iterator<Item = &'w JobWorkers<'a>> + Clone {
         world.jobs.iter().map(|position| &self.jobs[*position])
+    }
+
+    pub(crate) fn members_of<'w>(&'w self, world: &'w World<'a>) -> impl Iterator<Item = &'w Worker<'a>> + Clone {
+        self.jobs_of(world).flat_map(JobWorkers::all)
+    }
+
+    /// The latest checkpoint that any worker has told of in its round, and when that was.
+    pub(crate) fn latest_save(&self) -> Option<(Timestamp, &'a Save)> {
+        let saves = self.started().filter_map(|(agent, work)| work.save.as_ref().map(|it| (agent.time_of(it.at), it)));
+        saves.max_by_key(|(at, _)| *at)
+    }
+
+    /// When the last of the workers was started.
+    pub(crate) fn last_start(&self) -> Option<Timestamp> {
+        self.started().map(|(agent, work)| agent.time_of(work.started)).max()
     }
 
     pub(crate) fn world_of(&self, job: &JobWorkers<'_>) -> &World<'a> {

@@ -1,7 +1,7 @@
 //! What supervision adds to a Job.
 
 use jobset_agent_core::protocol::{AUDIENCE, Membership};
-use jobset_agent_core::setup::{AUTHORITY_FILE, CREDENTIALS, HOME, SETUP_VARIABLE, Setup, Start, TOKEN_FILE};
+use jobset_agent_core::setup::{AUTHORITY_FILE, CREDENTIALS, HOME, PROGRAM, SETUP_VARIABLE, Setup, Start, TOKEN_FILE};
 use jobset_api::keys;
 use jobset_api::supervision::{self, CREDENTIALS_VOLUME, HOME_VOLUME, INIT_CONTAINER};
 use jobset_syntax::devices;
@@ -77,7 +77,7 @@ fn installer(worker: &Value, image: &str) -> Value {
     json!({
         "name": INIT_CONTAINER,
         "image": image,
-        "command": ["/jobset-agent", "install", format!("{HOME}/jobset-agent")],
+        "command": ["/jobset-agent", "install", PROGRAM],
         "resources": supervision::resources_of_installer(worker),
         "securityContext": security,
         "volumeMounts": [{"name": HOME_VOLUME, "mountPath": HOME}],
@@ -85,13 +85,8 @@ fn installer(worker: &Value, image: &str) -> Value {
 }
 
 fn wrap(worker: &mut Value, url: &str, grace_seconds: u64, setup: &Setup) {
-    let agent = [
-        format!("{HOME}/jobset-agent"),
-        "supervise".to_owned(),
-        url.to_owned(),
-        grace_seconds.to_string(),
-        "--".to_owned(),
-    ];
+    let agent =
+        [PROGRAM.to_owned(), "supervise".to_owned(), url.to_owned(), grace_seconds.to_string(), "--".to_owned()];
     worker["command"] = [&agent.map(Value::from)[..], items(&worker["command"])].concat().into();
     let worker = object_at(worker, &[]);
     append(worker, "env", json!({"name": SETUP_VARIABLE, "value": json!(setup).to_string()}));

@@ -10,15 +10,18 @@
 //! | `orders`, `barrier`, `release` | What the agents are told: when to start, and when to leave |
 //! | `upkeep` | The pods that must go, and the certificates that must follow |
 //! | `end` | What a run that has failed leaves behind |
-//! | `waits` | What the message says |
+//! | `waits`, `doubts` | What the message says |
+//! | `stacks` | Where the ranks of a silent run are |
 
 mod barrier;
+mod doubts;
 mod end;
 mod inject;
 mod layout;
 mod orders;
 mod release;
 mod secrets;
+mod stacks;
 mod upkeep;
 mod waits;
 
@@ -30,11 +33,12 @@ use serde_json::Value;
 
 use self::barrier::Barrier;
 pub(crate) use self::end::KeepTheCause;
+use self::stacks::Silences;
 use crate::child::job::JobRenderer;
 use crate::facts::all::Facts;
 use crate::feature::{PlannerFeature, Source};
 use crate::model::resolved::ResolvedSpec;
-use crate::recovery::progress;
+use crate::recovery::{progress, stops};
 use crate::status::draft::Draft;
 use crate::steps::Steps;
 
@@ -72,16 +76,21 @@ impl PlannerFeature for Supervision {
         waits::block_if_unable(facts, steps);
         upkeep::tend_pods(facts, steps);
         let barrier = Barrier::new(facts, steps);
-        orders::give(facts, &barrier, steps);
+        let silences = Silences::new(facts, steps);
+        orders::give(facts, &barrier, &silences.by_world, steps);
         if !facts.spec.is_suspended() {
-            waits::say(facts, barrier.pod_with_old_worker, steps);
+            waits::say(facts, barrier.pod_with_old_worker, &silences, steps);
+            doubts::say(facts, steps);
         }
+        steps.stacks = silences.groups;
     }
 
-    fn record(&self, facts: &Facts<'_>, _: &Steps, draft: &mut Draft) {
+    fn record(&self, facts: &Facts<'_>, steps: &Steps, draft: &mut Draft) {
         if progress::is_due(facts) {
             progress::record(facts, draft);
         }
+        stops::record_those_of_leaving_pods(facts, draft);
+        draft.status.stacks.clone_from(&steps.stacks);
     }
 
     fn add_to_job(&self, renderer: &JobRenderer<'_>, index: i32, job: &mut Value) {

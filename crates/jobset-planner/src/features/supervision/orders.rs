@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use jobset_agent_core::protocol::{Command, Order, PingTarget, Round};
-use jobset_api::CauseKind;
+use jobset_api::{Cause, CauseKind, keys};
 
 use crate::facts::all::Facts;
 use crate::facts::workers::{JobWorkers, Worker, WorkerState};
@@ -14,7 +14,7 @@ use crate::features::supervision::release::Release;
 use crate::model::pod::ObservedPod;
 use crate::steps::Steps;
 
-pub(super) fn give(facts: &Facts<'_>, barrier: &Barrier<'_, '_>, steps: &mut Steps) {
+pub(super) fn give(facts: &Facts<'_>, barrier: &Barrier<'_, '_>, silent_worlds: &[bool], steps: &mut Steps) {
     let has_succeeded = facts.workers_have_succeeded();
     let release = Release::new(facts, has_succeeded);
     let stalls = Stalls::new(facts);
@@ -24,7 +24,8 @@ pub(super) fn give(facts: &Facts<'_>, barrier: &Barrier<'_, '_>, steps: &mut Ste
         let is_waiting = job.present.iter().any(|worker| worker.state == WorkerState::Starting);
         let may_start = is_waiting && !has_succeeded && !steps.block_job(job.id);
         let membership = may_start.then(|| barrier.membership(job)).flatten();
-        let hold = Order { round: job.round, must_stop: must_stop(job, steps), ..common.clone() };
+        let read_stacks = silent_worlds[job.world];
+        let hold = Order { round: job.round, must_stop: must_stop(job, steps), read_stacks, ..common.clone() };
         for worker in job.all() {
             let command = match membership {
                 _ if release.allows(job, worker, steps) => Command::Finish,
@@ -105,9 +106,15 @@ fn no_round(facts: &Facts<'_>) -> Round {
 fn common_part(facts: &Facts<'_>) -> Order {
     Order {
         progress_pattern: facts.resolved.options.progress_pattern.as_deref().map(Into::into),
+        checkpoint_pattern: facts.resolved.options.checkpoint_pattern.as_deref().map(Into::into),
         report_every_ms: facts.resolved.report_interval.as_millis().try_into().ok(),
         ..Order::default()
     }
+}
+
+/// A hang that a collective's own timeout has ended is none, because the rank that was slow may yet save.
+fn is_a_stall(cause: &Cause) -> bool {
+    cause.kind == Some(CauseKind::Stalled) && cause.reason.as_deref() == Some(keys::STALLED_REASON)
 }
 
 /// The stalls whose workers are being stopped.
@@ -121,16 +128,14 @@ impl<'a> Stalls<'a> {
     fn new(facts: &Facts<'a>) -> Self {
         let attempts = &facts.status.attempts;
         let last_ended = attempts.iter().rfind(|attempt| attempt.end_time.is_some());
-        let is_of_the_run = last_ended.is_some_and(|attempt| attempt.cause.kind == Some(CauseKind::Stalled))
+        let is_of_the_run = last_ended.is_some_and(|attempt| is_a_stall(&attempt.cause))
             && (facts.has_ended || (!facts.workers.have_started() && !facts.is_stopping));
         let mut jobs = HashSet::new();
         for cause in attempts.last().into_iter().flat_map(|current| &current.changes).map(|change| &change.cause) {
             let Some(job) = cause.job.as_deref() else { continue };
             jobs.remove(job);
             let is_back = facts.workers_of(job).is_some_and(|job| job.started_with().is_some());
-            jobs.extend(
-                (cause.kind == Some(CauseKind::Stalled) && !is_back && facts.workers_should_run()).then_some(job),
-            );
+            jobs.extend((is_a_stall(cause) && !is_back && facts.workers_should_run()).then_some(job));
         }
         Self { is_of_the_run, jobs }
     }

@@ -7,6 +7,7 @@ use jobset_api::{Phase, Reason, ReplicatedJobPhase};
 use crate::facts::all::Facts;
 use crate::facts::clocks;
 use crate::facts::workers::{JobWorkers, Worker, WorkerState, World};
+use crate::features::supervision::stacks::Silences;
 use crate::model::pod::ObservedPod;
 use crate::recovery::detect::stalled;
 use crate::recovery::progress;
@@ -32,7 +33,12 @@ pub(super) fn block_if_unable(facts: &Facts<'_>, steps: &mut Steps) {
     steps.wait(Wait { stops_clocks: true, ..wait.blocking(Blocks::Creations) });
 }
 
-pub(super) fn say(facts: &Facts<'_>, pod_with_old_worker: Option<&ObservedPod>, steps: &mut Steps) {
+pub(super) fn say(
+    facts: &Facts<'_>,
+    pod_with_old_worker: Option<&ObservedPod>,
+    silences: &Silences,
+    steps: &mut Steps,
+) {
     if let Some(start) = facts.workers.presumed_start {
         steps.has_reached(start, facts.now);
     }
@@ -45,31 +51,12 @@ pub(super) fn say(facts: &Facts<'_>, pod_with_old_worker: Option<&ObservedPod>, 
         );
     }
     let said = missing_agents(facts, steps)
+        .or_else(|| silences.in_words())
         .or_else(|| starting(facts, pod_with_old_worker, steps))
         .or_else(|| starting_alone(facts, steps))
         .or_else(|| facts.workers.worlds.iter().find_map(|world| no_progress(facts, world, steps)))
         .or_else(|| other_containers(facts));
     steps.waits.extend(said);
-    steps.waits.extend(separate_models(facts));
-    steps.waits.extend(unmatched_pattern(facts));
-}
-
-/// Until the run is taken to be under way, `starting` says so more gently.
-fn unmatched_pattern(facts: &Facts<'_>) -> Option<Wait> {
-    let note = "no line has ever matched the progress pattern, so any output counts as a sign of life";
-    let is_telling = facts.workers.has_unmatched_pattern && facts.workers.have_got_going(facts.now);
-    is_telling.then(|| Wait::saying(Reason::PatternUnmatched, note).shown_as(Prominence::Aside))
-}
-
-/// Only the first process of a Transformers training sends reports.
-fn separate_models(facts: &Facts<'_>) -> Option<Wait> {
-    let together = facts.workers.jobs.iter().filter(|job| job.stage.shares_a_world);
-    let mut reporting = together
-        .flat_map(|job| &job.present)
-        .filter(|worker| worker.work.and_then(|work| work.progress.as_ref()).is_some_and(|it| it.is_from_trainer));
-    reporting.nth(1)?;
-    let note = "several pods send Trainer's progress reports, so each trains a model of its own; start the script with torchrun, and on CPUs give it use_cpu=True";
-    Some(Wait::saying(Reason::SeparateModels, note).shown_as(Prominence::Aside))
 }
 
 fn missing_agents(facts: &Facts<'_>, steps: &mut Steps) -> Option<Wait> {

@@ -4,6 +4,8 @@
 //! Job, so an edit to it needs no restart while the JobSet is suspended. That is when a queue makes its edits.
 
 use jobset_api::{CauseKind, Feature as Gate};
+use jobset_syntax::pod;
+use serde_json::{Value, json};
 
 use crate::facts::all::Facts;
 use crate::facts::stage::{Slot, Stage};
@@ -14,15 +16,33 @@ use crate::model::resolved::ResolvedSpec;
 use crate::status::draft::Draft;
 use crate::steps::{Blocks, Steps, Wait};
 
+/// The fields of a container or a pod that an edit is told by.
+const NAMED_FIELDS: [&str; 12] = [
+    "image",
+    "command",
+    "args",
+    "env",
+    "envFrom",
+    "workingDir",
+    "resources",
+    "volumeMounts",
+    "volumes",
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+];
+const DIGITS: usize = 3;
+
 pub(crate) struct Edited;
 
 impl PlannerFeature for Edited {
     fn resolve(&self, source: &Source<'_>, resolved: &mut ResolvedSpec) {
         let gates = source.settings.config.gates;
-        for stage in &mut resolved.stages {
+        for (stage, template) in resolved.stages.iter_mut().zip(source.templates) {
+            stage.field_digests = resolved.options.on_edit.map(|_| field_digests(template));
             let (rest, pod_counts) = stage.digest_record.split_once('/').unwrap_or_default();
             let can_resize = gates.enabled(Gate::ElasticJobSet) && stage.uniform_size().is_some();
-            let scheduling: serde_json::Value = serde_json::from_str(&stage.scheduling_record).unwrap_or_default();
+            let scheduling: Value = serde_json::from_str(&stage.scheduling_record).unwrap_or_default();
             let resources = scheduling["resources"]
                 .as_str()
                 .filter(|_| !gates.enabled(Gate::MutablePodResourcesForSuspendedJobSets));
@@ -34,16 +54,12 @@ impl PlannerFeature for Edited {
     }
 
     fn detect(&self, facts: &Facts<'_>, _: &mut Steps) -> Vec<Incident> {
-        let edited: Vec<&str> = facts
-            .stages
-            .iter()
-            .filter(|stage| needs_restart(facts, stage))
-            .map(|stage| stage.spec.name.as_str())
-            .collect();
+        let edited: Vec<String> =
+            facts.stages.iter().filter(|stage| needs_restart(facts, stage)).map(edit_of).collect();
         if edited.is_empty() || facts.spec.is_suspended() {
             return Vec::new();
         }
-        vec![Incident::request(CauseKind::Edited, format!("the template of {} has changed", edited.join(" and ")))]
+        vec![Incident::request(CauseKind::Edited, edited.join("; "))]
     }
 
     /// The digest is stored before a Job is made, or a later edit could not be told from the first template.
@@ -61,6 +77,9 @@ impl PlannerFeature for Edited {
             if !needs_restart(facts, stage) && counts.template_digest.as_ref() != Some(&stage.resolved.status_digest) {
                 counts.template_digest = Some(stage.resolved.status_digest.clone());
             }
+            if !needs_restart(facts, stage) {
+                counts.field_digests.clone_from(&stage.resolved.field_digests);
+            }
         }
     }
 }
@@ -73,6 +92,26 @@ pub(crate) fn take_new_templates(draft: &mut Draft, facts: &Facts<'_>) {
         counts.succeeded_indexes = None;
         counts.template_digest = Some(stage.resolved.status_digest.clone());
     }
+}
+
+fn field_digests(template: &Value) -> String {
+    let pod = &template["spec"]["template"]["spec"];
+    let of_field = |field: &str| {
+        let values: Vec<&Value> = pod::containers(pod).chain([pod]).map(|holder| &holder[field]).collect();
+        digest(&json!(values).to_string(), DIGITS)
+    };
+    NAMED_FIELDS.map(of_field).concat()
+}
+
+/// Such as `the template of train has changed: image, env`. It has no value, which may be a secret.
+fn edit_of(stage: &Stage<'_>) -> String {
+    let parts = [&stage.counts.field_digests, &stage.resolved.field_digests]
+        .map(|digests| digests.as_deref().unwrap_or_default().as_bytes().chunks(DIGITS));
+    let [before, now] = parts;
+    let changed: Vec<&str> =
+        before.zip(now).zip(NAMED_FIELDS).filter(|((before, now), _)| before != now).map(|(_, field)| field).collect();
+    let fields = if changed.is_empty() { String::new() } else { format!(": {}", changed.join(", ")) };
+    format!("the template of {} has changed{fields}", stage.spec.name)
 }
 
 fn is_on(facts: &Facts<'_>) -> bool {

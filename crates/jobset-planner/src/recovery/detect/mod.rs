@@ -2,6 +2,7 @@
 
 pub(crate) mod cannot_start;
 pub(crate) mod disruption;
+pub(crate) mod diverged;
 pub(crate) mod edited;
 pub(crate) mod init_failed;
 pub(crate) mod job_failed;

@@ -62,6 +62,7 @@ impl Subject {
                 let event = match wanted.companion.kind {
                     Kind::Service => "HeadlessServiceCreationFailed",
                     Kind::Claim => "PVCCreationFailed",
+                    Kind::Budget => "PodDisruptionBudgetCreationFailed",
                     _ => SCHEDULING_EVENT,
                 };
                 about("create", Target::Companion(wanted.companion.clone()), event)
@@ -74,7 +75,8 @@ impl Subject {
                 }
             }
             Action::DeleteCompanion(companion) => {
-                about("delete", Target::OldCompanion(companion.clone()), SCHEDULING_EVENT)
+                let event = if companion.kind.is_for_gangs() { SCHEDULING_EVENT } else { "DeletionFailed" };
+                about("delete", Target::OldCompanion(companion.clone()), event)
             }
             Action::ReadNode { node, label } => about(
                 "read",

@@ -14,7 +14,7 @@ use crate::execute::shared::{Now, Shared};
 use crate::observe::entries::Cached;
 use crate::watched::Watch;
 use jobset_planner::model::agent::Orders;
-use jobset_planner::model::companion::Companion;
+use jobset_planner::model::companion::{Companion, Kind};
 use jobset_planner::model::key::Key;
 use jobset_planner::model::nodes::BadNodes;
 use jobset_planner::model::observed::Obstacle;
@@ -99,7 +99,7 @@ impl Runner {
 
             // Another owner's companion is shown to a JobSet only once a plan has asked for its name.
             let has_found_companions = shared.cache.borrow_companions(key, companions_to_create(&plan));
-            if has_found_companions {
+            if has_found_companions || (plan.watches.contains(&Kind::Budget) && shared.cache.borrow_budgets(key)) {
                 continue;
             }
             self.pass_on(std::mem::take(&mut plan.orders), key, shared);
@@ -127,6 +127,7 @@ impl Runner {
         let nodes = self.bad_nodes(key, shared, now.monotonic);
         let Cached { jobset: Some(jobset), observed, .. } = shared.cache.get(key)? else { return None };
         observed.nodes = nodes;
+        observed.budgets = shared.watches.listing(key, Watch::Companions(Kind::Budget));
         observed.obstacle.clone_from(&obstacle);
         observed.first_seen.get_or_insert(now.wall);
         observed.pods_are_unlisted = pods_are_unlisted;

@@ -119,11 +119,9 @@ impl Runner {
         let managed =
             cached.and_then(|cached| cached.jobset.as_deref()).filter(|jobset| shared.cache.settings.manages(jobset));
         let resolved = cached.and_then(|cached| cached.observed.resolved.as_deref());
-        self.announcer.count_state(
-            key,
-            managed.zip(resolved).map(|(jobset, resolved)| JobSetState::of(jobset, resolved)),
-            &shared.metrics,
-        );
+        let state = managed.zip(resolved).map(|(jobset, resolved)| JobSetState::of(jobset, resolved));
+        self.announcer.count_state(key, state, &shared.metrics);
+        shared.metrics.runs.change(key, state.zip(managed.and_then(|jobset| jobset.status.as_ref())));
         if managed.is_some_and(awaits_handoff) {
             shared.awaiting_handoff.insert(key.clone());
         } else {

@@ -8,14 +8,20 @@ const BELL: u8 = 0x07;
 pub fn strip<'a>(mut text: &[u8], buffer: &'a mut Vec<u8>) -> Option<&'a [u8]> {
     memchr::memchr2(ESCAPE, BACKSPACE, text)?;
     buffer.clear();
+    // A backspace only moves the cursor. What it has passed goes when something is written over it.
+    let mut backspaces = 0;
     while let Some((first, rest)) = text.split_first() {
         text = match *first {
             ESCAPE => after_sequence(rest),
             BACKSPACE => {
-                erase_character(buffer);
+                backspaces += 1;
                 rest
             }
             byte => {
+                let passed = std::mem::take(&mut backspaces);
+                if !matches!(byte, b'\r' | b'\n') {
+                    (0..passed).for_each(|_| erase_character(buffer));
+                }
                 buffer.push(byte);
                 rest
             }
@@ -50,6 +56,7 @@ mod tests {
             ("\x1b[1;31mstep 7\x1b[0m \x1b[?25l\x1b[2K\x1b[Aloss", "step 7 loss"),
             ("\x1b]8;;https://a\x1b\\link\x1b]0;title\x07\x1b(B!", "link!"),
             ("a\n\x08\x08 é9\x08\x0810", "a\n 10"),
+            ("loss: 1\x08\x08\x08", "loss: 1"),
             ("cut \x1b[3", "cut "),
         ];
         for (text, expected) in table {
