@@ -94,7 +94,9 @@ spec:
                 - replicatedJob
                 type: object
               failurePolicy:
-                description: What a failed Job leads to. With no policy, it fails the JobSet.
+                description: >-
+                  What a failed Job leads to. With no policy, it fails the JobSet, unless
+                  `jobset-rs/max-restarts` or a profile gives it a restart budget.
                 properties:
                   maxRestarts:
                     description: >-
@@ -183,8 +185,9 @@ spec:
                   rule: self == oldSelf
               replicatedJobs:
                 description: >-
-                  The groups of identical Jobs. Apart from what a queue may change while the
-                  JobSet is suspended, the list is fixed at creation.
+                  The groups of identical Jobs. Their names and order are fixed at creation. A
+                  queue can change the scheduling fields of a suspended JobSet, `jobset-rs/on-edit`
+                  lets the templates change, and `jobset-rs/on-scale` the replicas.
                 items:
                   description: A number of identical Jobs.
                   properties:

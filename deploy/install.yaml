@@ -10,7 +10,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
   namespace: jobset-system
 spec:
@@ -31,7 +31,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
   namespace: jobset-system
 ---
@@ -45,7 +45,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
   namespace: jobset-system
 ---
@@ -58,7 +58,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
 rules:
   - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch, delete]}
@@ -90,7 +90,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
 rules:
   - {apiGroups: [authentication.k8s.io], resources: [tokenreviews], verbs: [create]}
@@ -105,10 +105,40 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
 rules:
   - {nonResourceURLs: [/metrics], verbs: [get]}
+---
+# Source: jobset/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobset-jobset-editor-role
+  labels:
+    app.kubernetes.io/instance: jobset
+    app.kubernetes.io/managed-by: kustomize
+    app.kubernetes.io/name: jobset
+    app.kubernetes.io/version: rs-0.2.0
+    control-plane: controller-manager
+rules:
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch, create, update, patch, delete]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets/status], verbs: [get]}
+---
+# Source: jobset/templates/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: jobset-jobset-viewer-role
+  labels:
+    app.kubernetes.io/instance: jobset
+    app.kubernetes.io/managed-by: kustomize
+    app.kubernetes.io/name: jobset
+    app.kubernetes.io/version: rs-0.2.0
+    control-plane: controller-manager
+rules:
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list, watch]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets/status], verbs: [get]}
 ---
 # Source: jobset/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -119,7 +149,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobset-manager-role}
 subjects:
@@ -134,7 +164,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobset-proxy-role}
 subjects:
@@ -149,7 +179,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: jobset-metrics-reader}
 subjects:
@@ -164,7 +194,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
   namespace: jobset-system
 rules:
@@ -183,7 +213,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
   namespace: jobset-system
 rules:
@@ -198,7 +228,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
   namespace: jobset-system
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: jobset-leader-election-role}
@@ -214,7 +244,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
   namespace: jobset-system
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: jobset-manager-secrets-role}
@@ -230,7 +260,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
   namespace: jobset-system
 spec:
@@ -251,7 +281,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
   namespace: jobset-system
 spec:
@@ -274,7 +304,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
   namespace: jobset-system
 spec:
@@ -291,9 +321,11 @@ spec:
         app.kubernetes.io/instance: jobset
         app.kubernetes.io/managed-by: kustomize
         app.kubernetes.io/name: jobset
-        app.kubernetes.io/version: rs-0.1.0
+        app.kubernetes.io/version: rs-0.2.0
         control-plane: controller-manager
       annotations:
+        # So that every upgrade replaces the pods.
+        revision: "1"
         checksum/config: def0b826e3a46c5fdbd50e8512f52ec56693114ea6446b5028cd549f0a9ce8a8
     spec:
       serviceAccountName: jobset-controller-manager
@@ -316,7 +348,7 @@ spec:
                     control-plane: controller-manager
       containers:
         - name: manager
-          image: "jobset-controller:rs-0.1.0"
+          image: "jobset-controller:rs-0.2.0"
           imagePullPolicy: IfNotPresent
           # With no args of its own, an apply keeps those that the administrator has added.
           command:
@@ -326,7 +358,7 @@ spec:
             - --agent-url=https://jobset-webhook-service.jobset-system.svc
           env:
             - name: AGENT_IMAGE
-              value: jobset-agent:rs-0.1.0
+              value: jobset-agent:rs-0.2.0
           resources:
             limits:
               memory: 1Gi
@@ -370,7 +402,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
 webhooks:
   - name: mjobset.kb.io
@@ -422,7 +454,7 @@ metadata:
     app.kubernetes.io/instance: jobset
     app.kubernetes.io/managed-by: kustomize
     app.kubernetes.io/name: jobset
-    app.kubernetes.io/version: rs-0.1.0
+    app.kubernetes.io/version: rs-0.2.0
     control-plane: controller-manager
 webhooks:
   - name: vjobset.kb.io

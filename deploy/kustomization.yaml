@@ -4,9 +4,11 @@ resources:
   - install.yaml
 configurations:
   - image-fields.yaml
-# Point these at the images that you have pushed.
+# Point these at the images that you have pushed, and at the tag that `cargo xtask image` printed.
 images:
   - name: jobset-controller
     newName: jobset-controller
+    newTag: rs-0.2.0
   - name: jobset-agent
     newName: jobset-agent
+    newTag: rs-0.2.0

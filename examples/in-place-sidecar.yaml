@@ -48,7 +48,7 @@ spec:
               serviceAccountName: in-place-sidecar
               initContainers:
                 - name: agent
-                  image: jobset-agent:rs-0.1.0
+                  image: jobset-agent:rs-0.2.0
                   restartPolicy: Always
                   restartPolicyRules: &restart-all
                     - action: RestartAllContainers

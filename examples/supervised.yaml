@@ -1,4 +1,5 @@
 # A run whose workers are watched, and restarted in their pods. It crashes once, hangs once, and ends Completed.
+# The demo plays those faults with a script of its own, and then shuts a node down.
 apiVersion: jobset.x-k8s.io/v1alpha2
 kind: JobSet
 metadata:
@@ -6,9 +7,10 @@ metadata:
   annotations:
     jobset-rs/supervise: trainers
     jobset-rs/max-restarts: "10"
+    jobset-rs/on-disruption: Restart
     jobset-rs/progress-pattern: 'step (?P<step>\d+)/(?P<total>\d+) loss (?P<loss>\S+)'
     # A real run needs longer than its slowest evaluation or save, such as 10m.
-    jobset-rs/stall-timeout: 5s
+    jobset-rs/stall-timeout: 8s
 spec:
   replicatedJobs:
     - name: trainers

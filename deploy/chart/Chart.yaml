@@ -3,7 +3,7 @@ apiVersion: v2
 name: jobset
 description: jobset-rs, a drop-in JobSet controller
 type: application
-version: 0.1.0
-appVersion: rs-0.1.0
+version: 0.2.0
+appVersion: rs-0.2.0
 # The pod webhooks use matchConditions.
 kubeVersion: ">=1.30.0-0"

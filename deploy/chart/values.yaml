@@ -11,7 +11,7 @@ externalConfiguration: false
 image:
   # No image is published. Build one with `cargo xtask image --push`, and name it here.
   repository: jobset-controller
-  # Empty means the chart's appVersion.
+  # The tag that `cargo xtask image` printed, which is new for each build. Empty means the chart's appVersion.
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
@@ -19,6 +19,8 @@ image:
 agent:
   # The image from which supervised pods get the agent. Empty means jobset-agent, from beside the controller's image.
   image: ""
+  # Keeps that image on every node, with image.pullSecrets, so that other namespaces need no Secret for it.
+  keepOnNodes: false
 
 nodeHealth:
   # Whether the marks of the usual health agents make a node unhealthy.

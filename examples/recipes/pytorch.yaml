@@ -38,6 +38,7 @@ data:
         if (stopping or step % 100 == 0) and dist.get_rank() == 0:
             torch.save((step, model.state_dict()), CHECKPOINT + ".part")
             os.replace(CHECKPOINT + ".part", CHECKPOINT)
+            print(f"saved {step}")
         if stopping:
             break
     dist.destroy_process_group()
@@ -51,6 +52,7 @@ metadata:
     jobset-rs/profile: LongRun
     jobset-rs/stall-timeout: 10m
     jobset-rs/progress-pattern: 'step (?P<step>\d+)/(?P<total>\d+) loss (?P<loss>\S+)'
+    jobset-rs/checkpoint-pattern: 'saved (?P<step>\d+)'
 spec:
   volumeClaimPolicies:
     - templates:

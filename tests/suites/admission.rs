@@ -111,3 +111,19 @@ async fn the_webhook_can_run_without_the_reconciler() -> Result<()> {
     assert!(space.names("Job").await?.is_empty());
     Ok(())
 }
+
+/// Trainer applies a JobSet in this way, first with Kueue's labels and then without them.
+#[tokio::test]
+async fn an_apply_may_take_the_last_entry_out_of_an_object() -> Result<()> {
+    let space = space("emptied").await?;
+    let apply = async |metadata: Value, suspend: bool| {
+        let stage =
+            stage("w", 1).with("/template/spec/completionMode", "Indexed").with_pod("/spec/restartPolicy", "Never");
+        let object = jobset("js", [stage.with_pod("/metadata", metadata)]).with("/spec/suspend", suspend);
+        space.api.apply(&object.with("/metadata/namespace", &*space.name)).await
+    };
+    apply(json!({}), true).await?;
+    apply(json!({"labels": {"queue": "a"}}), false).await?;
+    assert_eq!(apply(json!({}), true).await?["spec"]["suspend"], true);
+    Ok(())
+}

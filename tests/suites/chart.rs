@@ -37,6 +37,7 @@ fn the_optional_parts_are_rendered_and_wrong_values_are_refused() -> Result<()> 
     for (values, part) in [
         ("controller.replica=3", "replica"),
         ("controller.featureGates.Typo=true", "Typo"),
+        ("image.tag=rs-0.1.0", "this chart is for"),
         ("controller.leaderElection.enable=false", "must be 1"),
     ] {
         assert_mentions(&generated::chart(&["--set", values]).unwrap_err().to_string(), &[part]);

@@ -27,8 +27,7 @@ async fn run_to_its_end(file: String) -> Result<()> {
     assert!(!promise.contains("the reason") || promise.contains(reason), "{file}: {reason}");
     let restarts = match file.as_str() {
         "restart.yaml" | "tutorial.yaml" | "execution-attempts.yaml" => 1,
-        "supervised.yaml" => 2,
-        "running-for-weeks.yaml" => 3,
+        "supervised.yaml" | "running-for-weeks.yaml" => 3,
         _ => 0,
     };
     assert_eq!(status["restarts"], restarts, "{file}: {status}");

@@ -28,7 +28,9 @@ async fn a_namespaces_series_begin_at_0_and_are_those_that_the_alerts_are_tested
     })
     .await?;
     for test in items(&read("tests/alerts.yaml")?[0]["tests"]) {
-        for series in items(&test["input_series"]).iter().map(|each| text(&each["series"])) {
+        let all = items(&test["input_series"]).iter().map(|each| text(&each["series"]));
+        // A JobSet has series of its own only once it has started.
+        for series in all.filter(|series| !series.starts_with("jobset_run_")) {
             let (name, labels) = series.trim_end_matches('}').split_once('{').unwrap();
             let own = labels
                 .split(',')
@@ -56,4 +58,23 @@ async fn a_namespaces_series_begin_at_0_and_are_those_that_the_alerts_are_tested
         )
     })
     .await
+}
+
+#[tokio::test]
+async fn a_jobset_has_series_of_its_own_until_it_is_gone() -> Result<()> {
+    let space = space("own-series").await?;
+    let run = supervised("js", [stage("w", 1).simulating(simulate::STEPS, "9000")]);
+    space.create(&run.annotated(keys::CHECKPOINT_PATTERN, "saved")).await?;
+    let await_names = async |wanted: &str| {
+        let are_those = async || {
+            let scraped = scrape().await?;
+            let own = scraped.lines().filter(|line| line.contains("\"own-series\""));
+            let names: Vec<&str> = own.filter_map(|line| line.strip_prefix("jobset_run_")?.split('{').next()).collect();
+            holds(names.join(" ") == wanted).context(names.join(" "))
+        };
+        eventually("its series", are_those).await
+    };
+    await_names("downtime_seconds goodput_ratio last_progress_timestamp_seconds metric restarts step total_steps unsaved_seconds").await?;
+    space.delete("JobSet", "js").await?;
+    await_names("").await
 }

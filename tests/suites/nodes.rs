@@ -41,11 +41,12 @@ async fn a_long_run_leaves_bad_nodes_uncharged_and_others_learn_from_failures() 
 
     let fails_once = stage("w", 1).with_pod("/spec/nodeName", "simulated-7").simulating(simulate::EXIT_CODE, "9");
     for name in ["a", "b", "c"] {
-        space.create(&long_run(name, fails_once.clone().simulating(simulate::FAILING_ATTEMPTS, "1"))).await?;
+        let team = if name == "a" { space.clone() } else { cluster.namespace(&format!("team-{name}")).await? };
+        team.create(&long_run(name, fails_once.clone().simulating(simulate::FAILING_ATTEMPTS, "1"))).await?;
     }
     let suspects = async || plugin(&cluster, &space, "nodes", "").await.text;
     eventually("a suspect", async || {
-        holds(suspects().await.contains("default/c") && suspects().await.contains("default/a"))
+        holds(suspects().await.contains("team-c/c") && suspects().await.contains("default/a"))
     })
     .await?;
     space.await_status("a", "/phase", "Completed").await?;

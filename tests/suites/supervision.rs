@@ -41,6 +41,19 @@ async fn a_crash_and_a_hang_restart_the_workers_in_their_pods_and_go_on_record()
 }
 
 #[tokio::test]
+async fn a_hung_rank_is_named_from_its_python_stack() -> Result<()> {
+    let space = space("supervised-stacks").await?;
+    space.create(&supervised("js", [trainers(3, "rank-hangs", "50")]).annotated(keys::STALL_TIMEOUT, "24s")).await?;
+    let status = space.await_status("js", "/stacks/1/place", "`load_batch` (train.py:2)").await?;
+    assert_mentions(text(&status["message"]), &["one rank stands out"]);
+    let explained = plugin(installed().await.0, &space, "explain js", "").await.text;
+    assert_mentions(&explained, &["2 ranks wait in `all_reduce` (train.py:3); rank 2, in pod js-w-2-"]);
+    let status = space.await_status("js", "/attempts/0/rank", 2).await?;
+    assert_mentions(text(&status["attempts"][0]["pod"]), &["js-w-2-"]);
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_rule_on_the_last_lines_fails_the_run_at_once() -> Result<()> {
     let space = space("supervised-rule").await?;
     let rule = json!({"action": "FailJobSet", "onJobFailureMessagePatterns": ["^ValueError"]});

@@ -21,9 +21,10 @@ const USAGE: &str = "The agent in a JobSet's pod. The controller gives a supervi
   jobset-agent install FILE                            Copy this program to FILE
   jobset-agent supervise URL SECONDS -- COMMAND...     Run COMMAND as the controller at URL says, with SECONDS to stop
 
-`kubectl jobset stacks` runs this one:
+`kubectl jobset stacks` runs the first of these, and the chart's agent.keepOnNodes the second:
 
-  jobset-agent stacks                                  Print where this container's ranks are, as JSON";
+  jobset-agent stacks                                  Print where this container's ranks are, as JSON
+  jobset-agent idle                                    Do nothing until told to stop";
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() {
@@ -37,6 +38,7 @@ async fn main() {
         ["supervise", url, grace, "--", _, ..] => supervise(url, grace, &arguments[4..]).await,
         ["stacks"] => supervise::ask_for_stacks().map(|json| print(&json)),
         ["read-ranks", pod_rank] => read_ranks(pod_rank),
+        ["idle"] => idle().await,
         ["--version"] => Ok(print(concat!("jobset-agent ", env!("CARGO_PKG_VERSION")))),
         ["--help" | "-h"] => Ok(print(&help)),
         _ => {
@@ -57,6 +59,12 @@ fn print(text: &str) -> i32 {
 
 fn install(file: &str) -> Result<()> {
     std::fs::copy(std::env::current_exe()?, file).map(drop).with_context(|| format!("cannot copy the agent to {file}"))
+}
+
+async fn idle() -> Result<i32> {
+    let mut signals = signals::Signals::listen()?;
+    while !signals::is_a_stop(signals.next().await) {}
+    Ok(0)
 }
 
 /// The agent runs this as its child.

@@ -30,16 +30,45 @@ pub struct Cluster {
     is_chosen: bool,
 }
 
-pub(crate) fn config(flags: &Connection) -> Result<Config> {
-    let choice = Choice {
+fn choice(flags: &Connection) -> Choice<'_> {
+    Choice {
         kubeconfig: flags.kubeconfig.as_deref(),
         context: flags.context.as_deref(),
         cluster: flags.cluster.as_deref(),
         user: flags.user.as_deref(),
         server: flags.server.as_deref(),
         certificate_authority: flags.certificate_authority.as_deref(),
+    }
+}
+
+fn has_no_answer(error: &anyhow::Error) -> bool {
+    error
+        .chain()
+        .any(|cause| matches!(cause.downcast_ref(), Some(kube::Error::Service(_) | kube::Error::HyperError(_))))
+}
+
+/// Whether no connection could be made, so that no other request would fare better.
+pub(crate) fn is_unreachable(error: &anyhow::Error) -> bool {
+    has_no_answer(error) && error.chain().any(<dyn std::error::Error>::is::<std::io::Error>)
+}
+
+/// Adds the server and the context to an error that came with no answer.
+pub(crate) fn with_the_server(error: anyhow::Error, flags: &Connection) -> anyhow::Error {
+    let Some(Config { cluster_url: url, .. }) = config(flags).ok().filter(|_| has_no_answer(&error)) else {
+        return error;
     };
-    let mut config = kubeconfig::load(choice)?;
+    // The rest of a URL can hold a password.
+    let port = url.port().map(|port| format!(":{port}")).unwrap_or_default();
+    let context = kubeconfig::context_name(choice(flags)).map(|name| format!(", of the context {name}"));
+    error.context(format!(
+        "cannot reach the API server at {}{port}{}",
+        url.host().unwrap_or_default(),
+        context.unwrap_or_default()
+    ))
+}
+
+pub(crate) fn config(flags: &Connection) -> Result<Config> {
+    let mut config = kubeconfig::load(choice(flags))?;
     if let Some(skips) = flags.insecure_skip_tls_verify {
         config.accept_invalid_certs = skips;
     }

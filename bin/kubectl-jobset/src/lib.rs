@@ -13,6 +13,7 @@ mod cli;
 #[doc(hidden)]
 pub mod cluster;
 mod complete;
+mod doctor;
 mod exit;
 #[doc(hidden)]
 pub mod explain;
@@ -51,7 +52,7 @@ use anyhow::{Context, Result};
 use jobset_planner::{AgentSettings, Settings};
 
 use self::change::Verb;
-use self::cli::{Cli, Command};
+use self::cli::{Cli, Command, DryRun};
 use self::cluster::Cluster;
 use self::exit::Exit;
 
@@ -79,7 +80,7 @@ fn start() -> Result<Exit> {
             match runtime.block_on(run(&cli)) {
                 // As in `kubectl jobset logs train | head`.
                 Err(error) if output::is_closed(&error) && cli.command.only_prints() => Ok(Exit::Success),
-                outcome => outcome,
+                outcome => outcome.map_err(|error| cluster::with_the_server(error, &cli.connection)),
             }
         }
     }
@@ -113,6 +114,8 @@ async fn run(cli: &Cli) -> Result<Exit> {
         Command::Stacks { name } => stacks::run(&cluster()?, name, form).await,
         Command::Wait { targets, phases, timeout } => wait::run(&cluster()?, targets, phases, *timeout).await,
         Command::Logs(options) => logs::run(&cluster()?, options).await,
+        Command::Doctor(options) => doctor::run(&cluster()?, options, form).await,
+        Command::Run(options) if options.change.dry_run == DryRun::Client => run::check(options),
         Command::Run(options) => run::run(&cluster()?, options).await,
         Command::Suspend { targets, change } => {
             change::run(select(targets).await?, Verb::Suspend, change.dry_run).await

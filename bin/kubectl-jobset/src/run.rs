@@ -22,13 +22,16 @@ struct Run {
     lost: Option<WaitError>,
 }
 
+/// `--dry-run`, which needs no cluster.
+pub(crate) fn check(options: &RunOptions) -> Result<Exit> {
+    let paths = files::expand(&options.input.files, options.input.recursive)?;
+    let Some(jobsets) = lint::valid_jobsets(&paths, &lint::with_all_gates())? else { return Ok(Exit::Error) };
+    report_dry_run(&jobsets, DryRun::Client)
+}
+
 pub(crate) async fn run(cluster: &Cluster, options: &RunOptions) -> Result<Exit> {
     let paths = files::expand(&options.input.files, options.input.recursive)?;
     let dry_run = options.change.dry_run;
-    if dry_run == DryRun::Client {
-        let Some(jobsets) = lint::valid_jobsets(&paths, &lint::with_all_gates())? else { return Ok(Exit::Error) };
-        return report_dry_run(&jobsets, dry_run);
-    }
     let applied = cluster.apply_or_try(files::objects(&paths)?, dry_run).await?;
     if dry_run == DryRun::Server {
         return report_dry_run(applied.iter().map(|(_, jobset)| jobset), dry_run);

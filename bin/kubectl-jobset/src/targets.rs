@@ -92,7 +92,7 @@ fn slimmed(mut jobset: JobSet) -> JobSet {
 
 /// Prints one JobSet's error. Only a closed output ends the command.
 pub(crate) fn report(error: anyhow::Error) -> Result<Exit> {
-    if output::is_closed(&error) {
+    if output::is_closed(&error) || crate::cluster::is_unreachable(&error) {
         return Err(error);
     }
     eprintln!("error: {}", output::describe(&error));

@@ -53,7 +53,7 @@ pub(crate) async fn for_phases(
     // The suspended targets whose pods may still be stopping. No version tells when the last one has.
     let mut stopping: BTreeMap<usize, JobSet> = BTreeMap::new();
     let mut next_check = Instant::now();
-    loop {
+    while !awaited.is_empty() {
         let wake_at = if stopping.is_empty() { deadline } else { deadline.min(next_check) };
         let news = timeout_at(wake_at, versions.next().then(or_never)).await.unwrap_or_default();
         let mut outcomes = Vec::new();
@@ -88,7 +88,7 @@ pub(crate) async fn for_phases(
                 tell(&targets[position], outcome)?;
             }
         }
-        if awaited.is_empty() || is_last_look {
+        if is_last_look {
             break;
         }
     }

@@ -23,7 +23,7 @@ pub struct Options {
     /// Also push them, as REGISTRY/jobset-controller and REGISTRY/jobset-agent
     #[arg(long, value_name = "REGISTRY")]
     push: Option<String>,
-    /// The images' tag
+    /// The images' tag. A push adds a second one, which ends with a digest of this build
     #[arg(long, default_value = TAG)]
     tag: String,
     /// The platforms of each image
@@ -32,14 +32,23 @@ pub struct Options {
 }
 
 pub fn run(options: &Options) -> Result<()> {
-    for (name, archive) in build(&options.tag, &options.target)? {
+    let images = build(&options.tag, &options.target)?;
+    // Nodes keep an image by its tag, so only a tag that is new for each build is sure to reach them.
+    let contents = images.iter().map(|(_, archive)| fs::read(archive)).collect::<Result<Vec<_>, _>>()?;
+    let build_tag = format!("{}-{}", options.tag, &sha256(&contents.concat())[..10]);
+    for (name, archive) in images {
         println!("{}: {:.1} MB", archive.display(), f64::from(u32::try_from(archive.metadata()?.len())?) / 1e6);
         if let Some(registry) = &options.push {
             let layout = tempfile::tempdir()?;
             tar::Archive::new(fs::File::open(&archive)?).unpack(layout.path())?;
-            let reference = format!("{}/{name}:{}", registry.trim_end_matches('/'), options.tag);
-            tools::run(Command::new(tools::program("crane")?).arg("push").arg(layout.path()).arg(reference))?;
+            for tag in [&options.tag, &build_tag] {
+                let reference = format!("{}/{name}:{tag}", registry.trim_end_matches('/'));
+                tools::run(Command::new(tools::program("crane")?).arg("push").arg(layout.path()).arg(reference))?;
+            }
         }
+    }
+    if options.push.is_some() {
+        println!("Install or upgrade with the tag {build_tag}");
     }
     Ok(())
 }

@@ -216,6 +216,9 @@ pub struct Work {
     #[serde(rename = "cast")]
     pub membership: Membership,
     pub started: u64,
+    /// When its agent last kept it paused. That is zero for as long as the pause lasts.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub paused: Option<u64>,
     pub last_output: Option<u64>,
     pub progress: Option<WorkerProgress>,
     /// One of its processes is stopped, as by SIGSTOP.

@@ -137,7 +137,9 @@ pub fn groups<'a, Pod>(stacks: impl IntoIterator<Item = (Pod, &'a Stack)>) -> Ve
         group.is_waiting |= !stack.is_moving;
     }
     let mut all: Vec<_> = by_id.into_values().collect();
-    all.iter_mut().for_each(|group| group.ranks.sort_unstable());
+    for group in &mut all {
+        group.ranks.sort_unstable();
+    }
     all.sort_by_key(|group| (std::cmp::Reverse(group.ranks.len()), group.ranks.first().copied(), group.stack.id));
     if let Some(odd) = odd_one(&all) {
         all[odd].is_odd = true;

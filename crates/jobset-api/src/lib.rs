@@ -41,6 +41,8 @@ mod policies;
 mod progress;
 #[doc(hidden)]
 pub mod queue;
+#[doc(hidden)]
+pub mod rbac;
 mod reason;
 mod rules;
 pub mod scheduling;

@@ -17,8 +17,8 @@ use crate::{
 #[schemars(extend("x-kubernetes-validations" = [rules::ONE_WAY_TO_ORDER, rules::ONE_GROUP_HAS_NO_ORDER]))]
 #[non_exhaustive]
 pub struct JobSetSpec {
-    /// The groups of identical Jobs. Apart from what a queue may change while the JobSet is
-    /// suspended, the list is fixed at creation.
+    /// The groups of identical Jobs. Their names and order are fixed at creation. A queue can change the scheduling
+    /// fields of a suspended JobSet, `jobset-rs/on-edit` lets the templates change, and `jobset-rs/on-scale` the replicas.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(extend("x-kubernetes-list-type" = "map", "x-kubernetes-list-map-keys" = ["name"]))]
     pub replicated_jobs: Vec<ReplicatedJob>,
@@ -33,7 +33,7 @@ pub struct JobSetSpec {
     #[schemars(extend("x-kubernetes-validations" = [rules::IMMUTABLE]))]
     pub success_policy: Option<SuccessPolicy>,
 
-    /// What a failed Job leads to. With no policy, it fails the JobSet.
+    /// What a failed Job leads to. With no policy, it fails the JobSet, unless `jobset-rs/max-restarts` or a profile gives it a restart budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(extend("x-kubernetes-validations" = [rules::IMMUTABLE]))]
     pub failure_policy: Option<FailurePolicy>,

@@ -38,12 +38,16 @@ pub fn plan(jobset: &JobSet, observed: &Observed, now: Timestamp) -> Plan {
 /// The plan for the JobSet as it still runs, if the restart that was decided is to wait for a checkpoint.
 fn plan_while_a_stop_waits(facts: &Facts<'_>, decided: &Draft) -> Option<Plan> {
     let resolve = |jobset: &JobSet| render::resolve(jobset, &facts.observed.settings);
-    let (jobset, resolved) = PlannedStop::of(facts, decided)?.before_it(facts, resolve);
+    let stop = PlannedStop::of(facts, decided)?;
+    let is_only_a_request = stop.is_only_a_request;
+    let (jobset, resolved) = stop.before_it(facts, resolve);
     let running = facts_of(&jobset, facts.status, &resolved, facts.observed, facts.now);
     let mut steps = Steps::default();
     let decided = decide(&running, &mut steps);
     let stops_anyway = decided.as_ref().is_some_and(|it| it.restart.is_some() || it.status.end().is_some());
-    (!stops_anyway && has_work_to_lose(&running, &mut steps)).then(|| complete(&running, steps, decided))
+    let is_finishing = is_only_a_request && running.workers_have_succeeded();
+    let waits = !stops_anyway && (is_finishing || has_work_to_lose(&running, &mut steps));
+    waits.then(|| complete(&running, steps, decided))
 }
 
 /// Makes a plan of a decision, or of there being none.

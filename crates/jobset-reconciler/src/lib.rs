@@ -31,7 +31,6 @@ mod execute;
 #[allow(missing_docs, reason = "only `internals` shows it")]
 mod metrics;
 mod observe;
-mod rbac;
 mod reconciler;
 mod settings;
 mod suspects;
@@ -48,9 +47,10 @@ pub use {axum, jobset_api, k8s_openapi, kube, prometheus, serde_json};
 
 pub use self::agents::Agents;
 pub use self::driver::Readiness;
-pub use self::rbac::{cluster_rules, gang_rules, home_rules, namespaced_rules};
 pub use self::reconciler::{BuildError, Reconciler, ReconcilerBuilder};
 pub use self::settings::WriteBudget;
+#[doc(inline)]
+pub use jobset_api::rbac::{cluster_rules, gang_rules, home_rules, namespaced_rules};
 
 /// What `jobset-simulator` drives. It can change in any release.
 #[doc(hidden)]
@@ -72,7 +72,7 @@ mod tests {
     fn imports_follow_the_layers_and_no_option_is_read() {
         let modules = Modules::of(env!("CARGO_MANIFEST_DIR")).unwrap();
         let layers: [&[&str]; 7] = [
-            &["settings", "rbac", "metrics"],
+            &["settings", "metrics"],
             &["watched"],
             &["transport"],
             &["observe", "suspects", "agents"],

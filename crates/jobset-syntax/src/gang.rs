@@ -26,12 +26,16 @@ pub fn conflict<'a>(has_annotation: impl Fn(&str) -> bool, templates: impl Itera
         if is_placed_by_webhook(&has_annotation, template) {
             return Some(PLACEMENT_CONFLICT.to_owned());
         }
-        let ways_to_name_one = [VOLCANO_GROUP, COSCHEDULING_GROUP, KAI_GROUP, "schedulingGroup"];
-        if let Some(key) = ways_to_name_one.into_iter().find(|key| has_key(template, key)) {
+        if let Some(key) = named_group(template) {
             return Some(format!("a template already names a group, in {key}"));
         }
     }
     None
+}
+
+/// The key by which a Job template names a group of its own, as those of Kubeflow Trainer can.
+pub fn named_group(template: &str) -> Option<&'static str> {
+    [VOLCANO_GROUP, COSCHEDULING_GROUP, KAI_GROUP, "schedulingGroup"].into_iter().find(|key| has_key(template, key))
 }
 
 /// Only a key is followed by a colon, and the quotes within a string are escaped.

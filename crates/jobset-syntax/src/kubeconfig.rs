@@ -98,6 +98,11 @@ pub fn load(choice: Choice<'_>) -> Result<Config, Error> {
     Ok(config)
 }
 
+/// The name of the context that [`load`] uses, if it uses one.
+pub fn context_name(choice: Choice<'_>) -> Option<String> {
+    choice.context.map(str::to_owned).or_else(|| merged(choice.kubeconfig).ok()?.current_context)
+}
+
 fn merged(chosen: Option<&Path>) -> Result<Kubeconfig, Error> {
     if let Some(path) = chosen {
         return read(path);

@@ -4,6 +4,10 @@
 {{- if and (gt (int $controller.replicas) 1) (not $controller.leaderElection.enable) }}
 {{- fail "controller.replicas must be 1 when controller.leaderElection.enable is false" }}
 {{- end }}
+{{- $tag := toString .Values.image.tag }}
+{{- if and (regexMatch "^rs-[0-9]+[.][0-9]+[.][0-9]+" $tag) (not (hasPrefix .Chart.AppVersion $tag)) }}
+{{- fail (printf "image.tag is %s, and this chart is for %s; set it to the tag that `cargo xtask image` printed" $tag .Chart.AppVersion) }}
+{{- end }}
 {{- if not .Values.externalConfiguration }}
 apiVersion: v1
 kind: ConfigMap
@@ -31,6 +35,8 @@ spec:
     metadata:
       labels: {{- include "jobset.labels" . | nindent 8 }}
       annotations:
+        # So that every upgrade replaces the pods.
+        revision: {{ quote .Release.Revision }}
         checksum/config: {{ include "jobset.configuration" . | sha256sum }}
         {{- with $controller.podAnnotations }}
         {{- toYaml . | nindent 8 }}

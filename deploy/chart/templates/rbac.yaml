@@ -106,7 +106,7 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: {{ first . }}, name: {{ ind
 subjects:
   - {kind: ServiceAccount, name: {{ $names.controller }}, namespace: {{ $.Release.Namespace }}}
 {{- end }}
-{{- if not (or .Values.kustomizeLayout $namespaces) }}
+{{- if not $namespaces }}
 {{- /* For administrators to bind. */}}
 {{- range $role, $verbs := dict "viewer" "get, list, watch" "editor" "get, list, watch, create, update, patch, delete" }}
 ---

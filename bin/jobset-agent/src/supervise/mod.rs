@@ -332,7 +332,6 @@ impl Agent {
 
     fn resume(&mut self) {
         if let Some(paused_for) = self.state.running().and_then(|running| running.worker.resume()) {
-            self.tracker.leave_out(paused_for);
             say(format!("the worker goes on after a pause of {} s", paused_for.as_secs()));
         }
     }

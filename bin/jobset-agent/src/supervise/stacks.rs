@@ -13,10 +13,9 @@ use rustix::process::getpid;
 use tokio::io::AsyncWriteExt;
 use tokio::net::{UnixListener, UnixStream};
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout};
+use tokio::time::{Instant, sleep_until, timeout};
 
 use super::secrets::Secrets;
-use super::until;
 use crate::ranks::{self, Rank};
 
 const SOCKET: &str = "stacks.sock";
@@ -81,7 +80,7 @@ impl StackReader {
             tokio::select! {
                 Some(ranks) = self.under_way.join_next() => return ranks.unwrap_or_default(),
                 Ok(asker) = accept(self.listener.as_ref()) => self.askers.push(asker),
-                () = until(due) => self.put_off(),
+                () = sleep_until(due.unwrap_or_else(Instant::now)), if due.is_some() => self.put_off(),
             }
             if self.under_way.is_empty() {
                 let pod_rank = self.pod_rank;

@@ -84,13 +84,6 @@ impl Tracker {
         std::mem::take(&mut state.seen).shown.step()
     }
 
-    /// The time for which the agent has paused the worker is no silence of the worker's.
-    pub fn leave_out(&self, pause: Duration) {
-        let seen = &mut self.state().seen;
-        seen.pace_of_output.leave_out(pause, self.began.elapsed());
-        seen.shown.leave_out(pause, self.began.elapsed());
-    }
-
     pub fn feed(self: &Arc<Self>, stream: Stream) -> Feed {
         Feed { tracker: Arc::clone(self), stream, worker: self.state().worker, reader: LineReader::default() }
     }

@@ -68,6 +68,7 @@ pub enum Command {
     Explain(Targets),
     /// Show each attempt and what ended it, the restarts that are left, and the goodput
     History {
+        /// The JobSet
         #[arg(value_parser = values::name)]
         name: String,
     },
@@ -130,6 +131,8 @@ pub enum Command {
     Scale(ScaleOptions),
     /// Run an ended JobSet again under a new name
     Retry(RetryOptions),
+    /// Check the installation, and say how to mend what is wrong with it
+    Doctor(DoctorOptions),
     /// Print the plugin's version
     Version {
         /// Accepted as in kubectl; the cluster is never asked
@@ -137,7 +140,10 @@ pub enum Command {
         client: bool,
     },
     /// Print a completion script for kubectl-jobset
-    Completion { shell: clap_complete::Shell },
+    Completion {
+        /// The shell that is to read it
+        shell: clap_complete::Shell,
+    },
 }
 
 impl Command {
@@ -195,6 +201,7 @@ pub struct ListOptions {
 #[derive(Debug, Args)]
 #[expect(clippy::struct_excessive_bools, reason = "each is a flag")]
 pub struct LogOptions {
+    /// The JobSet
     #[arg(value_parser = values::name)]
     pub name: String,
     /// Go on through later stages and restarts, until the JobSet ends
@@ -250,6 +257,19 @@ pub struct NodeOptions {
 }
 
 #[derive(Debug, Args)]
+pub struct DoctorOptions {
+    /// Also run one small supervised JobSet in the namespace, to see that its pod can pull the agent and reach the controller
+    #[arg(long)]
+    pub probe: bool,
+    /// How long that may take, as in 3m
+    #[arg(long, default_value = "90s", value_parser = jobset_syntax::go::duration)]
+    pub timeout: Duration,
+    /// Where the controller is installed [default: look in every namespace]
+    #[arg(long, value_name = "NAMESPACE")]
+    pub controller_namespace: Option<String>,
+}
+
+#[derive(Debug, Args)]
 pub struct RunOptions {
     #[command(flatten)]
     pub input: Input,
@@ -262,6 +282,7 @@ pub struct RunOptions {
 
 #[derive(Debug, Args)]
 pub struct ScaleOptions {
+    /// The JobSet
     #[arg(value_parser = values::name)]
     pub name: String,
     /// The ReplicatedJob
@@ -278,6 +299,7 @@ pub struct ScaleOptions {
 
 #[derive(Debug, Args)]
 pub struct RetryOptions {
+    /// The JobSet
     #[arg(value_parser = values::name)]
     pub name: String,
     /// The new JobSet's name [default: the old one with -r1, -r2 and so on]

@@ -52,9 +52,8 @@ pub fn offered_by(command: &str) -> &'static [&'static str] {
     match command {
         "list" => &["wide", "name", "json", "yaml", JSONPATH],
         "graph" => &["mermaid", "dot", "json", "yaml", JSONPATH],
-        "lint" | "render" | "top" | "nodes" | "status" | "explain" | "history" | "retry" | "version" => {
-            &["json", "yaml", JSONPATH]
-        }
+        "lint" | "render" | "top" | "nodes" | "status" | "explain" | "history" | "stacks" | "doctor" | "retry"
+        | "version" => &["json", "yaml", JSONPATH],
         _ => &[],
     }
 }

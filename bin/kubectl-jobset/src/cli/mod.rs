@@ -1,6 +1,7 @@
 //! The command line.
 
 mod commands;
+mod examples;
 mod form;
 mod shared;
 mod values;
@@ -9,7 +10,7 @@ use clap::error::ErrorKind;
 use clap::{CommandFactory, FromArgMatches, Parser};
 
 pub use self::commands::{
-    Command, ListOptions, LogOptions, NodeOptions, RetryOptions, RunOptions, ScaleOptions, Scope,
+    Command, DoctorOptions, ListOptions, LogOptions, NodeOptions, RetryOptions, RunOptions, ScaleOptions, Scope,
 };
 pub use self::form::Form;
 pub use self::form::offered_by as forms_of;
@@ -37,7 +38,8 @@ impl Cli {
     pub fn definition() -> clap::Command {
         let with_output = |command: clap::Command| {
             let forms = form::offered_by(command.get_name());
-            command.arg(form::flag(forms))
+            let examples = examples::help_of(command.get_name());
+            command.arg(form::flag(forms)).after_help(examples)
         };
         Self::command().arg(form::flag(&[])).mut_subcommands(with_output)
     }

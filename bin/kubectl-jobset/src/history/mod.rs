@@ -104,19 +104,19 @@ pub fn print(jobset: &JobSet) -> Result<()> {
 /// The row of an attempt, and one for each change within it.
 fn rows_of(timed: &Timed, jobset: &JobSet) -> Vec<Vec<String>> {
     let Attempt { number, start_time, end_time, cause, changes, seconds_running, .. } = &timed.attempt;
-    let times = [timed.seconds_to_start, *seconds_running].map(|seconds| or_dash(seconds.map(span)));
+    let spans = [timed.seconds_to_start, *seconds_running].map(|seconds| or_dash(seconds.map(span)));
     let work = [or_dash(steps_of(&timed.attempt)), or_dash(timed.steps_lost), or_dash(timed.attempt.saved_step)];
     let start = [number.to_string(), output::age(start_time.as_ref())];
-    let mut row = [&start[..], &times, &cells(cause), &work, &last_cells(cause, None)].concat();
+    let mut row = [&start[..], &spans, &cells(cause), &work, &last_cells(cause, None)].concat();
     if end_time.is_some() && cause.reason.is_none() {
         row[4] = jobset.phase().to_string();
     }
-    let dashes = |count: usize| vec!["-".to_owned(); count];
+    let blanks = |count: usize| vec!["-".to_owned(); count];
     let of_change = |change: &Change| {
         let lasted = change.time.as_ref().zip(change.end_time.as_ref());
         let lasted = lasted.map(|(from, to)| format!("resumed after {}", span(to.0.as_second() - from.0.as_second())));
         let start = ["└─".to_owned(), output::age(change.time.as_ref())];
-        [&start[..], &dashes(2), &cells(&change.cause), &dashes(3), &last_cells(&change.cause, lasted)].concat()
+        [&start[..], &blanks(2), &cells(&change.cause), &blanks(3), &last_cells(&change.cause, lasted)].concat()
     };
     [row].into_iter().chain(changes.iter().map(of_change)).collect()
 }

@@ -6,8 +6,9 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::future::join_all;
-use jobset_agent_core::protocol::{Command, Exit, HEARTBEAT, Report, State, Work, WorkerProgress};
+use jobset_agent_core::protocol::{Command, Exit, HEARTBEAT, Reading, Report, State, Work, WorkerProgress};
 use jobset_agent_core::setup::{AUTHORITY_FILE, TOKEN_FILE};
+use jobset_agent_core::stacks::{self, Frame, Stack};
 use jobset_api::keys;
 use jobset_testkit::fixtures::{Edit, stage, supervised};
 use jobset_testkit::{AgentConnection, Dialer, agent_token, eventually_within};
@@ -20,6 +21,7 @@ use super::table::{Figure, grouped};
 use super::trial::{Trial, for_each, run_job};
 
 const TIME_LIMIT: Duration = Duration::from_mins(5);
+const PATTERN: &str = r"step (?P<step>\d+)/(?P<total>\d+) loss (?P<loss>\S+)";
 
 /// Agents that are tasks of this process. Their workers start and stop in no time.
 #[derive(Default)]
@@ -29,6 +31,9 @@ struct Fleet {
     crash: Notify,
     /// Like real ranks, they can take a step only once all have started.
     step: watch::Sender<()>,
+    /// The ranks have stopped, a minute after their last step.
+    is_hung: Cell<bool>,
+    readings: Cell<usize>,
 }
 
 impl Fleet {
@@ -44,6 +49,19 @@ impl Fleet {
         }
     }
 
+    /// Of eight ranks. One rank of the whole run is apart.
+    fn reading(&self) -> Reading {
+        let pod = i64::try_from(self.readings.replace(self.readings.get() + 1)).unwrap_or(0);
+        let stack = |rank| {
+            let function = if rank == 517 { "load_batch" } else { "all_reduce" };
+            let frame = Frame { function: function.to_owned(), path: "train.py".to_owned(), line: 88 };
+            Stack::of(rank, &[frame], false, str::to_owned)
+        };
+        let mut all = stacks::merged((8 * pod..8 * pod + 8).filter_map(stack));
+        stacks::sanitize(&mut all);
+        Reading { at: 0, count: 1, stacks: all }
+    }
+
     async fn obey(&self, mut connection: AgentConnection, report: &mut Report) -> Option<()> {
         let mut step = self.step.subscribe();
         loop {
@@ -52,6 +70,9 @@ impl Fleet {
                     let order = order?;
                     if report.round.replace(order.round) != Some(order.round) {
                         report.state = State::Waiting;
+                    }
+                    if let State::Started(work) = &mut report.state && order.read_stacks && work.reading.is_none() {
+                        work.reading = Some(self.reading());
                     }
                     if let (Command::Run(launch), State::Waiting) = (order.command, &report.state) {
                         report.state = State::Started(Box::new(Work { membership: launch.membership, ..Work::default() }));
@@ -62,7 +83,7 @@ impl Fleet {
                     work.exit = Some(Exit { code: Some(1), ..Exit::default() });
                 },
                 _ = step.changed() => if let State::Started(work) = &mut report.state {
-                    work.progress = Some(WorkerProgress { step: Some(1), ..WorkerProgress::default() });
+                    work.progress = Some(WorkerProgress { at: if self.is_hung.get() { 60_000 } else { 0 }, step: Some(1), ..WorkerProgress::default() });
                 },
                 () = sleep(HEARTBEAT) => {}
             }
@@ -82,10 +103,11 @@ async fn time_until(count: &Cell<usize>, wanted: usize) -> Result<f64> {
 }
 
 /// Starts a supervised JobSet and its pods, and returns their tokens.
-async fn start(trial: &mut Trial, jobs: i32) -> Result<Vec<String>> {
+async fn start(trial: &mut Trial, jobs: i32, pattern: Option<&str>) -> Result<Vec<String>> {
     trial.register_as_installed()?;
     let space = trial.space.clone();
-    space.create(&supervised("js", [stage("w", jobs)]).annotated(keys::MAX_RESTARTS, "9")).await?;
+    let jobset = supervised("js", [stage("w", jobs)]).annotated(keys::MAX_RESTARTS, "9");
+    space.create(&jobset.annotated(keys::PROGRESS_PATTERN, pattern.unwrap_or("None"))).await?;
     let tokens = RefCell::new(Vec::new());
     let run = async |index| {
         for pod in run_job(&space, &format!("js-w-{index}"), "node").await? {
@@ -100,7 +122,7 @@ async fn start(trial: &mut Trial, jobs: i32) -> Result<Vec<String>> {
 }
 
 pub async fn restart(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
-    let tokens = start(trial, size).await?;
+    let tokens = start(trial, size, Some(PATTERN)).await?;
     let count = tokens.len();
     let dialer = Dialer::new(&trial.cluster, trial.controller.webhook_port)?;
     let fleet = Fleet::default();
@@ -136,8 +158,51 @@ pub async fn restart(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
     }
 }
 
+pub async fn hang(trial: &mut Trial, size: i32) -> Result<Vec<Figure>> {
+    let tokens = start(trial, size, Some(PATTERN)).await?;
+    let dialer = Dialer::new(&trial.cluster, trial.controller.webhook_port)?;
+    let fleet = Fleet::default();
+    let measure = async {
+        time_until(&fleet.starts, tokens.len()).await?;
+        fleet.step.send_replace(());
+        trial.space.await_status("js", "/phase", "Running").await?;
+        trial.settle().await?;
+        let memory_before = trial.process().memory_mib()?;
+        fleet.is_hung.set(true);
+        fleet.step.send_replace(());
+        time_until(&fleet.readings, tokens.len()).await?;
+        let read_at = Instant::now();
+        trial.space.await_status("js", "/stacks/1/ranks", "517").await?;
+        let seconds = read_at.elapsed().as_secs_f64();
+        sleep(2 * HEARTBEAT).await;
+        Ok(vec![
+            Seconds
+                .figure(format!("{} agents of eight ranks: from the last stack to the status", grouped(size)), seconds),
+            Count.figure("API writes during the hang", u32::try_from(trial.new_writes()?.len())?),
+            Mebibytes.figure("The controller's growth", trial.process().memory_mib()? - memory_before),
+        ])
+    };
+    tokio::select! {
+        figures = measure => figures,
+        _ = join_all(tokens.iter().map(|token| fleet.agent(&dialer, token))) => anyhow::bail!("the agents have stopped"),
+    }
+}
+
 pub async fn output(trial: &mut Trial, _: i32) -> Result<Vec<Figure>> {
-    let token = start(trial, 1).await?.pop().context("there is no pod")?;
+    floods(trial, Some(PATTERN), "yes 'step 1234/9999 loss 0.123'").await
+}
+
+pub async fn output_with_no_pattern(trial: &mut Trial, _: i32) -> Result<Vec<Figure>> {
+    floods(
+        trial,
+        None,
+        "yes ' iteration 120/ 50000 | consumed samples: 7680 | learning rate: 4.5E-05 | lm loss: 7.25E+00 |'",
+    )
+    .await
+}
+
+async fn floods(trial: &mut Trial, pattern: Option<&str>, progress: &str) -> Result<Vec<Figure>> {
+    let token = start(trial, 1, pattern).await?.pop().context("there is no pod")?;
     let folder = tempfile::tempdir()?;
     std::fs::write(folder.path().join(TOKEN_FILE), token)?;
     std::fs::copy(trial.cluster.file("ca.crt"), folder.path().join(AUTHORITY_FILE))?;
@@ -146,7 +211,7 @@ pub async fn output(trial: &mut Trial, _: i32) -> Result<Vec<Figure>> {
             "lines that do not match",
             "yes 'INFO loader: read shard 1234 of the training set, with 4096 samples, in 12 ms'",
         ),
-        ("lines that match", "yes 'step 1234/9999 loss 0.123'"),
+        ("lines that match", progress),
         ("one line", "cat /dev/zero"),
     ];
     let floods: Vec<String> = loads

@@ -1,6 +1,6 @@
 //! `cargo xtask bench`: a controller's time, CPU and memory on a real API server.
 //!
-//! Only on the bad day do pods run. Each other scenario writes the Jobs' status itself.
+//! Pods run only on the bad day and in its planned drain. Each other scenario writes the Jobs' status itself.
 
 mod agents;
 mod bad_day;
@@ -47,6 +47,8 @@ pub struct Options {
 enum Scenario {
     /// A run on four real nodes meets a crash, a hang, a drain, a reboot and a dead node; needs root
     BadDay,
+    /// A run that saves each minute and ignores SIGTERM is drained, without and with checkpoint-wait; needs root
+    PlannedDrain,
     /// One JobSet is created, suspended, resumed and restarted
     Wide,
     /// A dependency completes, alone and while another JobSet starts
@@ -71,6 +73,10 @@ enum Scenario {
     Agents,
     /// One real agent passes on a flood of lines, and one endless line
     AgentOutput,
+    /// The same with no pattern, where the lines that match are Megatron's
+    AgentFormats,
+    /// A supervised run with that many pods of eight ranks hangs, and its stacks are grouped
+    Hang,
     /// A node under a run of 16 pods is marked, among two and a half times the size of others that keep changing
     Nodes,
 }
@@ -80,7 +86,8 @@ pub async fn run(options: &Options) -> Result<()> {
         Some(folder) => folder.clone(),
         None => Target::HOST_LINUX.build(&["jobset-controller", "jobset-agent"])?,
     };
-    if options.scenarios.contains(&Scenario::BadDay) && !real::is_isolated() {
+    let needs_nodes = options.scenarios.iter().any(|each| matches!(each, Scenario::BadDay | Scenario::PlannedDrain));
+    if needs_nodes && !real::is_isolated() {
         real::prepare()?;
         let built = ["--bin-dir".into(), folder.into()];
         return real::run_isolated(if options.bin_dir.is_none() { &built } else { &[] });
@@ -106,6 +113,11 @@ async fn measure(scenario: Scenario, turns: &[&Path], options: &Options) -> Resu
             let days = stream::iter(turns).then(|controller| bad_day::measure(controller, options.torch.as_deref()));
             days.try_collect().await
         }
+        Scenario::PlannedDrain => {
+            let drains =
+                stream::iter(turns).then(|controller| bad_day::planned_drain(controller, options.torch.as_deref()));
+            drains.try_collect().await
+        }
         Scenario::Wide => on_fresh_clusters(turns, size, compared::wide).await,
         Scenario::Handoff => on_fresh_clusters(turns, size, compared::handoff).await,
         Scenario::Many => on_fresh_clusters(turns, size / 4, compared::many).await,
@@ -117,6 +129,8 @@ async fn measure(scenario: Scenario, turns: &[&Path], options: &Options) -> Resu
         Scenario::Queue => on_fresh_clusters(turns, size / 2, growth::queue).await,
         Scenario::Agents => on_fresh_clusters(turns, size, agents::restart).await,
         Scenario::AgentOutput => on_fresh_clusters(turns, size, agents::output).await,
+        Scenario::AgentFormats => on_fresh_clusters(turns, size, agents::output_with_no_pattern).await,
+        Scenario::Hang => on_fresh_clusters(turns, size, agents::hang).await,
         Scenario::Nodes => on_fresh_clusters(turns, size * 5 / 2, nodes::watch).await,
         Scenario::Churn => on_fresh_clusters(turns, size / 4, growth::churn).await,
     }

@@ -1,5 +1,6 @@
 //! `cargo xtask e2e`: the image, installed as users install it, on a node that runs real containers.
 
+mod doctor;
 mod proxy;
 
 use std::process::Command;
@@ -42,7 +43,8 @@ async fn check() -> Result<()> {
         println!("ok: a failing container restarted its JobSet");
         in_place(cluster, &space).await?;
         install_chart(cluster).await?;
-        supervised(cluster, &space).await
+        supervised(cluster, &space).await?;
+        doctor::check(cluster)
     };
     let outcome = outcome.await;
     if outcome.is_err() {

@@ -32,7 +32,7 @@ impl Node {
             ("kubeconfig", kubeconfig),
             ("cni/pods.conflist", node.network_settings()),
             ("containerd.toml", node.containerd_settings()?),
-            ("kubelet.json", node.kubelet_settings()),
+            ("kubelet.json", Self::kubelet_settings()),
         ];
         files.into_iter().try_for_each(|(name, text)| fs::write(node.disk.join(name), text))?;
         Ok(node)
@@ -67,7 +67,7 @@ impl Node {
         ))
     }
 
-    fn kubelet_settings(&self) -> String {
+    fn kubelet_settings() -> String {
         let settings = json!({
             "apiVersion": "kubelet.config.k8s.io/v1beta1",
             "kind": "KubeletConfiguration",

@@ -65,6 +65,8 @@ pub struct Machine {
     /// Unset while it is connected.
     alone_since: Option<Duration>,
     contact: Contact,
+    /// When its latest pause ended.
+    resumed: Option<Duration>,
     /// Set once the pod is on its way out.
     leaving: Option<Leaving>,
     /// The latest worker, until it has gone and a new round has begun.
@@ -119,6 +121,7 @@ impl Machine {
             order: None,
             alone_since: Some(Duration::ZERO),
             contact: Contact::Unproven,
+            resumed: None,
             leaving: None,
             worker,
             idle_since: Duration::ZERO,
@@ -164,7 +167,11 @@ impl Machine {
             Some(leaving) => self.leave(leaving, now),
             None => self.obey(now),
         };
-        effect.or((was_paused && !self.contact.is_paused() && !self.is_given_up()).then_some(Effect::Resume))
+        let resumes = was_paused && !self.contact.is_paused() && !self.is_given_up();
+        if resumes {
+            self.resumed = Some(now);
+        }
+        effect.or(resumes.then_some(Effect::Resume))
     }
 
     fn is_given_up(&self) -> bool {
@@ -331,7 +338,8 @@ impl Machine {
             Some(worker) => {
                 let exit = self.own_exit().map(|(exit, at)| Exit { at: millis_since(*at), ..exit.clone() });
                 let started = millis_since(worker.started);
-                State::Started(Box::new(Work { membership: worker.membership, started, exit, ..shown }))
+                let paused = if self.contact.is_paused() { Some(0) } else { self.resumed.map(millis_since) };
+                State::Started(Box::new(Work { membership: worker.membership, started, paused, exit, ..shown }))
             }
         };
         let leaving = self.leaving.map(|leaving| millis_since(leaving.since));

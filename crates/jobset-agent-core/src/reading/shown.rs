@@ -66,10 +66,6 @@ impl Pace {
             self.usual_gap = Some(self.usual_gap.map_or(gap, |usual| (usual * 3 + gap) / 4));
         }
     }
-
-    pub fn leave_out(&mut self, pause: Duration, now: Duration) {
-        self.latest = self.latest.map(|latest| (latest + pause).min(now));
-    }
 }
 
 impl Figure {
@@ -200,11 +196,6 @@ impl Shown {
         self.saved = Position { epoch, step: finding.count("step").or(self.position.step) };
         self.saves.note(now);
         self.save_count = self.save_count.saturating_add(1);
-    }
-
-    /// The time for which the agent has paused the worker is no silence of the worker's.
-    pub fn leave_out(&mut self, pause: Duration, now: Duration) {
-        self.progress.leave_out(pause, now);
     }
 
     /// What changes only when the controller should hear at once.

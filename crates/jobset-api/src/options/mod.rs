@@ -21,6 +21,7 @@ mod values;
 
 use std::collections::BTreeMap;
 
+use jobset_syntax::gang;
 use serde::Deserialize;
 
 pub use self::declared::DECLARED;
@@ -102,6 +103,10 @@ impl Defaults {
         }
         // A typed client drops a `maxRestarts` of 0, so a default that the JobSet never asked for yields to any policy.
         if policy.is_some() {
+            return None;
+        }
+        let names_a_group = |stage: &ReplicatedJob| gang::named_group(stage.template.as_str()).is_some();
+        if option.key == keys::GANG_SCHEDULER && jobset.spec.replicated_jobs.iter().any(names_a_group) {
             return None;
         }
         let default = |key| self.jobset.get(key).map(String::as_str);

@@ -36,6 +36,7 @@ impl PlannerFeature for StuckPods {
             }
             let by_option = timeout.map(|timeout| clocks::after(due, timeout));
             let limit = by_option.into_iter().chain(time_to_give_up(facts, pod).filter(|_| gives_up)).min();
+            let limit = limit.map(|limit| paused_by(facts, pod, due).map_or(limit, |paused| paused.max(limit)));
             if limit.is_some_and(|limit| steps.has_reached(limit, facts.now)) {
                 steps.actions.push(Action::ForceDeletePod(Child::of_pod(pod)));
             }
@@ -47,12 +48,15 @@ impl PlannerFeature for StuckPods {
 fn time_to_give_up(facts: &Facts<'_>, pod: &ObservedPod) -> Option<Timestamp> {
     // A pod that has ended counts too, because the first of the two requests ends it.
     facts.observed.nodes.unreachable.get(pod.node.as_ref()?)?;
-    let end_of_grace = killed_by(pod)?;
-    match facts.observed.agents.get(&pod.uid) {
-        Some(agent) if agent.report.has_no_worker => Some(facts.now),
-        Some(agent) if agent.connected_since.is_none() => {
-            Some(end_of_grace.max(clocks::after(agent.heard_at, PAUSED_WITHIN)))
-        }
-        _ => Some(end_of_grace),
-    }
+    let has_no_worker = facts.observed.agents.get(&pod.uid).is_some_and(|agent| agent.report.has_no_worker);
+    if has_no_worker { Some(facts.now) } else { killed_by(pod) }
+}
+
+/// When an agent that has not heard of its pod's deletion is sure to have paused its worker.
+fn paused_by(facts: &Facts<'_>, pod: &ObservedPod, due: Timestamp) -> Option<Timestamp> {
+    let silent_since = match facts.observed.agents.get(&pod.uid) {
+        Some(agent) => Some(agent.heard_at).filter(|at| *at < due && agent.report.leaving.is_none()),
+        None => facts.observed.first_seen.filter(|_| facts.is_supervised(pod) && pod.has_started && !pod.has_ended()),
+    };
+    Some(clocks::after(silent_since?, PAUSED_WITHIN))
 }

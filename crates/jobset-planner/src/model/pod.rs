@@ -129,8 +129,9 @@ impl ObservedPod {
         self.troubles.iter().find(|trouble| trouble.kind.is_disruption() && trouble.restarted.is_none())
     }
 
+    /// A failure after which its container ran again takes nothing from that.
     pub fn has_succeeded_by_itself(&self) -> bool {
-        self.succeeded && self.troubles.is_empty() && self.deletion.is_none()
+        self.succeeded && self.troubles.iter().all(|trouble| trouble.restarted.is_some()) && self.deletion.is_none()
     }
 
     /// Whether it exited with 0 only because the cluster took it away.

@@ -14,7 +14,6 @@ use crate::model::incident::{Blame, Incident, IncidentKind, JobId};
 use crate::model::job::ObservedJob;
 use crate::model::pod::{ObservedPod, Trouble};
 use crate::model::restart::Jobs;
-use crate::recovery::hang;
 
 /// A container that has been running again for this many seconds has recovered from its last failure.
 const RECOVERED_AFTER: i64 = 15;
@@ -34,7 +33,6 @@ pub(super) fn of(facts: &Facts<'_>, incident: &Incident, among: Jobs) -> Cause {
         let message = cause.message.take().filter(|_| !facts.observed.settings.config.hides_worker_output);
         cause.message = message.map(|message| masked(&message, credentials_in_urls(&message)));
     }
-    hang::explain(facts, incident, &mut cause);
     cause
 }
 

@@ -86,9 +86,9 @@ fn awaits_a_silent_node(facts: &Facts<'_>, decision: &Decision, steps: &mut Step
     steps.wake_by(clocks::after(facts.now, LATE));
     // Workers that have stalled are left as they are, for their stacks.
     steps.stopping.extend((!is_a_stall).then_some(decision.restart.jobs));
-    let node = silent.pod.node.as_deref().unwrap_or_default();
+    let node_name = silent.pod.node.as_deref().unwrap_or_default();
     let note =
-        format!("the agent of pod {} is silent; waiting to see whether its node {node} has died", silent.pod.name);
+        format!("the agent of pod {} is silent; waiting to see whether its node {node_name} has died", silent.pod.name);
     steps.wait(Wait::saying(Reason::JobFailing, note));
     true
 }

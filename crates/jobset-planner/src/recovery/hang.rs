@@ -89,7 +89,7 @@ impl<'a> Hang<'a> {
 }
 
 /// Puts a stall, or the exit of a worker that was only waiting, down to the rank that hung.
-pub(super) fn explain(facts: &Facts<'_>, incident: &Incident, cause: &mut Cause) {
+pub(super) fn explained(facts: &Facts<'_>, incident: &Incident, mut cause: Cause) -> Cause {
     let is_a_stall = incident.cause == CauseKind::Stalled && cause.pod.is_none();
     let is_an_exit =
         incident.cause == CauseKind::Error && incident.cure == Cure::NewProcesses && cause.exit_code.is_some();
@@ -98,13 +98,14 @@ pub(super) fn explain(facts: &Facts<'_>, incident: &Incident, cause: &mut Cause)
         site => site.stage().and_then(|stage| facts.workers.of_stage(stage).first()),
     };
     if let Some(job) = job.filter(|_| is_a_stall || is_an_exit) {
-        blame_odd_rank(facts, facts.workers.world_of(job), incident, cause);
+        blame_odd_rank(facts, facts.workers.world_of(job), incident, &mut cause);
     }
     let attempts = facts.status.attempts.iter();
     let mut earlier = attempts.flat_map(|it| it.changes.iter().map(|change| &change.cause).chain([&it.cause]));
     let is_a_hang_there =
         |each: &Cause| each.kind == Some(CauseKind::Stalled) && each.node.is_some() && each.node == cause.node;
-    cause.recurs = is_a_hang_there(cause) && earlier.any(is_a_hang_there);
+    cause.recurs = is_a_hang_there(&cause) && earlier.any(is_a_hang_there);
+    cause
 }
 
 fn blame_odd_rank<'a>(facts: &Facts<'a>, world: &World<'a>, incident: &Incident, cause: &mut Cause) {

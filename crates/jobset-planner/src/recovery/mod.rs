@@ -56,7 +56,7 @@ pub(crate) fn decide(facts: &Facts<'_>, features: &[&dyn PlannerFeature], steps:
     let has_failed = matches!(outcome, Outcome::Fails(..));
     for decision in outcome.decisions_mut() {
         let among = if has_failed { Jobs::All } else { decision.restart.jobs };
-        decision.cause = cause::of(facts, decision.incident(), among);
+        decision.cause = hang::explained(facts, decision.incident(), cause::of(facts, decision.incident(), among));
         steps.awaits_cause |= cause::may_yet_show(facts, decision.incident(), &decision.cause);
     }
     evidence::is_complete(facts, &outcome, steps).then(|| apply::outcome(facts, &outcome))

@@ -16,9 +16,9 @@ fn riding_out() -> Value {
 
 /// The charged restarts, the first attempt's cause and node, and how many nodes are blamed.
 fn record(case: &Case) -> String {
-    let (status, cause) = (case.status(), &case.status().attempts[0].cause);
+    let (status, first) = (case.status(), &case.status().attempts[0].cause);
     let blamed = status.recovery.as_ref().unwrap().failed_nodes.len();
-    format!("{} {} {} {blamed}", status.charged_restarts(), cause.kind.unwrap(), cause.node.as_deref().unwrap())
+    format!("{} {} {} {blamed}", status.charged_restarts(), first.kind.unwrap(), first.node.as_deref().unwrap())
 }
 
 #[test]

@@ -131,6 +131,7 @@ fn pod(description: &str) -> ObservedPod {
             "overran" => pod.with("/status/reason", "Evicted"),
             "oom" => pod.with(&format!("{main}/state/terminated/reason"), "OOMKilled"),
             "looped" => pod.with(&format!("{main}/lastState/terminated"), exit(9)).with(&format!("{main}/state/running/startedAt"), time(1)),
+            "relived" => pod.with(&format!("{main}/lastState/terminated"), exit(9)),
             "restarts" => pod.with(&format!("{main}/restartCount"), value.parse::<i32>().unwrap()),
             "sidecar" => pod.with("/status/initContainerStatuses/0/state/terminated", exit(143)).with("/status/initContainerStatuses/0/restartCount", 50),
             "rejected" => pod.with("/status", json!({"phase": "Failed", "reason": "OutOfcpu", "startTime": time(0)})),
@@ -239,7 +240,9 @@ impl Case {
             Action::StopPods(jobs) => {
                 format!("stop {}", jobs.iter().map(|job| &*job.uid).collect::<Vec<_>>().join(" "))
             }
-            Action::CreateCompanion(wanted) if wanted.object.is_none() => format!("create {}", wanted.companion),
+            Action::CreateCompanion(wanted) if !wanted.companion.kind.is_for_gangs() => {
+                format!("create {}", wanted.companion)
+            }
             Action::CreateCompanion(wanted) => format!("group {}", size(wanted)),
             Action::UpdateCompanion(wanted) => format!("resize {}", size(wanted)),
             Action::DeleteCompanion(_) => "ungroup".to_owned(),

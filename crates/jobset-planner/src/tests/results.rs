@@ -96,6 +96,7 @@ fn the_earlier_of_a_success_and_a_failure_decides() {
         ("a-0:succeeded,at=-9 b-0:failed,at=-5", "", ("AllJobsCompleted", 0)),
         ("a-0:succeeded,at=-5 b-0:failed,at=-9", "", ("", 1)),
         ("a-0:succeeded,at=-5 b-0:failed,at=-6", "p:a-0,done@-6", ("AllJobsCompleted", 0)),
+        ("a-0:succeeded,at=-5 b-0:failed,at=-6", "p:a-0,relived@-60,done@-6", ("AllJobsCompleted", 0)),
         ("a-0:ready b-0:failing", "p:a-0,done@-1", ("", 0)),
         ("a-0:ready b-0:failing,at=-10", "p:a-0,done@-10", ("AllJobsCompleted", 0)),
         ("a-0:ready b-0:failing", "p:a-0,deleted@-2,done@-1", ("", 1)),

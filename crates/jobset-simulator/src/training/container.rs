@@ -114,7 +114,7 @@ impl Container {
                     self.start_process(around);
                 }
                 (effect @ (Effect::Pause | Effect::Resume), Some(process)) => {
-                    process.is_paused = effect == Effect::Pause
+                    process.is_paused = effect == Effect::Pause;
                 }
                 (Effect::Stop { .. }, Some(process)) => {
                     process.is_paused = false;

@@ -71,9 +71,8 @@ impl Run<'_> {
             Kind::Crash | Kind::PoisonedPod | Kind::OutOfMemory | Kind::Hang => true,
             // With no agent to miss, the peers that time out are charged until the node is known to be lost.
             Kind::DeadNode | Kind::Reboot => !(is_supervised && self.options.excuses_disruptions()),
-            Kind::CutNode => !self.options.excuses_disruptions(),
             // A pod takes with it the evidence of why it went.
-            Kind::Drain | Kind::DrainMostOfAJob | Kind::Shutdown => !self.options.excuses_disruptions(),
+            Kind::CutNode | Kind::Drain | Kind::DrainMostOfAJob | Kind::Shutdown => !self.options.excuses_disruptions(),
             _ => false,
         }
     }

@@ -2,7 +2,7 @@
 
 use std::time::Duration;
 
-use jobset_api::TerminalState;
+use jobset_api::{Reason, TerminalState};
 use jobset_testkit::fixtures::Edit;
 
 use super::kubelet::Phase;
@@ -156,6 +156,7 @@ impl Run<'_> {
         let is_at_rest = |phase| matches!(phase, Phase::Running | Phase::Ended);
         self.controller.is_up()
             && !self.controller.is_behind(&self.model)
+            && self.status().is_none_or(|status| status.reason != Some(Reason::WaitingForCheckpoint))
             && self.kubelets.sandboxes.values().all(|sandbox| is_at_rest(sandbox.phase))
     }
 }

@@ -8,7 +8,10 @@ use anyhow::{Context, Result};
 use jobset_agent_core::setup::{AUTHORITY_FILE, TOKEN_FILE};
 use jobset_api::keys;
 use k8s_openapi::api::core::v1::Pod;
+use k8s_openapi::apimachinery::pkg::apis::meta::v1::Time;
+use k8s_openapi::jiff::Timestamp;
 use kube::ResourceExt;
+use serde_json::{Value, json};
 
 use super::script::{State, setting};
 use super::simulate;
@@ -40,7 +43,11 @@ impl Agents {
             };
             let Some((mut process, was_told)) = agent else { continue };
             let exit_code = process.exit_code();
-            if is_deleted && !was_told && exit_code.is_none() {
+            let node_stops = std::fs::remove_file(self.spawner.folder.join(&uid).join("node-stops")).is_ok();
+            if node_stops {
+                let _ = tell_of_shutdown(api, pod).await;
+            }
+            if (is_deleted || node_stops) && !was_told && exit_code.is_none() {
                 let _ = process.signal("TERM");
             }
             states.insert(uid.clone(), exit_code.map_or(State::Ready, State::Exited));
@@ -52,7 +59,7 @@ impl Agents {
     async fn start(&self, api: &Api, pod: &Pod) -> Result<Process> {
         let folder = self.spawner.folder.join(pod.uid().unwrap_or_default());
         std::fs::create_dir_all(&folder)?;
-        std::fs::write(folder.join(TOKEN_FILE), agent_token(api, &serde_json::json!(pod)).await?)?;
+        std::fs::write(folder.join(TOKEN_FILE), agent_token(api, &json!(pod)).await?)?;
         std::fs::write(folder.join(AUTHORITY_FILE), &pod.annotations()[keys::AGENT_AUTHORITY])?;
 
         let commands =
@@ -69,4 +76,18 @@ impl Agents {
         agent.env("JOBSET_AGENT_HOME", &folder).env("JOBSET_AGENT_CREDENTIALS", &folder);
         self.spawner.spawn(&pod.name_any(), &mut agent)
     }
+}
+
+async fn tell_of_shutdown(api: &Api, pod: &Pod) -> kube::Result<Value> {
+    let condition = json!({
+        "type": "DisruptionTarget", "status": "True", "reason": "TerminationByKubelet",
+        "message": "the node is shutting down", "lastTransitionTime": Time(Timestamp::now()),
+    });
+    let path = format!("/api/v1/namespaces/{}/pods/{}/status", pod.namespace().unwrap_or_default(), pod.name_any());
+    let others = pod.status.iter().flat_map(|status| status.conditions.iter().flatten()).map(|each| json!(each));
+    api.patch(
+        &path,
+        &json!({"status": {"reason": "Terminated", "conditions": others.chain([condition]).collect::<Value>()}}),
+    )
+    .await
 }

@@ -21,7 +21,7 @@ pub(super) fn setting(jobset: &str, stage: &str, key: &str) -> Option<&'static s
         ("quorum", "trainers") => {
             &[(RUN_FOR, "15"), (EXIT_CODE, "137"), (FAILING_JOB, "2"), (FAILING_ATTEMPTS, "1"), (FAIL_AFTER, "6")]
         }
-        ("supervised", "trainers") => &[(FAULTS, "crash hang"), (STEPS, "60")],
+        ("supervised", "trainers") => &[(FAULTS, "crash rank-hangs node-stops"), (STEPS, "60")],
         ("weeks", "trainers") => &[(RUN_FOR, "4"), (EXIT_CODE, "137"), (FAILING_ATTEMPTS, "3"), (FAILING_INDEX, "1")],
         _ => &[],
     };

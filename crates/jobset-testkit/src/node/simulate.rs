@@ -19,6 +19,7 @@ pub const FAIL_AFTER: &str = "jobset-rs/simulate-fail-after";
 /// `image-pull`: it never starts. `terminating`: it ignores its deletion.
 pub const STUCK: &str = "jobset-rs/simulate-stuck";
 /// For a supervised pod, a word for each attempt: at its 15th step, rank 1 is to `crash`, or the run is to `hang`.
+/// With `rank-hangs` it hangs in Python, if there is one, with rank 2 apart. With `node-stops`, rank 0's node shuts down.
 /// This and the next are read only when the pod starts.
 pub const FAULTS: &str = "jobset-rs/simulate-faults";
 /// For a supervised pod, the last step. The default is 20. A step takes 0.1 s, and attempt N resumes after step 10 N.

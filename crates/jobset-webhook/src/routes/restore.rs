@@ -5,7 +5,7 @@
 
 use jobset_api::{Config, JobSet};
 use jobset_syntax::json::items;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::queues;
 use crate::defaults::{self, Default, list_at};
@@ -19,6 +19,7 @@ pub(super) fn on_update(object: &mut Value, stored: &Value, config: &Config, ver
     if spec == old {
         return;
     }
+    mend_emptied_fields(spec);
     restore_defaults(spec, old);
     defaults::spell_quantities(spec);
     queues::restore(spec, stored, config.gates, verdict);
@@ -40,6 +41,16 @@ pub(super) fn on_update(object: &mut Value, stored: &Value, config: &Config, ver
             keep_spelling(value, &old[key], schema::field(schema::spec(), key));
         }
     }
+}
+
+/// A server-side apply that takes the last entry out of an object leaves null there, which the schema then refuses.
+/// Trainer's does so to a pod's `metadata`, when Kueue takes its labels back. A null in a request is pruned sooner.
+fn mend_emptied_fields(spec: &mut Value) {
+    schema::walk_mut(spec, schema::spec(), &mut |value, schema| match schema["type"].as_str() {
+        Some("object") if value.is_null() => *value = json!({}),
+        Some("array") if value.is_null() => *value = json!([]),
+        _ => {}
+    });
 }
 
 fn has_free_templates(object: &Value, old_spec: &Value, config: &Config) -> bool {

@@ -13,6 +13,7 @@ use jobset_testkit::{Controller, ControllerSetup, Space, free_port, tools};
 use serde_json::json;
 use tokio::time::{Instant, sleep};
 
+use self::manifest::Saves;
 pub use self::trainer::train;
 use super::table::Unit::{Count, Seconds};
 use super::table::{Figure, median};
@@ -56,24 +57,16 @@ struct Day {
 }
 
 pub async fn measure(controller: &Path, torch: Option<&Path>) -> Result<Vec<Figure>> {
-    let mut day = Day::begin(controller, torch).await?;
+    let mut day = Day::begin(controller, torch, Saves::AlsoAtSigterm).await?;
     let (_, began) = day.next_start(0).await?.context("the run has not started")?;
     let mut figures = Vec::new();
     for (incident, name) in INCIDENTS {
         day.follow_for(CALM).await?;
-        let struck_at = Instant::now();
-        let known = day.steps.len();
-        let node = day.node_of_rank_1().await?;
-        day.inflict(incident, node).await?;
-        let resumed = day.next_start(known).await?;
-        let seconds = resumed.map_or(f64::INFINITY, |(_, at)| (at - struck_at).as_secs_f64());
-        let lost =
-            resumed.map_or(0, |(position, _)| (day.steps[position - 1].0 + 1).saturating_sub(day.steps[position].0));
+        let (seconds, lost) = day.meet(incident).await?;
         figures.extend([
             Seconds.figure(format!("{name}: until the next step"), seconds),
             Count.figure("Steps lost", lost),
         ]);
-        day.kubectl(&["uncordon", &day.real.nodes[node].name])?;
     }
     day.follow_for(CALM).await?;
 
@@ -84,8 +77,35 @@ pub async fn measure(controller: &Path, torch: Option<&Path>) -> Result<Vec<Figu
     Ok(figures)
 }
 
+/// The drain begins half way between two checkpoints. Upstream has no such option, so it runs without it both times.
+pub async fn planned_drain(controller: &Path, torch: Option<&Path>) -> Result<Vec<Figure>> {
+    let mut figures = Vec::new();
+    for (waits, name) in [(false, "A planned drain"), (true, "The same under checkpoint-wait")] {
+        let mut day = Day::begin(controller, torch, Saves::EachMinute { waits }).await?;
+        day.next_start(0).await?.context("the run has not started")?;
+        day.follow_for(Duration::from_secs(90)).await?;
+        let (seconds, lost) = day.meet(Incident::Drain).await?;
+        figures.extend([
+            Seconds.figure(format!("{name}: until the next step"), seconds),
+            Count.figure("Steps lost", lost),
+        ]);
+    }
+    Ok(figures)
+}
+
 impl Day {
-    async fn begin(binary: &Path, torch: Option<&Path>) -> Result<Self> {
+    /// The seconds until the first step after the restart, and the steps that are repeated.
+    async fn meet(&mut self, incident: Incident) -> Result<(f64, u32)> {
+        let (struck_at, known) = (Instant::now(), self.steps.len());
+        let node = self.node_of_rank_1().await?;
+        self.inflict(incident, node).await?;
+        let resumed = self.next_start(known).await?;
+        self.kubectl(&["uncordon", &self.real.nodes[node].name])?;
+        let Some((position, at)) = resumed else { return Ok((f64::INFINITY, 0)) };
+        Ok(((at - struck_at).as_secs_f64(), (self.steps[position - 1].0 + 1).saturating_sub(self.steps[position].0)))
+    }
+
+    async fn begin(binary: &Path, torch: Option<&Path>, saves: Saves) -> Result<Self> {
         let real = RealCluster::start(4).await?;
         let mut setup = ControllerSetup::of(binary);
         setup.config = json!({"webhook": {"host": "0.0.0.0"}});
@@ -99,7 +119,7 @@ impl Day {
         let shared = real.cluster.file("shared");
         std::fs::create_dir(&shared)?;
         let space = real.cluster.namespace("bench").await?;
-        space.create(&manifest::of(is_ours(binary), &shared, torch)?).await?;
+        space.create(&manifest::of(is_ours(binary), &shared, torch, saves)?).await?;
         Ok(Self {
             _controller: controller,
             real,

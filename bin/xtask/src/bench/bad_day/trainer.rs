@@ -14,6 +14,9 @@ pub(super) const STEPS_FILE: &str = "steps";
 pub(super) const SHARED_FOLDER: &str = "/checkpoints";
 pub(super) const STEP_TIME: Duration = Duration::from_millis(250);
 const STEPS_PER_SAVE: u64 = 100;
+pub(super) const STEPS_PER_MINUTE: u64 = 240;
+/// With this variable it saves once a minute, and never at SIGTERM.
+pub(super) const SAVES_EACH_MINUTE: &str = "SAVES_EACH_MINUTE";
 /// How long a rank waits for its peers in one step.
 pub(super) const COLLECTIVE_TIMEOUT: Duration = Duration::from_secs(30);
 const CHECKPOINT: &str = "latest";
@@ -31,18 +34,21 @@ pub async fn train() -> Result<()> {
         failure = take_steps(is_leader, &mut done) => return failure,
         _ = stop.recv() => {}
     }
-    done.filter(|_| is_leader).map(save).transpose()?;
+    done.filter(|_| is_leader && variable(SAVES_EACH_MINUTE).is_err()).map(save).transpose()?;
     bail!("it was told to stop")
 }
 
 fn save(step: u64) -> Result<()> {
     std::fs::write("part", step.to_string())?;
-    Ok(std::fs::rename("part", CHECKPOINT)?)
+    std::fs::rename("part", CHECKPOINT)?;
+    println!("saved {step}");
+    Ok(())
 }
 
 async fn take_steps(is_leader: bool, done: &mut Option<u64>) -> Result<()> {
     let mut peers = meet(is_leader).await?;
     let saved: u64 = std::fs::read_to_string(CHECKPOINT).map_or(Ok(0), |text| text.parse())?;
+    let steps_per_save = variable(SAVES_EACH_MINUTE).map_or(STEPS_PER_SAVE, |_| STEPS_PER_MINUTE);
     for step in saved + 1.. {
         sleep(STEP_TIME).await;
         if let Err(error) = timeout(COLLECTIVE_TIMEOUT, all_reduce(is_leader, &mut peers)).await? {
@@ -55,7 +61,7 @@ async fn take_steps(is_leader: bool, done: &mut Option<u64>) -> Result<()> {
         if is_leader {
             writeln!(std::fs::File::options().create(true).append(true).open(STEPS_FILE)?, "{step}")?;
         }
-        if is_leader && step % STEPS_PER_SAVE == 0 {
+        if is_leader && step % steps_per_save == 0 {
             save(step)?;
         }
     }

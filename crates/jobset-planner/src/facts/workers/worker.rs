@@ -111,6 +111,12 @@ impl<'a> Worker<'a> {
         Some(self.agent?.time_of(self.work?.started))
     }
 
+    /// When it started or, if its agent has paused it since, when it was let go on.
+    pub(crate) fn free_to_run_since(&self) -> Option<Timestamp> {
+        let paused_until = self.work?.paused.zip(self.agent).map(|(ago, agent)| agent.time_of(ago));
+        self.started_at().max(paused_until)
+    }
+
     /// When the kubelet told its agent to stop.
     pub(crate) fn leaving_since(&self) -> Option<Timestamp> {
         Some(self.agent?.time_of(self.agent?.report.leaving?))

@@ -62,6 +62,8 @@ impl PlannerFeature for CheckpointWait {
 pub(crate) struct PlannedStop {
     /// What it is for.
     words: String,
+    /// It would change nothing, so a run that finishes meanwhile is left to complete.
+    pub(crate) is_only_a_request: bool,
 }
 
 impl PlannedStop {
@@ -75,7 +77,8 @@ impl PlannedStop {
         }
         if let Some(cause) = decided.causes_of_restarts().pop() {
             let is_planned = matches!(cause.kind?, CauseKind::Edited | CauseKind::Scaled | CauseKind::Requested);
-            return cause.note.filter(|_| is_planned).map(|words| Self { words });
+            let is_only_a_request = cause.kind == Some(CauseKind::Requested);
+            return cause.note.filter(|_| is_planned).map(|words| Self { words, is_only_a_request });
         }
         // A change of `replicas` that is carried out in place still restarts the world that it changes.
         let mut stages = facts.stages.iter().zip(&decided.status.replicated_jobs_status);
@@ -83,7 +86,8 @@ impl PlannedStop {
             stage.resolved.supervised.as_ref().is_some_and(|it| it.shares_a_world)
                 && stage.counts.replicas != after.replicas
         })?;
-        Some(Self { words: format!("{} is to have {} replicas", stage.spec.name, stage.spec.replicas) })
+        let words = format!("{} is to have {} replicas", stage.spec.name, stage.spec.replicas);
+        Some(Self { words, is_only_a_request: false })
     }
 
     /// The JobSet that is running, and what follows from its spec.

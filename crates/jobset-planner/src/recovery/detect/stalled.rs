@@ -32,7 +32,7 @@ impl PlannerFeature for Stalled {
 pub(crate) fn silence(facts: &Facts<'_>, world: &World<'_>) -> Option<(Timestamp, Timestamp)> {
     let present = facts.workers.jobs_of(world).flat_map(|job| &job.present);
     let working = present.clone().filter(|worker| worker.is_working());
-    let last_start = working.clone().filter_map(Worker::started_at).max()?;
+    let last_start = working.clone().filter_map(Worker::free_to_run_since).max()?;
     let from = world.last_sign_of_life.map_or(last_start, |progress| progress.max(last_start));
     let heard_at = |worker: &Worker<'_>| worker.agent.map(|agent| agent.heard_at);
 

@@ -1,13 +1,18 @@
 //! Agents are written as `"p:0,step=5 q:0,exit=1"`: a pod, the attempt that its agent knows of, and what it reports.
 
+mod checkpoints;
 mod depth;
+mod diagnosis;
 mod evidence;
 mod lost_nodes;
 mod timers;
 mod upgrade;
 mod worlds;
 
-use jobset_agent_core::protocol::{Command, Exit, Membership, PingTarget, Round, State, Work, WorkerProgress};
+use jobset_agent_core::protocol::{
+    Command, Ending, Exit, Membership, NotANumber, PingTarget, Round, Save, State, Work, WorkerProgress,
+};
+use jobset_agent_core::stacks::{Frame, Stack};
 use jobset_api::{Reason, keys};
 
 use super::*;
@@ -63,6 +68,7 @@ fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
             "killed" => work.exit = Some(Exit::default()),
             "stopped" => work.has_stopped_process = true,
             "ran" => work.started = millis,
+            "paused" => work.paused = Some(millis),
             "printed" => work.last_output = Some(millis),
             "ordered" => work.exit.as_mut().unwrap().was_ordered = true,
             "before" => agent.report.earlier_step = Some((round.attempt - 1, number.into())),
@@ -73,6 +79,41 @@ fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
             "key" => agent.report.ping_target = Some(PingTarget { address: ([10, 0, 0, 1], 1).into(), key: millis }),
             "pinged" => agent.report.neighbour_answered = Some((millis, 0)),
             "world" => work.membership.own_world_size = Some(number.into()),
+            "total" => work.progress.as_mut().unwrap().total = Some(number.into()),
+            "epoch" => {
+                let progress = work.progress.as_mut().unwrap();
+                (progress.epoch, progress.first_epoch) = (Some(number.into()), Some(number.into()));
+            }
+            "nan" => {
+                let bad = NotANumber { metric: "loss".to_owned(), since: millis, seen: 0 };
+                work.progress.as_mut().unwrap().not_a_number = Some(bad.into());
+            }
+            "saved" => {
+                let step = work.progress.as_ref().and_then(|progress| progress.step);
+                work.save = Some(Save { at: millis, count: 1, step, ..Save::default() });
+            }
+            "ended" => {
+                let save = Some(Save { step: Some(number.into()), ..Save::default() }).filter(|_| number > 0);
+                let ending = Ending {
+                    attempt: round.attempt - 1,
+                    was_killed: number == 0,
+                    save,
+                    saved_at_stop: number > 0,
+                    ..Ending::default()
+                };
+                agent.report.ending = Some(ending.into());
+            }
+            "all_reduce" | "load" => {
+                let frame = Frame { function: what.to_owned(), path: "train.py".to_owned(), line: 1 };
+                work.reading.get_or_insert_default().stacks.extend(Stack::of(
+                    number.into(),
+                    &[frame],
+                    false,
+                    str::to_owned,
+                ));
+            }
+            "timeout" => work.exit.as_mut().unwrap().last_lines = "Timed out".to_owned(),
+            "traceback" => work.exit.as_mut().unwrap().follows_a_traceback = true,
             "own" => round.of_job = number,
             "away" => agent.connected_since = None,
             "back" => agent.connected_since = Some(now),
@@ -218,6 +259,9 @@ fn a_stall_is_silence_in_a_pod_that_has_shown_progress() {
         ("p:0,step=2,quiet=59 q:0,running", "0 0 - -", Reason::NoProgress),
         ("p:0,step=2,quiet=60 q:0,running", "1 1 Stalled -", Reason::StartingWorkers),
         ("p:0,step=2,quiet=60 q:0,stopped", "1 1 Stalled q", Reason::StartingWorkers),
+        // A peer was cut off and paused, and the clock begins again when it goes on.
+        ("p:0,step=2,quiet=90 q:0,paused=0", "0 0 - -", Reason::JobsReady),
+        ("p:0,step=2,quiet=90 q:0,paused=60", "1 1 Stalled -", Reason::StartingWorkers),
         ("p:0,step=2,quiet=60 q:0,step=2", "0 0 - -", Reason::JobsReady),
         ("p:0,step=2,quiet=60,back q:0,running", "1 1 Stalled -", Reason::StartingWorkers),
         ("p:0,step=2,quiet=60", "1 1 Stalled -", Reason::AgentsMissing),

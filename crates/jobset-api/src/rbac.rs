@@ -1,8 +1,9 @@
 //! The permissions that a reconciler needs.
 
-use jobset_api::nodes::NodeRecord;
-use jobset_api::options::GangScheduler;
 use k8s_openapi::api::rbac::v1::PolicyRule;
+
+use crate::nodes::NodeRecord;
+use crate::options::GangScheduler;
 
 /// The rules for a Role in each watched namespace, or for one ClusterRole.
 pub fn namespaced_rules() -> Vec<PolicyRule> {
