@@ -80,15 +80,15 @@ spec:
                   `jobset.sigs.k8s.io/coordinator`.
                 properties:
                   jobIndex:
-                    description: Its Job's index, from 0.
+                    description: The index of the coordinator's Job, from 0.
                     format: int32
                     type: integer
                   podIndex:
-                    description: Its completion index, from 0.
+                    description: The coordinator's completion index, from 0.
                     format: int32
                     type: integer
                   replicatedJob:
-                    description: Its ReplicatedJob, which must be `Indexed` and set `completions`.
+                    description: The coordinator's ReplicatedJob, which must be `Indexed` and set `completions`.
                     type: string
                 required:
                 - replicatedJob
@@ -122,7 +122,7 @@ spec:
                         empty.
                       properties:
                         action:
-                          description: What to do.
+                          description: What the failure of a matching Job leads to.
                           enum:
                           - FailJobSet
                           - RestartJobSet
@@ -202,7 +202,7 @@ spec:
                             description: A ReplicatedJob that comes earlier in the list.
                             type: string
                           status:
-                            description: How far it must have got.
+                            description: How far the earlier ReplicatedJob must have got.
                             enum:
                             - Ready
                             - Complete
@@ -4269,10 +4269,10 @@ spec:
                     description: Whether the pods are preempted one by one, or together.
                     properties:
                       all:
-                        description: All together.
+                        description: The pods are preempted together.
                         type: object
                       single:
-                        description: One by one.
+                        description: The pods are preempted one by one.
                         type: object
                     type: object
                     x-kubernetes-validations:
@@ -4287,10 +4287,10 @@ spec:
                           description: Whether the pods are preempted one by one, or together.
                           properties:
                             all:
-                              description: All together.
+                              description: The pods are preempted together.
                               type: object
                             single:
-                              description: One by one.
+                              description: The pods are preempted one by one.
                               type: object
                           type: object
                           x-kubernetes-validations:
@@ -4303,10 +4303,10 @@ spec:
                               description: Whether the pods are preempted one by one, or together.
                               properties:
                                 all:
-                                  description: All together.
+                                  description: The pods are preempted together.
                                   type: object
                                 single:
-                                  description: One by one.
+                                  description: The pods are preempted one by one.
                                   type: object
                               type: object
                               x-kubernetes-validations:
@@ -4318,7 +4318,7 @@ spec:
                                 description: A claim that a group's pods share.
                                 properties:
                                   name:
-                                    description: What the pods call it.
+                                    description: What the pods call the claim.
                                     type: string
                                   resourceClaimName:
                                     description: An existing ResourceClaim.
@@ -4335,7 +4335,7 @@ spec:
                               description: Where the pods may be placed.
                               properties:
                                 topology:
-                                  description: The domain that holds them all.
+                                  description: The domain that holds all of the group's pods.
                                   items:
                                     description: A kind of topology domain.
                                     properties:
@@ -4352,10 +4352,10 @@ spec:
                               description: Whether the pods are placed together. Defaults to `gang`.
                               properties:
                                 basic:
-                                  description: One by one.
+                                  description: The pods are placed one by one.
                                   type: object
                                 gang:
-                                  description: All or none.
+                                  description: All of the pods are placed, or none.
                                   properties:
                                     minCount:
                                       description: >-
@@ -4374,7 +4374,7 @@ spec:
                           description: Where the pods may be placed.
                           properties:
                             topology:
-                              description: The domain that holds them all.
+                              description: The domain that holds all of the group's pods.
                               items:
                                 description: A kind of topology domain.
                                 properties:
@@ -4391,13 +4391,15 @@ spec:
                           description: Whether the pods are placed together. Defaults to `gang`.
                           properties:
                             basic:
-                              description: One by one.
+                              description: The pods are placed one by one.
                               type: object
                             gang:
-                              description: All or none.
+                              description: All of the pods are placed, or none.
                               properties:
                                 minGroupCount:
-                                  description: Always refused.
+                                  description: >-
+                                    A number of groups to place together. It is not supported, and is always
+                                    refused.
                                   format: int32
                                   type: integer
                               type: object
@@ -4409,7 +4411,7 @@ spec:
                           - message: must have exactly one of basic and gang
                             rule: has(self.basic) != has(self.gang)
                         targetReplicatedJobs:
-                          description: The ReplicatedJobs in it.
+                          description: The ReplicatedJobs in the group.
                           items:
                             maxLength: 256
                             type: string
@@ -4433,7 +4435,7 @@ spec:
                     description: Where the pods may be placed.
                     properties:
                       topology:
-                        description: The domain that holds them all.
+                        description: The domain that holds all of the group's pods.
                         items:
                           description: A kind of topology domain.
                           properties:
@@ -4450,13 +4452,15 @@ spec:
                     description: Whether the pods are placed together. Defaults to `gang`.
                     properties:
                       basic:
-                        description: One by one.
+                        description: The pods are placed one by one.
                         type: object
                       gang:
-                        description: All or none.
+                        description: All of the pods are placed, or none.
                         properties:
                           minGroupCount:
-                            description: Always refused.
+                            description: >-
+                              A number of groups to place together. It is not supported, and is always
+                              refused.
                             format: int32
                             type: integer
                         type: object
@@ -4479,7 +4483,7 @@ spec:
                   more.
                 properties:
                   startupPolicyOrder:
-                    description: Together, or one after another.
+                    description: Whether the ReplicatedJobs start together, or one after another.
                     enum:
                     - AnyOrder
                     - InOrder
@@ -4781,18 +4785,20 @@ spec:
                             description: One word for what happened, such as `Error`, `OOMKilled` or `Preempted`.
                             type: string
                           charged:
-                            description: Whether it counted towards the restart budget.
+                            description: Whether the restart counted towards the restart budget.
                             type: boolean
                           endTime:
                             description: When a suspension ended.
                             format: date-time
                             type: string
                           exitCode:
-                            description: The exit code of that pod's first container to fail.
+                            description: >-
+                              The exit code of the first container to fail, in the pod with which the
+                              incident began.
                             format: int32
                             type: integer
                           job:
-                            description: The Job in which it began.
+                            description: The Job in which the incident began.
                             type: string
                           message:
                             description: >-
@@ -4800,13 +4806,15 @@ spec:
                               kubelet or the scheduler said. It is cut to its last 1 KiB.
                             type: string
                           node:
-                            description: That pod's node.
+                            description: The node of the pod with which the incident began.
                             type: string
                           note:
                             description: What was asked for, where no Job failed.
                             type: string
                           pod:
-                            description: The pod with which it began. Unset when the evidence singles out no pod.
+                            description: >-
+                              The pod with which the incident began. Unset when the evidence singles out no
+                              pod.
                             type: string
                           rank:
                             description: The rank that the others were waiting for, in a hang.
@@ -4824,7 +4832,7 @@ spec:
                             description: A checkpoint was completed after the workers had been told to stop.
                             type: boolean
                           time:
-                            description: When it was decided.
+                            description: When the change was decided.
                             format: date-time
                             type: string
                           workersKilled:
@@ -4835,14 +4843,16 @@ spec:
                         type: object
                       type: array
                     charged:
-                      description: Whether it counted towards the restart budget.
+                      description: Whether the restart counted towards the restart budget.
                       type: boolean
                     endTime:
-                      description: When it ended.
+                      description: When the attempt ended.
                       format: date-time
                       type: string
                     exitCode:
-                      description: The exit code of that pod's first container to fail.
+                      description: >-
+                        The exit code of the first container to fail, in the pod with which the
+                        incident began.
                       format: int32
                       type: integer
                     firstEpoch:
@@ -4854,7 +4864,7 @@ spec:
                       format: int64
                       type: integer
                     job:
-                      description: The Job in which it began.
+                      description: The Job in which the incident began.
                       type: string
                     lastEpoch:
                       description: The epoch of `lastStep`, if the run's steps begin again in each epoch.
@@ -4865,7 +4875,7 @@ spec:
                       format: int64
                       type: integer
                     launchTime:
-                      description: When the last of its supervised workers was started.
+                      description: When the last of the attempt's supervised workers was started.
                       format: date-time
                       type: string
                     message:
@@ -4874,24 +4884,26 @@ spec:
                         kubelet or the scheduler said. It is cut to its last 1 KiB.
                       type: string
                     node:
-                      description: That pod's node.
+                      description: The node of the pod with which the incident began.
                       type: string
                     note:
                       description: What was asked for, where no Job failed.
                       type: string
                     number:
-                      description: The value of `restarts` during it.
+                      description: The value of `status.restarts` during the attempt.
                       format: int32
                       type: integer
                     pod:
-                      description: The pod with which it began. Unset when the evidence singles out no pod.
+                      description: >-
+                        The pod with which the incident began. Unset when the evidence singles out no
+                        pod.
                       type: string
                     rank:
                       description: The rank that the others were waiting for, in a hang.
                       format: int64
                       type: integer
                     readyTime:
-                      description: When it first became `Running`.
+                      description: When the attempt first became `Running`.
                       format: date-time
                       type: string
                     reason:
@@ -4906,7 +4918,7 @@ spec:
                       description: A checkpoint was completed after the workers had been told to stop.
                       type: boolean
                     savedStep:
-                      description: The step of its latest checkpoint.
+                      description: The step of the attempt's latest checkpoint.
                       format: int64
                       type: integer
                     secondsRunning:
@@ -4916,16 +4928,16 @@ spec:
                       format: int64
                       type: integer
                     startTime:
-                      description: When it began.
+                      description: When the attempt began.
                       format: date-time
                       type: string
                     stepsFell:
                       description: >-
-                        Its steps went back with no epoch to say why, so they are not compared with
-                        another attempt's.
+                        The attempt's steps went back with no epoch to say why, so they are not
+                        compared with another attempt's.
                       type: boolean
                     stoppedTime:
-                      description: When the last of its workers had stopped, after its end.
+                      description: When the last of the attempt's workers had stopped, after its end.
                       format: date-time
                       type: string
                     workersKilled:
@@ -5025,7 +5037,7 @@ spec:
                     format: int64
                     type: integer
                   estimatedEndTime:
-                    description: When it will reach `total`, at the pace of this attempt.
+                    description: When the run will reach `total`, at the pace of this attempt.
                     format: date-time
                     type: string
                   lastProgressTime:
@@ -5066,12 +5078,12 @@ spec:
                     type: integer
                   unsavedSince:
                     description: >-
-                      Since when its work would be lost at a stop. Unset for a run whose checkpoints
-                      cannot be seen.
+                      Since when the run's work would be lost at a stop. Unset for a run whose
+                      checkpoints cannot be seen.
                     format: date-time
                     type: string
                   updateTime:
-                    description: When this was written.
+                    description: When the progress was written.
                     format: date-time
                     type: string
                 type: object
@@ -5088,7 +5100,7 @@ spec:
                 properties:
                   attemptOfJobs:
                     description: >-
-                      The attempt that its Jobs were made for, if only their workers have restarted
+                      The attempt that the Jobs were made for, if only their workers have restarted
                       since.
                     format: int32
                     type: integer
@@ -5130,10 +5142,10 @@ spec:
                       description: A node on which failures began.
                       properties:
                         avoided:
-                          description: Whether new Jobs avoid it.
+                          description: Whether new Jobs avoid the node.
                           type: boolean
                         failures:
-                          description: How many began there.
+                          description: How many failures began on the node.
                           format: int32
                           type: integer
                         name:
@@ -5146,12 +5158,12 @@ spec:
                     type: array
                   gangEpoch:
                     description: >-
-                      The generation at which it was created or last suspended. Its PodGroups are
-                      named for this.
+                      The generation at which the JobSet was created or last suspended. Its PodGroups
+                      are named for this.
                     format: int64
                     type: integer
                   healthySince:
-                    description: Since when it has been `Running` with no failure.
+                    description: Since when the JobSet has been `Running` with no failure.
                     format: date-time
                     type: string
                   inPlaceRestarts:
@@ -5159,7 +5171,9 @@ spec:
                     format: int32
                     type: integer
                   interrupted:
-                    description: It is `Running` but lacks a Job that it needs, so its time counts as recovering.
+                    description: >-
+                      The JobSet is `Running` but lacks a Job that it needs, so its time counts as
+                      recovering.
                     type: boolean
                   keptPods:
                     description: The pods that `jobset-rs/keep-failed-pods` keeps, oldest first.
@@ -5167,14 +5181,14 @@ spec:
                       description: A pod that caused a restart, and is kept for its log.
                       properties:
                         attempt:
-                          description: The number of the attempt in which it failed.
+                          description: The number of the attempt in which the pod failed.
                           format: int32
                           type: integer
                         name:
                           description: The pod's name.
                           type: string
                         uid:
-                          description: Its UID.
+                          description: The pod's UID.
                           type: string
                       required:
                       - name
@@ -5223,8 +5237,8 @@ spec:
                     type: array
                   usesDisruptionBudget:
                     description: >-
-                      It may have a PodDisruptionBudget, which must be looked after whatever its
-                      options are now.
+                      The JobSet may have a PodDisruptionBudget, which must be looked after whatever
+                      its options are now.
                     type: boolean
                 type: object
                 x-kubernetes-map-type: atomic
@@ -5238,7 +5252,7 @@ spec:
                       format: int32
                       type: integer
                     chargedRestarts:
-                      description: The restarts that its failures have been charged.
+                      description: The restarts that this ReplicatedJob's failures have been charged.
                       format: int32
                       type: integer
                     failed:
@@ -5256,7 +5270,7 @@ spec:
                       maxItems: 1024
                       type: array
                     jobRestartsCountTowardsMax:
-                      description: How many of those restarts count against `maxRestarts`, by index.
+                      description: How many of each Job's own restarts count against `maxRestarts`, by index.
                       items:
                         format: int32
                         type: integer
@@ -5266,7 +5280,7 @@ spec:
                       description: The ReplicatedJob's name.
                       type: string
                     pendingSince:
-                      description: Since when it has lacked ready Jobs, leaving out a back-off.
+                      description: Since when the ReplicatedJob has lacked ready Jobs, leaving out a back-off.
                       format: date-time
                       type: string
                     phase:
@@ -5282,8 +5296,8 @@ spec:
                       type: string
                     recovering:
                       description: >-
-                        It was released before the last restart, and has yet to be `Running` or
-                        `Completed` again.
+                        The ReplicatedJob was released before the last restart, and has yet to be
+                        `Running` or `Completed` again.
                       type: boolean
                     replacements:
                       description: The Jobs of this attempt that have been made again on their own, by index.
@@ -5291,7 +5305,7 @@ spec:
                         description: The latest time that one Job was made again on its own.
                         properties:
                           charged:
-                            description: Whether it counted towards the restart budget.
+                            description: Whether the restart counted towards the restart budget.
                             type: boolean
                           inARow:
                             description: How often this Job has been replaced with no healthy running in between.
@@ -5302,7 +5316,7 @@ spec:
                             format: int32
                             type: integer
                           time:
-                            description: When it was decided.
+                            description: When the change was decided.
                             format: date-time
                             type: string
                         required:
@@ -5325,7 +5339,7 @@ spec:
                         not run again.
                       type: string
                     succeededPods:
-                      description: "While it is suspended: how many pods of each unfinished Job had succeeded by then, by index."
+                      description: "While the JobSet is suspended: how many pods of each unfinished Job had succeeded by then, by index."
                       items:
                         format: int32
                         type: integer
@@ -5335,7 +5349,7 @@ spec:
                       format: int32
                       type: integer
                     templateDigest:
-                      description: A digest of the template that its Jobs were made from.
+                      description: A digest of the template that the Jobs were made from.
                       type: string
                     workerRestarts:
                       description: >-
@@ -5363,7 +5377,7 @@ spec:
                 format: int32
                 type: integer
               restartsCountTowardsMax:
-                description: How many of those restarts count against `maxRestarts`.
+                description: How many of the whole JobSet's restarts count against `maxRestarts`.
                 format: int32
                 type: integer
               secondsSpent:
@@ -5372,19 +5386,21 @@ spec:
                   `recovery.countedUntil`.
                 properties:
                   queued:
-                    description: "`Suspended`."
+                    description: Seconds in the phase `Suspended`.
                     format: int64
                     type: integer
                   recovering:
-                    description: "`Restarting`, or `Running` without a Job that the run needs."
+                    description: >-
+                      Seconds in the phase `Restarting`, or `Running` without a Job that the run
+                      needs.
                     format: int64
                     type: integer
                   running:
-                    description: "`Running`, with every Job ready that the run needs."
+                    description: Seconds in the phase `Running`, with every Job ready that the run needs.
                     format: int64
                     type: integer
                   starting:
-                    description: "`Pending`."
+                    description: Seconds in the phase `Pending`.
                     format: int64
                     type: integer
                 required:
@@ -5402,25 +5418,25 @@ spec:
                   description: The ranks of a silent run that are at the same place in their Python code.
                   properties:
                     count:
-                      description: How many ranks are there.
+                      description: How many ranks are in the group.
                       format: int64
                       type: integer
                     node:
-                      description: The node of a rank that is alone there.
+                      description: The rank's node, if the group has only one.
                       type: string
                     place:
                       description: >-
-                        Their innermost function, with the innermost file and line of the run's own
-                        code.
+                        The ranks' innermost function, with the innermost file and line of the run's
+                        own code.
                       type: string
                     pod:
-                      description: The pod of a rank that is alone there.
+                      description: The rank's pod, if the group has only one.
                       type: string
                     ranks:
-                      description: Their numbers, such as `0-516,518-1023`. A long list is cut short.
+                      description: The ranks' numbers, such as `0-516,518-1023`. A long list is cut short.
                       type: string
                     standsOut:
-                      description: It is one rank, and the others wait for it.
+                      description: The group is one rank, and the others wait for it.
                       type: boolean
                   required:
                   - count

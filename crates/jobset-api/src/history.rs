@@ -14,21 +14,21 @@ use crate::wire::{if_known, is_false, is_zero};
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Attempt {
-    /// The value of `restarts` during it.
+    /// The value of `status.restarts` during the attempt.
     pub number: i32,
-    /// When it began.
+    /// When the attempt began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_time: Option<Time>,
-    /// When the last of its supervised workers was started.
+    /// When the last of the attempt's supervised workers was started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub launch_time: Option<Time>,
-    /// When it first became `Running`.
+    /// When the attempt first became `Running`.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ready_time: Option<Time>,
-    /// When it ended.
+    /// When the attempt ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub end_time: Option<Time>,
-    /// When the last of its workers had stopped, after its end.
+    /// When the last of the attempt's workers had stopped, after its end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stopped_time: Option<Time>,
     /// For how long the run could work, up to the time that `secondsSpent` is counted to.
@@ -46,10 +46,10 @@ pub struct Attempt {
     /// The epoch of `lastStep`, if the run's steps begin again in each epoch.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_epoch: Option<i64>,
-    /// Its steps went back with no epoch to say why, so they are not compared with another attempt's.
+    /// The attempt's steps went back with no epoch to say why, so they are not compared with another attempt's.
     #[serde(default, skip_serializing_if = "is_false")]
     pub steps_fell: bool,
-    /// The step of its latest checkpoint.
+    /// The step of the attempt's latest checkpoint.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved_step: Option<i64>,
     /// What ended it.
@@ -90,7 +90,7 @@ impl Attempt {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Change {
-    /// When it was decided.
+    /// When the change was decided.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub time: Option<Time>,
     /// When a suspension ended.
@@ -116,16 +116,16 @@ pub struct Cause {
     /// A Job's failure reason, `ReadyTimeout`, `Requested`, `Scaled`, or the reason of the JobSet's end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
-    /// The Job in which it began.
+    /// The Job in which the incident began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub job: Option<String>,
-    /// The pod with which it began. Unset when the evidence singles out no pod.
+    /// The pod with which the incident began. Unset when the evidence singles out no pod.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<String>,
-    /// That pod's node.
+    /// The node of the pod with which the incident began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
-    /// The exit code of that pod's first container to fail.
+    /// The exit code of the first container to fail, in the pod with which the incident began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub exit_code: Option<i32>,
     /// The rank that the others were waiting for, in a hang.
@@ -140,7 +140,7 @@ pub struct Cause {
     /// A checkpoint was completed after the workers had been told to stop.
     #[serde(default, skip_serializing_if = "is_false")]
     pub saved_at_stop: bool,
-    /// Whether it counted towards the restart budget.
+    /// Whether the restart counted towards the restart budget.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub charged: Option<bool>,
     /// What was asked for, where no Job failed.
@@ -236,13 +236,13 @@ impl CauseKind {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct SecondsSpent {
-    /// `Suspended`.
+    /// Seconds in the phase `Suspended`.
     pub queued: i64,
-    /// `Pending`.
+    /// Seconds in the phase `Pending`.
     pub starting: i64,
-    /// `Running`, with every Job ready that the run needs.
+    /// Seconds in the phase `Running`, with every Job ready that the run needs.
     pub running: i64,
-    /// `Restarting`, or `Running` without a Job that the run needs.
+    /// Seconds in the phase `Restarting`, or `Running` without a Job that the run needs.
     pub recovering: i64,
 }
 
@@ -264,7 +264,7 @@ pub struct Recovery {
     /// The restart budget in force. Unset when any failure ends the JobSet.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub max_restarts: Option<i32>,
-    /// Since when it has been `Running` with no failure.
+    /// Since when the JobSet has been `Running` with no failure.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub healthy_since: Option<MicroTime>,
     /// The restarts after failures with no healthy running between them.
@@ -294,7 +294,7 @@ pub struct Recovery {
     /// The options in force that came from the controller's defaults.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub default_options: BTreeMap<String, String>,
-    /// The attempt that its Jobs were made for, if only their workers have restarted since.
+    /// The attempt that the Jobs were made for, if only their workers have restarted since.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub attempt_of_jobs: Option<i32>,
     /// The highest step of any earlier attempt. Restarts are refunded only beyond it.
@@ -306,10 +306,10 @@ pub struct Recovery {
     /// Since when an edit, a change of `replicas` or a requested restart has waited for a checkpoint.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stop_waits_since: Option<Time>,
-    /// It may have a PodDisruptionBudget, which must be looked after whatever its options are now.
+    /// The JobSet may have a PodDisruptionBudget, which must be looked after whatever its options are now.
     #[serde(default, skip_serializing_if = "is_false")]
     pub uses_disruption_budget: bool,
-    /// The generation at which it was created or last suspended. Its PodGroups are named for this.
+    /// The generation at which the JobSet was created or last suspended. Its PodGroups are named for this.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gang_epoch: Option<i64>,
     /// `replicas` has changed during this attempt, so its Jobs differ in the totals that they carry.
@@ -324,7 +324,7 @@ pub struct Recovery {
     /// A restart runs succeeded Jobs again, so Kueue's admission must be given back before any Job is made.
     #[serde(default, skip_serializing_if = "is_false")]
     pub returns_admission: bool,
-    /// It is `Running` but lacks a Job that it needs, so its time counts as recovering.
+    /// The JobSet is `Running` but lacks a Job that it needs, so its time counts as recovering.
     #[serde(default, skip_serializing_if = "is_false")]
     pub interrupted: bool,
     /// The time up to which `secondsSpent` is counted, where that is after `phaseTransitionTime`.
@@ -347,11 +347,11 @@ impl Recovery {
 pub struct Replacement {
     /// The Job's index.
     pub index: i32,
-    /// When it was decided.
+    /// When the change was decided.
     pub time: Option<MicroTime>,
     /// How often this Job has been replaced with no healthy running in between.
     pub in_a_row: i32,
-    /// Whether it counted towards the restart budget.
+    /// Whether the restart counted towards the restart budget.
     pub charged: bool,
 }
 
@@ -373,9 +373,9 @@ impl Replacement {
 pub struct FailedNode {
     /// The node's name.
     pub name: String,
-    /// How many began there.
+    /// How many failures began on the node.
     pub failures: i32,
-    /// Whether new Jobs avoid it.
+    /// Whether new Jobs avoid the node.
     #[serde(default, skip_serializing_if = "is_false")]
     pub avoided: bool,
 }
@@ -386,9 +386,9 @@ pub struct FailedNode {
 pub struct KeptPod {
     /// The pod's name.
     pub name: String,
-    /// Its UID.
+    /// The pod's UID.
     pub uid: String,
-    /// The number of the attempt in which it failed.
+    /// The number of the attempt in which the pod failed.
     pub attempt: i32,
 }
 

@@ -105,7 +105,7 @@ pub struct FailurePolicyRule {
     /// `failurePolicyRule<index>`.
     #[serde(default, skip_serializing_if = "String::is_empty")]
     pub name: String,
-    /// What to do.
+    /// What the failure of a matching Job leads to.
     pub action: FailurePolicyAction,
     /// The Job's failure reason must be one of these, such as `PodFailurePolicy`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -151,11 +151,11 @@ impl FailurePolicyAction {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct StartupPolicy {
-    /// Together, or one after another.
+    /// Whether the ReplicatedJobs start together, or one after another.
     pub startup_policy_order: StartupPolicyOrder,
 }
 
-/// Together, or one after another.
+/// Whether the ReplicatedJobs start together, or one after another.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub enum StartupPolicyOrder {

@@ -37,7 +37,7 @@ pub struct Scheduling {
 #[schemars(extend("x-kubernetes-validations" = [rules::JOB_OR_ONE_GROUP, rules::JOB_HAS_ONE_TARGET]))]
 #[non_exhaustive]
 pub struct Entry {
-    /// The ReplicatedJobs in it.
+    /// The ReplicatedJobs in the group.
     #[schemars(length(min = 1, max = 50), inner(length(max = 256)), extend("x-kubernetes-list-type" = "set"))]
     pub target_replicated_jobs: Vec<String>,
     /// Whether the pods are placed together. Defaults to `gang`.
@@ -79,10 +79,10 @@ pub struct JobGroup {
 #[schemars(extend("x-kubernetes-validations" = [rules::BASIC_OR_GANG]))]
 #[non_exhaustive]
 pub struct Policy<Gang> {
-    /// One by one.
+    /// The pods are placed one by one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub basic: Option<Chosen>,
-    /// All or none.
+    /// All of the pods are placed, or none.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub gang: Option<Gang>,
 }
@@ -93,7 +93,7 @@ pub struct Policy<Gang> {
 #[schemars(extend("x-kubernetes-validations" = [rules::NO_MIN_GROUP_COUNT]))]
 #[non_exhaustive]
 pub struct DerivedGang {
-    /// Always refused.
+    /// A number of groups to place together. It is not supported, and is always refused.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub min_group_count: Option<i32>,
 }
@@ -118,7 +118,7 @@ pub struct Chosen {}
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, JsonSchema)]
 #[non_exhaustive]
 pub struct Constraints {
-    /// The domain that holds them all.
+    /// The domain that holds all of the group's pods.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = 1))]
     pub topology: Vec<Topology>,
@@ -137,10 +137,10 @@ pub struct Topology {
 #[schemars(extend("x-kubernetes-validations" = [rules::SINGLE_OR_ALL]))]
 #[non_exhaustive]
 pub struct DisruptionMode {
-    /// One by one.
+    /// The pods are preempted one by one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub single: Option<Chosen>,
-    /// All together.
+    /// The pods are preempted together.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub all: Option<Chosen>,
 }
@@ -150,7 +150,7 @@ pub struct DisruptionMode {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct ResourceClaim {
-    /// What the pods call it.
+    /// What the pods call the claim.
     pub name: String,
     /// An existing ResourceClaim.
     #[serde(skip_serializing_if = "Option::is_none")]

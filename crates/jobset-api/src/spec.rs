@@ -163,7 +163,7 @@ fn one() -> i32 {
 pub struct DependsOn {
     /// A ReplicatedJob that comes earlier in the list.
     pub name: String,
-    /// How far it must have got.
+    /// How far the earlier ReplicatedJob must have got.
     pub status: DependsOnStatus,
 }
 
@@ -228,12 +228,12 @@ pub struct Network {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct Coordinator {
-    /// Its ReplicatedJob, which must be `Indexed` and set `completions`.
+    /// The coordinator's ReplicatedJob, which must be `Indexed` and set `completions`.
     pub replicated_job: String,
-    /// Its Job's index, from 0.
+    /// The index of the coordinator's Job, from 0.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub job_index: i32,
-    /// Its completion index, from 0.
+    /// The coordinator's completion index, from 0.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub pod_index: i32,
 }

@@ -39,7 +39,7 @@ pub struct JobSetStatus {
     #[schemars(extend("default" = null))]
     pub restarts: i32,
 
-    /// How many of those restarts count against `maxRestarts`.
+    /// How many of the whole JobSet's restarts count against `maxRestarts`.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub restarts_count_towards_max: i32,
 
@@ -223,7 +223,7 @@ pub struct ReplicatedJobStatus {
     #[schemars(length(max = MAX_JOB_COUNTERS))]
     pub job_restarts: Vec<i32>,
 
-    /// How many of those restarts count against `maxRestarts`, by index.
+    /// How many of each Job's own restarts count against `maxRestarts`, by index.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     #[schemars(length(max = MAX_JOB_COUNTERS))]
     pub job_restarts_count_towards_max: Vec<i32>,
@@ -242,11 +242,11 @@ pub struct ReplicatedJobStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub succeeded_indexes: Option<String>,
 
-    /// It was released before the last restart, and has yet to be `Running` or `Completed` again.
+    /// The ReplicatedJob was released before the last restart, and has yet to be `Running` or `Completed` again.
     #[serde(default, skip_serializing_if = "is_false")]
     pub recovering: bool,
 
-    /// Since when it has lacked ready Jobs, leaving out a back-off.
+    /// Since when the ReplicatedJob has lacked ready Jobs, leaving out a back-off.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pending_since: Option<MicroTime>,
 
@@ -254,14 +254,14 @@ pub struct ReplicatedJobStatus {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub ready_deadline: Option<Time>,
 
-    /// The restarts that its failures have been charged.
+    /// The restarts that this ReplicatedJob's failures have been charged.
     #[serde(default, skip_serializing_if = "is_zero")]
     pub charged_restarts: i32,
     /// The `replicas` that is in effect.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub replicas: Option<i32>,
 
-    /// A digest of the template that its Jobs were made from.
+    /// A digest of the template that the Jobs were made from.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub template_digest: Option<String>,
 
@@ -273,7 +273,7 @@ pub struct ReplicatedJobStatus {
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub replacements: Vec<Replacement>,
 
-    /// While it is suspended: how many pods of each unfinished Job had succeeded by then, by index.
+    /// While the JobSet is suspended: how many pods of each unfinished Job had succeeded by then, by index.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub succeeded_pods: Vec<i32>,
 }

@@ -28,7 +28,7 @@ pub struct TrainingProgress {
     /// When the run last made progress.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub last_progress_time: Option<Time>,
-    /// When it will reach `total`, at the pace of this attempt.
+    /// When the run will reach `total`, at the pace of this attempt.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub estimated_end_time: Option<Time>,
     /// The step of the latest checkpoint.
@@ -40,7 +40,7 @@ pub struct TrainingProgress {
     /// When the latest checkpoint was complete.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub saved_time: Option<Time>,
-    /// Since when its work would be lost at a stop. Unset for a run whose checkpoints cannot be seen.
+    /// Since when the run's work would be lost at a stop. Unset for a run whose checkpoints cannot be seen.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unsaved_since: Option<Time>,
     /// Since when one of the run's metrics has been NaN or infinite.
@@ -49,7 +49,7 @@ pub struct TrainingProgress {
     /// The name of the metric that is NaN or infinite.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_a_number_metric: Option<String>,
-    /// When this was written.
+    /// When the progress was written.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub update_time: Option<Time>,
 }
@@ -67,20 +67,20 @@ impl TrainingProgress {
 #[serde(rename_all = "camelCase")]
 #[non_exhaustive]
 pub struct RankGroup {
-    /// How many ranks are there.
+    /// How many ranks are in the group.
     pub count: i64,
-    /// Their numbers, such as `0-516,518-1023`. A long list is cut short.
+    /// The ranks' numbers, such as `0-516,518-1023`. A long list is cut short.
     pub ranks: String,
-    /// Their innermost function, with the innermost file and line of the run's own code.
+    /// The ranks' innermost function, with the innermost file and line of the run's own code.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub place: Option<String>,
-    /// The pod of a rank that is alone there.
+    /// The rank's pod, if the group has only one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub pod: Option<String>,
-    /// The node of a rank that is alone there.
+    /// The rank's node, if the group has only one.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub node: Option<String>,
-    /// It is one rank, and the others wait for it.
+    /// The group is one rank, and the others wait for it.
     #[serde(default, skip_serializing_if = "is_false")]
     pub stands_out: bool,
 }

@@ -27,7 +27,9 @@ pub(super) fn of(is_ours: bool, shared: &Path, torch: Option<&Path>, saves: Save
         Some(prefix) => {
             std::fs::write(shared.join("train.py"), torch_script(saves)?)?;
             let path = json!({"name": "PATH", "value": format!("{}/bin:/bin", prefix.display())});
-            (prefix.to_owned(), json!(["torchrun", format!("{SHARED_FOLDER}/train.py")]), vec![path])
+            // PyTorch names a cache for its user, and the image has no list of users.
+            let user = json!({"name": "USER", "value": "root"});
+            (prefix.to_owned(), json!(["torchrun", format!("{SHARED_FOLDER}/train.py")]), vec![path, user])
         }
         None => (std::env::current_exe()?, json!([std::env::current_exe()?, "train"]), Vec::new()),
     };
@@ -85,8 +87,8 @@ fn torch_script(saves: Saves) -> Result<String> {
     let recipe = std::fs::read_to_string(tools::root().join("examples/recipes/pytorch.yaml"))?;
     let (_, indented) = recipe.split_once("train.py: |\n").context("the recipe has no script")?;
     let lines = indented.lines().take_while(|line| *line != "---").map(|line| line.get(4..).unwrap_or_default());
-    let mut script = format!("import datetime, time\n{}", lines.collect::<Vec<_>>().join("\n"));
-    let record = format!(r#"dist.get_rank() or print(step, file=open("{SHARED_FOLDER}/{STEPS_FILE}", "a"))"#);
+    let mut script = format!("import datetime, time\nBEGAN = time.time_ns()\n{}", lines.collect::<Vec<_>>().join("\n"));
+    let record = format!(r#"dist.get_rank() or print(step, BEGAN, file=open("{SHARED_FOLDER}/{STEPS_FILE}", "a"))"#);
     let mut changes = vec![
         ("3000", "30000".to_owned()),
         (r#"("gloo")"#, format!(r#"("gloo", timeout=datetime.timedelta(seconds={}))"#, COLLECTIVE_TIMEOUT.as_secs())),

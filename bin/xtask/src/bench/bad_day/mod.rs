@@ -27,8 +27,7 @@ const CALM: Duration = Duration::from_secs(20);
 const REBOOT: Duration = Duration::from_secs(20);
 /// It is more than Kubernetes takes to evict a dead node's pods, and to let their grace period pass.
 const TIME_LIMIT: Duration = Duration::from_mins(7);
-/// A pause in the steps this long is a restart.
-const GAP: Duration = Duration::from_secs(1);
+const POLL: Duration = Duration::from_secs(1);
 
 #[derive(Clone, Copy)]
 enum Incident {
@@ -52,26 +51,42 @@ struct Day {
     real: RealCluster,
     space: Space,
     steps_file: PathBuf,
-    /// Each step that rank 0 has taken, and when that was seen.
-    steps: Vec<(u32, Instant)>,
+    steps: Vec<Step>,
+}
+
+/// A step that rank 0 has taken.
+#[derive(Clone, Copy)]
+struct Step {
+    number: u32,
+    /// When its process began, which tells one start from another.
+    start: u128,
+    seen_at: Instant,
+}
+
+/// The last step before a restart, and the first one after it.
+struct Restart {
+    before: Step,
+    after: Step,
 }
 
 pub async fn measure(controller: &Path, torch: Option<&Path>) -> Result<Vec<Figure>> {
     let mut day = Day::begin(controller, torch, Saves::AlsoAtSigterm).await?;
-    let (_, began) = day.next_start(0).await?.context("the run has not started")?;
+    let began = day.first_step().await?.seen_at;
     let mut figures = Vec::new();
     for (incident, name) in INCIDENTS {
         day.follow_for(CALM).await?;
-        let (seconds, lost) = day.meet(incident).await?;
+        let struck_at = Instant::now();
+        let restart = day.meet(incident).await?;
+        let seconds = restart.as_ref().map_or(f64::INFINITY, |it| (it.after.seen_at - struck_at).as_secs_f64());
         figures.extend([
             Seconds.figure(format!("{name}: until the next step"), seconds),
-            Count.figure("Steps lost", lost),
+            Count.figure("Steps lost", restart.map_or(0, |it| it.steps_lost())),
         ]);
     }
     day.follow_for(CALM).await?;
 
-    let step_time = median(day.steps.windows(2).map(|pair| (pair[1].1 - pair[0].1).as_secs_f64()));
-    let new_steps = day.steps.iter().map(|(step, _)| *step).max().unwrap_or(0);
+    let step_time = median(day.steps.windows(2).map(|pair| (pair[1].seen_at - pair[0].seen_at).as_secs_f64()));
+    let new_steps = day.steps.iter().map(|step| step.number).max().unwrap_or(0);
     let share = f64::from(new_steps) * step_time / began.elapsed().as_secs_f64();
     figures.push(Count.figure("Percent of the time that made new steps", 100.0 * share));
     Ok(figures)
@@ -82,27 +97,37 @@ pub async fn planned_drain(controller: &Path, torch: Option<&Path>) -> Result<Ve
     let mut figures = Vec::new();
     for (waits, name) in [(false, "A planned drain"), (true, "The same under checkpoint-wait")] {
         let mut day = Day::begin(controller, torch, Saves::EachMinute { waits }).await?;
-        day.next_start(0).await?.context("the run has not started")?;
+        day.first_step().await?;
         day.follow_for(Duration::from_secs(90)).await?;
-        let (seconds, lost) = day.meet(Incident::Drain).await?;
+        let restart = day.meet(Incident::Drain).await?.context("the run has not come back from its drain")?;
+        let pause = restart.after.seen_at - restart.before.seen_at;
         figures.extend([
-            Seconds.figure(format!("{name}: until the next step"), seconds),
-            Count.figure("Steps lost", lost),
+            Seconds.figure(format!("{name}: with no step"), pause.as_secs_f64()),
+            Count.figure("Steps lost", restart.steps_lost()),
         ]);
     }
     Ok(figures)
 }
 
+impl Restart {
+    fn steps_lost(&self) -> u32 {
+        (self.before.number + 1).saturating_sub(self.after.number)
+    }
+}
+
 impl Day {
-    /// The seconds until the first step after the restart, and the steps that are repeated.
-    async fn meet(&mut self, incident: Incident) -> Result<(f64, u32)> {
-        let (struck_at, known) = (Instant::now(), self.steps.len());
+    /// `None` if the run does not come back in time.
+    async fn meet(&mut self, incident: Incident) -> Result<Option<Restart>> {
+        let known = self.steps.len().saturating_sub(1);
         let node = self.node_of_rank_1().await?;
         self.inflict(incident, node).await?;
-        let resumed = self.next_start(known).await?;
+        let find_restart = |steps: &[Step]| {
+            let pair = steps[known..].windows(2).find(|pair| pair[0].start != pair[1].start)?;
+            Some(Restart { before: pair[0], after: pair[1] })
+        };
+        let restart = self.follow_until(find_restart).await?;
         self.kubectl(&["uncordon", &self.real.nodes[node].name])?;
-        let Some((position, at)) = resumed else { return Ok((f64::INFINITY, 0)) };
-        Ok(((at - struck_at).as_secs_f64(), (self.steps[position - 1].0 + 1).saturating_sub(self.steps[position].0)))
+        Ok(restart)
     }
 
     async fn begin(binary: &Path, torch: Option<&Path>, saves: Saves) -> Result<Self> {
@@ -135,26 +160,23 @@ impl Day {
             sleep(Duration::from_millis(10)).await;
             let all = std::fs::read_to_string(&self.steps_file).unwrap_or_default();
             for line in all.split_inclusive('\n').skip(self.steps.len()).filter_map(|line| line.strip_suffix('\n')) {
-                self.steps.push((line.parse()?, Instant::now()));
+                let (number, start) = line.split_once(' ').context("a step has no start")?;
+                self.steps.push(Step { number: number.parse()?, start: start.parse()?, seen_at: Instant::now() });
             }
         }
         Ok(())
     }
 
-    /// The position and the time of the first step from position `from` on that follows a pause, if one comes in time.
-    async fn next_start(&mut self, from: usize) -> Result<Option<(usize, Instant)>> {
+    async fn follow_until<T>(&mut self, find: impl Fn(&[Step]) -> Option<T>) -> Result<Option<T>> {
         let limit = Instant::now() + TIME_LIMIT;
-        while Instant::now() < limit {
-            self.follow_for(GAP).await?;
-            let follows_a_pause = |position: &usize| {
-                let before = position.checked_sub(1).map(|before| self.steps[before].1);
-                before.is_none_or(|before| self.steps[*position].1 - before > GAP)
-            };
-            if let Some(position) = (from..self.steps.len()).find(follows_a_pause) {
-                return Ok(Some((position, self.steps[position].1)));
-            }
+        while Instant::now() < limit && find(&self.steps).is_none() {
+            self.follow_for(POLL).await?;
         }
-        Ok(None)
+        Ok(find(&self.steps))
+    }
+
+    async fn first_step(&mut self) -> Result<Step> {
+        self.follow_until(|steps| steps.first().copied()).await?.context("the run has not started")
     }
 
     /// Its position among the nodes.
@@ -176,7 +198,7 @@ impl Day {
                 drain.args(["drain", &self.real.nodes[node].name, "--delete-emptydir-data", "--force"]);
                 let mut drain = self.real.cluster.spawn("drain", &mut drain)?;
                 while drain.exit_code().is_none() {
-                    self.follow_for(GAP).await?;
+                    self.follow_for(POLL).await?;
                 }
                 ensure!(drain.exit_code() == Some(0), "the drain has failed: {}", drain.log());
             }

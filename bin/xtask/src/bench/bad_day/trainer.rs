@@ -1,7 +1,7 @@
 //! A light trainer. Its ranks step together through rank 0, which saves on a schedule and at SIGTERM.
 
 use std::io::Write;
-use std::time::Duration;
+use std::time::{Duration, UNIX_EPOCH};
 
 use anyhow::{Context, Result, bail};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -9,7 +9,7 @@ use tokio::net::{TcpListener, TcpStream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::time::{sleep, timeout};
 
-/// Rank 0 adds each step to this file, in the folder that all the pods share.
+/// Rank 0 adds a line for each step to this file, with the step and the time at which its process began.
 pub(super) const STEPS_FILE: &str = "steps";
 pub(super) const SHARED_FOLDER: &str = "/checkpoints";
 pub(super) const STEP_TIME: Duration = Duration::from_millis(250);
@@ -46,6 +46,7 @@ fn save(step: u64) -> Result<()> {
 }
 
 async fn take_steps(is_leader: bool, done: &mut Option<u64>) -> Result<()> {
+    let began = UNIX_EPOCH.elapsed()?.as_nanos();
     let mut peers = meet(is_leader).await?;
     let saved: u64 = std::fs::read_to_string(CHECKPOINT).map_or(Ok(0), |text| text.parse())?;
     let steps_per_save = variable(SAVES_EACH_MINUTE).map_or(STEPS_PER_SAVE, |_| STEPS_PER_MINUTE);
@@ -59,7 +60,7 @@ async fn take_steps(is_leader: bool, done: &mut Option<u64>) -> Result<()> {
         *done = Some(step);
         println!("step {step}");
         if is_leader {
-            writeln!(std::fs::File::options().create(true).append(true).open(STEPS_FILE)?, "{step}")?;
+            writeln!(std::fs::File::options().create(true).append(true).open(STEPS_FILE)?, "{step} {began}")?;
         }
         if is_leader && step % steps_per_save == 0 {
             save(step)?;
