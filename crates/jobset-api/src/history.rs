@@ -19,6 +19,9 @@ pub struct Attempt {
     /// When the attempt began.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub start_time: Option<Time>,
+    /// When the pods of the attempt before had all stopped, if this attempt has new Jobs.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub old_pods_gone_time: Option<Time>,
     /// When the last of the attempt's supervised workers was started.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub launch_time: Option<Time>,
@@ -28,7 +31,7 @@ pub struct Attempt {
     /// When the attempt ended.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub end_time: Option<Time>,
-    /// When the last of the attempt's workers had stopped, after its end.
+    /// When the last of the attempt's supervised workers had stopped, after its end.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub stopped_time: Option<Time>,
     /// For how long the run could work, up to the time that `secondsSpent` is counted to.

@@ -31,7 +31,7 @@ use crate::targets::{self, AT_ONCE, Selection, Target};
 pub(crate) async fn run(selection: Selection, form: &Form) -> Result<Exit> {
     let mut exit = selection.exit;
     let mut list = if form.is_data() && !selection.is_single { Some(ListWriter::new(form)) } else { None };
-    let explain = async |target: Target| {
+    let explain = |target: Target| async move {
         let causes =
             causes(&target.home, &target.jobset).await.with_context(|| format!("cannot explain {}", target.title))?;
         anyhow::Ok((target, causes))

@@ -22,7 +22,8 @@ impl Recovery {
         let began = second(&ended.end_time)?;
         let ready = second(&next.ready_time)?.max(began);
         let launched = second(&next.launch_time).unwrap_or(ready).clamp(began, ready);
-        let stopped = second(&ended.stopped_time).unwrap_or(began).clamp(began, launched);
+        let stopped = second(&ended.stopped_time).max(second(&next.old_pods_gone_time));
+        let stopped = stopped.unwrap_or(began).clamp(began, launched);
         Some(Self {
             stopping: stopped - began,
             waiting_for_pods: launched - stopped,

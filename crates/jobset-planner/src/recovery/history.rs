@@ -20,6 +20,7 @@ pub(crate) struct History;
 impl PlannerFeature for History {
     fn record(&self, facts: &Facts<'_>, steps: &Steps, draft: &mut Draft) {
         begin_if_new(draft, facts);
+        note_end_of_old_pods(facts, steps, draft);
         let is_running = draft.status.phase == Some(Phase::Running);
         if let Some(current) = draft.status.attempts.last_mut()
             && is_running
@@ -27,7 +28,6 @@ impl PlannerFeature for History {
         {
             current.ready_time = Some(draft.now.clone());
             current.seconds_running = Some(0);
-            note_end_of_old_pods(facts, draft);
         }
         note_suspension(facts, draft);
         let recovery = draft.recovery();
@@ -40,15 +40,16 @@ impl PlannerFeature for History {
     }
 }
 
-/// New Jobs are made once the old pods have gone. Supervised workers tell of their own ends.
-fn note_end_of_old_pods(facts: &Facts<'_>, draft: &mut Draft) {
-    let [.., ended, _] = &mut draft.status.attempts[..] else { return };
-    let created = facts.current_jobs().flat_map(|(_, job)| facts.pods_of(job)).map(|pod| pod.created);
-    let first_new =
-        created.filter(|created| ended.end_time.as_ref().is_some_and(|end| end.0.as_second() <= *created)).min();
-    if ended.stopped_time.is_none() || facts.status.attempt_of_jobs() == facts.status.restarts {
-        let first_new = first_new.and_then(|second| Timestamp::from_second(second).ok());
-        ended.stopped_time = first_new.map(clocks::to_second).or(ended.stopped_time.take());
+/// Where the Jobs stay, their supervised workers tell of their own ends instead.
+fn note_end_of_old_pods(facts: &Facts<'_>, steps: &Steps, draft: &mut Draft) {
+    let has_new_jobs = draft.status.attempt_of_jobs() == draft.status.restarts;
+    let are_gone = has_new_jobs && !steps.has_old_pods && !facts.spec.is_suspended() && !facts.has_ended;
+    let now = draft.now.clone();
+    if let [.., _, current] = &mut draft.status.attempts[..]
+        && are_gone
+        && current.ready_time.is_none()
+    {
+        current.old_pods_gone_time.get_or_insert(now);
     }
 }
 

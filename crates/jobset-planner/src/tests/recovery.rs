@@ -85,6 +85,25 @@ fn the_back_off_doubles_within_a_row_and_holds_only_the_new_jobs() {
 }
 
 #[test]
+fn the_end_of_the_old_pods_is_noted_before_the_back_off_ends_and_changes_no_earlier_attempt() {
+    let mut case = with(&[(keys::RESTART_BACKOFF, "20s")]);
+    fail(&mut case);
+    case.pods("p:a-1,deleted@0");
+    let old = current(&case, "failed");
+    fail(&mut case);
+    let ended = case.status().attempts[..2].to_vec();
+    for (second, jobs, pods) in [(3, &*old, "p:a-1,deleted@0"), (5, "", ""), (9, "", "")] {
+        case.now = at(second);
+        case.pods(pods).step(jobs);
+    }
+    case.now = at(20);
+    case.settle(&current(&case, "ready"));
+    let attempts = &case.status().attempts;
+    assert_eq!(attempts[2].old_pods_gone_time.as_ref().map(|time| time.0), Some(at(5)));
+    assert_eq!((&attempts[..2], attempts[2].ready_time.is_some()), (&ended[..], true));
+}
+
+#[test]
 fn the_ready_timeout_counts_only_from_a_stages_release() {
     let rule = json!([{"name": "late", "action": "FailJobSet", "onJobFailureReasons": ["ReadyTimeout"]}]);
     let chain = jobset([stage("a", 1), stage("b", 2).after(&[("a", "Complete")])]);
