@@ -4893,6 +4893,12 @@ spec:
                       description: The value of `status.restarts` during the attempt.
                       format: int32
                       type: integer
+                    oldPodsGoneTime:
+                      description: >-
+                        When the pods of the attempt before had all stopped, if this attempt has new
+                        Jobs.
+                      format: date-time
+                      type: string
                     pod:
                       description: >-
                         The pod with which the incident began. Unset when the evidence singles out no
@@ -4937,7 +4943,7 @@ spec:
                         compared with another attempt's.
                       type: boolean
                     stoppedTime:
-                      description: When the last of the attempt's workers had stopped, after its end.
+                      description: When the last of the attempt's supervised workers had stopped, after its end.
                       format: date-time
                       type: string
                     workersKilled:
