@@ -226,10 +226,15 @@ async fn keep_current(certificate: &Certificate, source: &CertificateSource, cli
 
 async fn bind((host, port): &Address) -> Result<TcpListener> {
     let hosts = if host.is_empty() { ["::", "0.0.0.0"] } else { [host.as_str(); 2] };
-    match TcpListener::bind((hosts[0], *port)).await {
-        Ok(listener) => Ok(listener),
-        Err(_) => TcpListener::bind((hosts[1], *port)).await.with_context(|| format!("cannot listen on {host}:{port}")),
-    }
+    let listener = match TcpListener::bind((hosts[0], *port)).await {
+        Ok(listener) => listener,
+        Err(_) => {
+            TcpListener::bind((hosts[1], *port)).await.with_context(|| format!("cannot listen on {host}:{port}"))?
+        }
+    };
+    // Thousands of agents connect at once, and the default queue holds 128. The kernel caps this at `somaxconn`.
+    rustix::net::listen(&listener, i32::MAX)?;
+    Ok(listener)
 }
 
 fn probes(options: &Options, process: Arc<Process>, certificate: Option<Certificate>) -> Router {

@@ -1,5 +1,7 @@
 //! The metrics endpoint. The API server decides who may read it.
 
+use std::sync::Arc;
+
 use axum::Router;
 use axum::routing::get;
 use http::{HeaderMap, StatusCode, header};
@@ -9,8 +11,11 @@ use kube::api::PostParams;
 use kube::{Api, Client};
 use prometheus::TextEncoder;
 use prometheus::proto::MetricFamily;
+use tokio::sync::Semaphore;
 
 const PATH: &str = "/metrics";
+/// Anyone can ask, and each request waits for the API server, so any beyond this many at once are refused.
+const MAX_SCRAPES: usize = 256;
 
 /// `/metrics`, for bearers of a token that may `get` that path. Serve it over TLS.
 ///
@@ -19,7 +24,9 @@ pub fn metrics_routes(
     client: Client,
     gather: impl Fn() -> Vec<MetricFamily> + Clone + Send + Sync + 'static,
 ) -> Router {
+    let scrapes = Arc::new(Semaphore::new(MAX_SCRAPES));
     let scrape = |headers: HeaderMap| async move {
+        let _permit = scrapes.try_acquire().map_err(|_| StatusCode::TOO_MANY_REQUESTS)?;
         authorize(client, &headers).await?;
         let text = TextEncoder::new().encode_to_string(&gather()).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
         Ok::<_, StatusCode>(([(header::CONTENT_TYPE, prometheus::TEXT_FORMAT)], text))
