@@ -4,6 +4,7 @@
 //! The crate has no stable API.
 #![expect(missing_docs, reason = "it is internal, so a name that explains itself needs no comment")]
 
+pub mod dialing;
 pub mod launchers;
 pub mod machine;
 pub mod protocol;

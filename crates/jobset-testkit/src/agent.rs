@@ -6,6 +6,7 @@ use anyhow::{Context, Result, bail, ensure};
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use futures::{SinkExt, StreamExt};
+use jobset_agent_core::dialing::TIME_TO_ACCEPT;
 use jobset_agent_core::protocol::{AUDIENCE, Order, PATH, Report, VERSION};
 use jobset_syntax::json::text;
 use ring::rand::SystemRandom;
@@ -14,6 +15,7 @@ use rustls::pki_types::pem::PemObject;
 use rustls::pki_types::{CertificateDer, PrivatePkcs8KeyDer};
 use serde_json::{Value, json};
 use tokio::net::TcpStream;
+use tokio::time::timeout;
 use tokio_rustls::TlsConnector;
 use tokio_rustls::client::TlsStream;
 use tokio_util::codec::{Framed, LinesCodec};
@@ -84,7 +86,7 @@ impl Dialer {
 
     /// A refusal's error is its status line.
     pub async fn connect(&self, token: &str) -> Result<AgentConnection> {
-        let stream = TcpStream::connect(("127.0.0.1", self.port)).await?;
+        let stream = timeout(TIME_TO_ACCEPT, TcpStream::connect(("127.0.0.1", self.port))).await??;
         stream.set_nodelay(true)?;
         let mut lines = Framed::new(self.tls.connect("127.0.0.1".try_into()?, stream).await?, LinesCodec::new());
         let headers =

@@ -12,6 +12,7 @@ use http_body_util::{BodyExt, Empty, Limited};
 use hyper::body::Bytes;
 use hyper::upgrade::Upgraded;
 use hyper_util::rt::TokioIo;
+use jobset_agent_core::dialing::{CONNECT_TIMEOUT, LONGEST_PAUSE_MS, TIME_TO_ACCEPT};
 use jobset_agent_core::machine::Event;
 use jobset_agent_core::protocol::{MAX_MESSAGE, MAX_REPORTS_PER_SECOND, PATH, Report, SILENCE_LIMIT, VERSION};
 use jobset_agent_core::setup::{AUTHORITY_FILE, TOKEN_FILE};
@@ -29,12 +30,6 @@ use super::contact::Contact;
 use super::log::say;
 use crate::dns;
 
-/// Thousands of agents connect together after a change of leader, and their tokens are reviewed in turn.
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
-/// TCP tries again ever more slowly, so a new attempt notices the end of a cut sooner.
-const TIME_TO_ACCEPT: Duration = Duration::from_secs(5);
-/// A Service may send an agent to a replica that does not lead several times running, so the pause stays short.
-const LONGEST_PAUSE_MS: u64 = 2000;
 /// A failure to connect is logged after this long, and then once a minute.
 const WORTH_SAYING: Duration = Duration::from_secs(10);
 /// The least time between two reports, which keeps well within the controller's limit.

@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use futures::future::join_all;
+use jobset_agent_core::dialing::{CONNECT_TIMEOUT, LONGEST_PAUSE_MS};
 use jobset_agent_core::protocol::{Command, Exit, HEARTBEAT, Reading, Report, State, Work, WorkerProgress};
 use jobset_agent_core::setup::{AUTHORITY_FILE, TOKEN_FILE};
 use jobset_agent_core::stacks::{self, Frame, Stack};
@@ -14,7 +15,7 @@ use jobset_testkit::fixtures::{Edit, stage, supervised};
 use jobset_testkit::{AgentConnection, Dialer, agent_token, eventually_within};
 use k8s_openapi::jiff::Timestamp;
 use tokio::sync::{Notify, watch};
-use tokio::time::{Instant, sleep};
+use tokio::time::{Instant, sleep, timeout};
 
 use super::table::Unit::{Count, Mebibytes, Seconds};
 use super::table::{Figure, grouped};
@@ -40,12 +41,12 @@ impl Fleet {
     async fn agent(&self, dialer: &Dialer, token: &str) {
         let mut report = Report::default();
         loop {
-            if let Ok(connection) = dialer.connect(token).await {
+            if let Ok(Ok(connection)) = timeout(CONNECT_TIMEOUT, dialer.connect(token)).await {
                 self.connected.set(self.connected.get() + 1);
                 self.obey(connection, &mut report).await;
                 self.connected.set(self.connected.get() - 1);
             }
-            sleep(Duration::from_millis(fastrand::u64(500..2000))).await;
+            sleep(Duration::from_millis(fastrand::u64(LONGEST_PAUSE_MS / 4..LONGEST_PAUSE_MS))).await;
         }
     }
 
