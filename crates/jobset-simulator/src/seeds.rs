@@ -2,10 +2,12 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
+use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const DEFAULT_SEEDS: u64 = 4800;
+/// A long run goes on after a failure, so that it shows each rare fault, until this many seeds have failed.
+const MAX_FAILURES: u64 = 20;
 
 /// In how many seeds each thing happened.
 pub(crate) type Tally = BTreeMap<String, u64>;
@@ -19,15 +21,16 @@ pub(crate) fn check_all(group_size: u64, check: impl Fn(u64, Range<u64>, &mut Ta
     let first = setting("SIMULATE_FIRST", 0);
     let end = first + setting("SIMULATE_SEEDS", DEFAULT_SEEDS);
     let next = AtomicU64::new(first / group_size);
+    let failures = AtomicU64::new(0);
     let work = || {
         let mut tally = Tally::new();
         let groups = std::iter::repeat_with(|| next.fetch_add(1, Ordering::Relaxed));
-        for group in groups.take_while(|group| group * group_size < end) {
+        for group in
+            groups.take_while(|group| group * group_size < end && failures.load(Ordering::Relaxed) < MAX_FAILURES)
+        {
             let seeds = first.max(group * group_size)..end.min((group + 1) * group_size);
-            if let Err(failure) = catch_unwind(AssertUnwindSafe(|| check(group, seeds, &mut tally))) {
-                // Leaves the other threads nothing to do.
-                next.store(end, Ordering::Relaxed);
-                resume_unwind(failure);
+            if catch_unwind(AssertUnwindSafe(|| check(group, seeds, &mut tally))).is_err() {
+                failures.fetch_add(1, Ordering::Relaxed);
             }
         }
         tally
@@ -36,11 +39,12 @@ pub(crate) fn check_all(group_size: u64, check: impl Fn(u64, Range<u64>, &mut Ta
     std::thread::scope(|scope| {
         let threads = std::thread::available_parallelism().map_or(1, usize::from);
         for thread in (0..threads).map(|_| scope.spawn(work)).collect::<Vec<_>>() {
-            for (what, count) in thread.join().expect("a seed failed") {
+            for (what, count) in thread.join().unwrap() {
                 *total.entry(what).or_default() += count;
             }
         }
     });
+    assert_eq!(failures.into_inner(), 0, "that many seeds failed, and each is shown above");
     let shown: BTreeMap<_, _> = total.iter().filter(|(what, _)| !what.contains(" with ")).collect();
     println!("seeds {first}..{end} passed. Seeds in which each thing happened: {shown:#?}");
     (end - first >= DEFAULT_SEEDS).then_some(total)

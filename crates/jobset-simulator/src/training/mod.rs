@@ -49,7 +49,9 @@ fn play(workload: &Workload, options: &Options, seed: u64, judge: impl Fn(&Outco
     let once = |history| {
         let mut run = Run::new(workload, options, seed);
         run.controller.history = history;
-        let outcome = run.play().map(|end| Outcome { end, charges: run.record.charges, keys: run.keys });
+        let outcome = run.play().map(|end| Outcome { end, charges: run.record.charges, keys: run.keys.clone() });
+        let status = run.status().cloned();
+        run.controller.record(run.now, || format!("the last status: {}", serde_json::json!(status)));
         (outcome.and_then(|outcome| judge(&outcome).map(|()| outcome)), run.controller.history)
     };
     once(None).0.unwrap_or_else(|problem| {
