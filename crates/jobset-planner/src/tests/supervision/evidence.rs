@@ -33,6 +33,24 @@ fn a_new_controller_hears_every_agent_and_the_earlier_event_decides() {
 }
 
 #[test]
+fn workers_that_all_started_by_themselves_after_a_pod_was_replaced_are_left_running() {
+    let quorum = || run_of([stage("a", 2).with_option(keys::MIN_REPLICAS, "1")]);
+    // Pod `q` was made 100 s ago. The last column has the restarts of the whole run, and those that are charged.
+    let table = [
+        (run(), "p:0,unattended,ran=50,step=2 q:0,unattended,ran=20", (0, 0)),
+        (run(), "p:0,unattended,ran=150,step=2 q:0,unattended,ran=20", (1, 1)),
+        (run(), "p:0,step=2 q:0,unattended,ran=20", (1, 1)),
+        (quorum(), "p:0,step=2 q:0,unattended,ran=20", (0, 0)),
+    ];
+    for (jobset, agents, expected) in table {
+        let mut case = Case::training(jobset);
+        case.now = at(200);
+        case.pods("p:a-0,ready q:a-1,ready,created@100").hear_beside("a-0:ready a-1:ready,lost-pods=1", agents);
+        assert_eq!((case.status().restarts, case.status().charged_restarts()), expected, "{agents}");
+    }
+}
+
+#[test]
 fn a_leader_that_stops_because_a_peer_is_drained_has_not_succeeded() {
     let mut case = led_run();
     case.pods("p:lead-0,ready q:a-0,deleted@-2,EvictionByEvictionAPI@-2")

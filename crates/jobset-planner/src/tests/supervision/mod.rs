@@ -68,6 +68,7 @@ fn agent(traits: &str, now: Timestamp, world_size: i64) -> Agent {
             "killed" => work.exit = Some(Exit::default()),
             "stopped" => work.has_stopped_process = true,
             "ran" => work.started = millis,
+            "unattended" => work.membership.newest_pod = Membership::UNKNOWN,
             "paused" => work.paused = Some(millis),
             "printed" => work.last_output = Some(millis),
             "ordered" => work.exit.as_mut().unwrap().was_ordered = true,
