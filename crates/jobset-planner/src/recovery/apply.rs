@@ -1,6 +1,6 @@
 //! The only writer of the restart counters and the history. `model/counts` says how the counters are read.
 
-use jobset_api::{Cause, MAX_JOB_COUNTERS, Replacement, ReplicatedJobPhase, ReplicatedJobStatus, queue};
+use jobset_api::{Cause, JobSetStatus, MAX_JOB_COUNTERS, Replacement, ReplicatedJobPhase, ReplicatedJobStatus, queue};
 use k8s_openapi::jiff::Timestamp;
 
 use crate::facts::all::Facts;
@@ -47,16 +47,10 @@ pub(super) fn correct(draft: &mut Draft, facts: &Facts<'_>, entry: Entry, correc
     let wrong = std::mem::replace(stored, corrected);
     if is_refunded && wrong.charged == Some(true) {
         let job = wrong.job.as_deref().or(stored.job.as_deref()).and_then(|name| facts.id_of(name));
-        if let Some((stage, index)) = job {
-            let counts = &mut status.replicated_jobs_status[stage];
-            decrement(&mut counts.charged_restarts);
-            if let (Entry::Change(_), Some(count)) = (entry, counts.job_restarts_count_towards_max.get_mut(index)) {
-                decrement(count);
-                Replacement::of_job(&mut counts.replacements, index).charged = false;
-            }
-        }
-        if matches!(entry, Entry::LastAttempt) {
-            decrement(&mut status.restarts_count_towards_max);
+        match (entry, job) {
+            (Entry::LastAttempt, _) => refund_restart_of_all(status, job),
+            (Entry::Change(_), Some(job)) => refund_restart_of_job(status, job),
+            (Entry::Change(_), None) => {}
         }
     }
     draft.recovery().failed_nodes.retain_mut(|node| {
@@ -161,11 +155,7 @@ fn count_restart_of_all(draft: &mut Draft, decision: &Decision) {
         increment(&mut status.restarts_count_towards_max);
         increment(&mut status.replicated_jobs_status[stage].charged_restarts);
     }
-    for (stage, index) in &decision.supersedes {
-        let counts = &mut status.replicated_jobs_status[*stage];
-        decrement(&mut counts.charged_restarts);
-        decrement(&mut counts.job_restarts_count_towards_max[*index]);
-    }
+    decision.supersedes.iter().for_each(|job| refund_restart_of_job(status, *job));
 }
 
 fn restart_one_job(draft: &mut Draft, facts: &Facts<'_>, (stage, index): JobId, decision: &Decision) {
@@ -186,6 +176,24 @@ fn restart_one_job(draft: &mut Draft, facts: &Facts<'_>, (stage, index): JobId, 
     let replacement = Replacement::of_job(&mut counts.replacements, index);
     replacement.time = Some(clocks::to_microsecond(facts.now));
     replacement.charged = decision.is_charged();
+}
+
+fn refund_restart_of_all(status: &mut JobSetStatus, blamed: Option<JobId>) {
+    decrement(&mut status.restarts_count_towards_max);
+    if let Some((stage, _)) = blamed {
+        decrement(&mut status.replicated_jobs_status[stage].charged_restarts);
+    }
+}
+
+fn refund_restart_of_job(status: &mut JobSetStatus, (stage, index): JobId) {
+    let counts = &mut status.replicated_jobs_status[stage];
+    decrement(&mut counts.charged_restarts);
+    if let Some(count) = counts.job_restarts_count_towards_max.get_mut(index) {
+        decrement(count);
+    }
+    if let Some(replacement) = counts.replacements.iter_mut().find(|each| each.index.try_into() == Ok(index)) {
+        replacement.charged = false;
+    }
 }
 
 /// After this, no Job that exists has labels that are recent enough.
