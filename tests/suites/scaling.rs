@@ -58,6 +58,28 @@ async fn scale_says_beforehand_that_it_restarts_and_the_restart_is_free() -> Res
 }
 
 #[tokio::test]
+async fn scale_says_truly_whether_supervised_workers_restart() -> Result<()> {
+    let cluster = installed().await.0;
+    let workers = stage("w", 2).simulating(simulate::STEPS, "9000");
+    let table = [
+        ("rescale-world", workers.clone(), "will restart in their pods", 1),
+        ("rescale-quorum", workers.with_option(keys::MIN_REPLICAS, "1"), "will not restart", 0),
+    ];
+    for (namespace, workers, said, restarts) in table {
+        let space = space(namespace).await?;
+        let run = supervised("js", [workers]).annotated(keys::ON_SCALE, "InPlace");
+        space.create(&run.annotated(keys::MAX_RESTARTS, "1")).await?;
+        space.await_status("js", "/phase", "Running").await?;
+        assert_mentions(&plugin(cluster, &space, "scale js w --replicas 3", "").await.text, &[said]);
+        space.await_status("js", "/readyJobs", 3).await?;
+        let status = space.await_status("js", "/phase", "Running").await?;
+        assert_eq!([&status["restarts"], &status["restartsCountTowardsMax"]], [&json!(restarts), &Value::Null]);
+        space.delete("JobSet", "js").await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn surplus_jobs_go_even_when_no_webhook_saw_the_change() -> Result<()> {
     let cluster = bare().await;
     let _controller = scoped("surplus")?.start(cluster).await?;
