@@ -43,6 +43,29 @@ fn after_a(trainer: Value) -> Value {
 }
 
 #[tokio::test]
+async fn the_options_of_supervision_go_with_the_last_supervised_stage() -> Result<()> {
+    let cluster = installed().await.0;
+    for (namespace, names, left) in [("retry-unsupervised", "a", None), ("retry-supervised", "a,w", Some("w"))] {
+        let space = space(namespace).await?;
+        let first = stage("a", 1).simulating(simulate::STEPS, "1").with_option(keys::MIN_REPLICAS, "1");
+        let stages = [first, endless(stage("w", 1)).simulating(simulate::STEPS, "9000")];
+        let run = supervised("js", stages).annotated(keys::SUPERVISE, names).annotated(keys::MAX_RESTARTS, "1");
+        space.create(&run.annotated(keys::CHECKPOINT_WAIT, "5m").annotated(keys::NAN_TIMEOUT, "5m")).await?;
+        space.await_status("js", "/replicatedJobsStatus/0/phase", "Completed").await?;
+        plugin(cluster, &space, "terminate js", "").await;
+
+        let ran = plugin(cluster, &space, "retry js --skip-completed --dry-run=server -o json", "").await;
+        let new: Value = serde_json::from_str(&ran.stdout).unwrap_or_default();
+        let annotations = &new["metadata"]["annotations"];
+        assert_eq!((ran.code, annotations[keys::SUPERVISE].as_str()), (0, left), "{ran:?}");
+        for key in [keys::PROGRESS_PATTERN, keys::CHECKPOINT_WAIT, keys::NAN_TIMEOUT] {
+            assert_eq!(annotations[key].is_string(), left.is_some(), "{key}");
+        }
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn a_stage_that_filled_a_volume_runs_again_unless_the_claim_was_retained() -> Result<()> {
     for (when_deleted, first) in [("Delete", "a"), ("Retain", "w")] {
         let stages = [manual_stage("a", 1), manual_stage("w", 1).after(&[("a", "Complete")])];

@@ -99,6 +99,9 @@ pub const NAN_TIMEOUT: &str = "jobset-rs/nan-timeout";
 pub const CHECKPOINT_PATTERN: &str = "jobset-rs/checkpoint-pattern";
 /// An annotation on a JobSet: how long a planned stop may wait for the next checkpoint.
 pub const CHECKPOINT_WAIT: &str = "jobset-rs/checkpoint-wait";
+/// The annotations that need [`SUPERVISE`].
+pub const NEED_SUPERVISION: &[&str] =
+    &[PROGRESS_PATTERN, STALL_TIMEOUT, NAN_TIMEOUT, CHECKPOINT_PATTERN, CHECKPOINT_WAIT];
 /// A value of [`RESTART`] that begins with this does not wait for a checkpoint.
 pub const RESTART_NOW: &str = "now";
 

@@ -275,6 +275,11 @@ fn supervision_that_cannot_do_what_was_meant_is_objected_to() {
             .push(second);
         run
     };
+    let with_tries = |limit: i32| {
+        run(1)
+            .with("/spec/failurePolicy/maxRestarts", 1)
+            .with("/spec/replicatedJobs/0/template/spec/backoffLimit", limit)
+    };
     let pattern = |text| run(1).annotated(keys::PROGRESS_PATTERN, text);
     let table = [
         (command(2, "torchrun a.py | tee log"), ""),
@@ -288,6 +293,9 @@ fn supervision_that_cannot_do_what_was_meant_is_objected_to() {
         (beside(json!({"nvidia.com/gpu": 8})), ""),
         (beside(json!({"rdma/hca": 1})), "warning: only because it comes first"),
         (run(1).annotated(keys::PROFILE, "None"), "warning: there is no restart budget"),
+        (with_tries(2).annotated(keys::PROFILE, "None"), "warning: jobset-rs/max-restarts to 5 to outlast"),
+        (with_tries(2).annotated(keys::MAX_RESTARTS, "1"), ""),
+        (with_tries(0).annotated(keys::PROFILE, "None"), ""),
         (run(1).annotated("jobset.rs/stall-timeout", "1m"), "warning: write jobset-rs/stall-timeout"),
         (run(1).annotated("jobset.sigs.k8s.io/max_restarts", "1"), "warning: write jobset-rs/max-restarts"),
         (run(1).annotated("example.com/profile", "a").annotated("profile", "a"), ""),

@@ -57,7 +57,7 @@ fn stop_supervising(jobset: &mut JobSet, done: &HashSet<String>) {
     let left: Vec<String> = supervised.into_iter().filter(|name| !done.contains(name)).collect();
     let annotations = jobset.metadata.annotations.get_or_insert_default();
     if left.is_empty() {
-        annotations.retain(|key, _| ![keys::SUPERVISE, keys::PROGRESS_PATTERN, keys::STALL_TIMEOUT].contains(&&**key));
+        annotations.retain(|key, _| key != keys::SUPERVISE && !keys::NEED_SUPERVISION.contains(&&**key));
     } else {
         annotations.insert(keys::SUPERVISE.to_owned(), left.join(","));
     }

@@ -13,15 +13,13 @@ use crate::verdict::Verdict;
 
 pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     let Some(names) = &subject.options.supervise else {
-        let is_set = |key| subject.jobset.annotation(key).is_some_and(|value| value != "None");
-        if is_set(keys::CHECKPOINT_WAIT) && !is_set(keys::SUPERVISE) {
-            let message = format!("needs {}, because only the agent sees a checkpoint", keys::SUPERVISE);
-            verdict.refuse(format!("metadata.annotations[{}]", keys::CHECKPOINT_WAIT), message);
-        }
-        for key in [keys::PROGRESS_PATTERN, keys::STALL_TIMEOUT, keys::NAN_TIMEOUT, keys::CHECKPOINT_PATTERN] {
-            if is_set(key) && !is_set(keys::SUPERVISE) {
-                verdict
-                    .warn(format!("metadata.annotations[{key}]"), format!("has no effect without {}", keys::SUPERVISE));
+        let is_set = |key: &str| subject.jobset.annotation(key).is_some_and(|value| value != "None");
+        for key in keys::NEED_SUPERVISION.iter().copied().filter(|key| is_set(key) && !is_set(keys::SUPERVISE)) {
+            let field = format!("metadata.annotations[{key}]");
+            if key == keys::CHECKPOINT_WAIT {
+                verdict.refuse(field, format!("needs {}, because only the agent sees a checkpoint", keys::SUPERVISE));
+            } else {
+                verdict.warn(field, format!("has no effect without {}", keys::SUPERVISE));
             }
         }
         return;
@@ -43,6 +41,7 @@ pub(super) fn check(subject: &Subject<'_>, verdict: &mut Verdict) {
     for stage in subject.stages().filter(|stage| names.contains(&stage.job.name)) {
         let Some(worker) = supervision::worker_of(&stage.job_spec["template"]) else { continue };
         warn_of_doubtful_worker(&stage, worker, verdict);
+        warn_of_lost_tries(subject, &stage, verdict);
         for probe in ["livenessProbe", "startupProbe"]
             .into_iter()
             .filter(|probe| !stage.pod_spec()["containers"][worker][probe].is_null())
@@ -81,6 +80,22 @@ fn warn_of_no_budget(subject: &Subject<'_>, verdict: &mut Verdict) {
         );
         verdict.warn(format!("metadata.annotations[{}]", keys::SUPERVISE), message);
     }
+}
+
+/// A `maxRestarts` that was chosen for a Job with tries of its own is too small once each try is a restart.
+fn warn_of_lost_tries(subject: &Subject<'_>, stage: &Stage<'_>, verdict: &mut Verdict) {
+    let limit = stage.job_spec["backoffLimit"].as_i64().filter(|limit| *limit > 0);
+    let restarts = subject.spec["failurePolicy"]["maxRestarts"].as_i64();
+    let Some((limit, restarts)) = limit.zip(restarts).filter(|_| subject.options.max_restarts.is_none()) else {
+        return;
+    };
+    let failures = limit.saturating_add(1).saturating_mul(restarts.saturating_add(1)).saturating_sub(1);
+    let message = format!(
+        "no longer absorbs a worker's failure, because each one spends a restart; set it to 0, or set {} to {} to outlast as many as before",
+        keys::MAX_RESTARTS,
+        failures.min(i32::MAX.into())
+    );
+    verdict.warn(format!("{}.template.spec.backoffLimit", stage.path), message);
 }
 
 fn warn_of_group_names(subject: &Subject<'_>, verdict: &mut Verdict) {
