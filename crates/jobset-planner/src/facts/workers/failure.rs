@@ -21,23 +21,15 @@ pub(crate) struct Failure<'a> {
     pub(crate) trouble: Option<&'a Trouble>,
 }
 
-/// How the workers around a Job were started.
-#[derive(Clone, Copy)]
-pub(super) struct Peers {
-    /// The membership that the Jobs which start together with it were started with.
-    pub(super) membership: Option<Membership>,
-    /// When the first worker of its world was started.
-    pub(super) first_start: Option<Timestamp>,
-}
-
 impl<'a> Failure<'a> {
-    pub(super) fn first_in(job: &JobWorkers<'a>, peers: Peers) -> Option<Self> {
+    /// `of_peers` is the membership that the Jobs which start together with this one were started with.
+    pub(super) fn first_in(job: &JobWorkers<'a>, of_peers: Option<Membership>) -> Option<Self> {
         if job.is_done() {
             return None;
         }
         let exits = job.all().filter_map(|worker| Self::of_exit(job, *worker));
         let killings = job.all().filter_map(|worker| Self::of_killed_container(job, *worker));
-        let loss = has_lost_a_pod(job, peers).then(|| Self::of_lost_pod(job));
+        let loss = has_lost_a_pod(job, of_peers).then(|| Self::of_lost_pod(job));
         exits.chain(killings).chain(loss).min_by_key(|failure| failure.at)
     }
 
@@ -89,28 +81,29 @@ impl<'a> Failure<'a> {
     }
 }
 
-fn has_lost_a_pod(job: &JobWorkers<'_>, peers: Peers) -> bool {
+fn has_lost_a_pod(job: &JobWorkers<'_>, of_peers: Option<Membership>) -> bool {
     if job.lost.iter().any(|lost| lost.work.is_some()) {
         return true;
     }
-    let Some(newest_pod) = newest_pod_at_the_start(job, peers) else { return false };
+    let Some(newest_pod) = newest_pod_at_the_start(job, of_peers) else { return false };
     // A pod that has succeeded can go before its Job has counted it, so then only a replacement shows a loss.
     let is_short = job.missing_pods() > 0 && !job.has_a_finished_pod();
     is_short || job.present.iter().any(|worker| worker.pod.created > newest_pod)
 }
 
 /// When the newest of the pods was created that its world started with. `None` if the Job has yet to start.
-fn newest_pod_at_the_start(job: &JobWorkers<'_>, peers: Peers) -> Option<i64> {
+fn newest_pod_at_the_start(job: &JobWorkers<'_>, of_peers: Option<Membership>) -> Option<i64> {
     let is_still_initializing = job.stage.has_init_containers
         && job.lost.iter().any(|lost| !lost.pod.has_started)
         && job.present.iter().all(|worker| worker.state == WorkerState::Starting);
     let started_with_peers = job.stage.shares_a_world && !job.round_began.alone && !is_still_initializing;
-    let memberships = job.started_with().into_iter().chain(peers.membership.filter(|_| started_with_peers));
+    let memberships = job.started_with().into_iter().chain(of_peers.filter(|_| started_with_peers));
     let known = memberships.map(|membership| membership.newest_pod).find(|newest| *newest != Membership::UNKNOWN);
     // Where no agent can say, the status still shows that it had run before its Job lost a pod.
     let ran_at = match job.started_with() {
-        // Workers that have all started by themselves since then are a whole world again.
-        Some(_) => job.first_ran.map(|ran| peers.first_start.map_or(ran, |start| start.max(ran))),
+        // A worker with no peers has started by itself in its new pod, and nothing is left to restart.
+        Some(_) if job.stage.world_size == 1 => None,
+        Some(_) => job.first_ran,
         None => job.running_since.filter(|_| started_with_peers),
     };
     known.or(ran_at.filter(|_| job.job.is_some_and(|job| job.failed_pods > 0)).map(Timestamp::as_second))

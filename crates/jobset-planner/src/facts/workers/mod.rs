@@ -16,7 +16,6 @@ use jobset_api::JobSetStatus;
 use k8s_openapi::jiff::Timestamp;
 
 pub(crate) use self::failure::Failure;
-use self::failure::Peers;
 pub(crate) use self::job::JobWorkers;
 pub(crate) use self::worker::{Worker, WorkerState};
 use crate::facts::sort::Sorted;
@@ -166,11 +165,9 @@ impl<'a> Workers<'a> {
         let is_done = jobs().all(JobWorkers::is_done);
         let unfinished = || jobs().filter(|job| !is_done && !job.has_succeeded);
         let outgrown_size = unfinished().find_map(|job| job.outgrown_size(self.worlds.len()));
-        let workers = || jobs().flat_map(JobWorkers::all);
-        let first_start = workers().filter_map(Worker::started_at).min();
-        let peers_of =
-            |job: &JobWorkers<'_>| Peers { membership: memberships.get(&job.stage.start_order).copied(), first_start };
+        let peers_of = |job: &JobWorkers<'_>| memberships.get(&job.stage.start_order).copied();
         let failures = unfinished().filter_map(|job| Failure::first_in(job, peers_of(job)));
+        let workers = || jobs().flat_map(JobWorkers::all);
         let last_progress = workers().filter_map(|worker| self.progress_of(worker)).max();
         let last_output = self.has_unmatched_pattern.then(|| workers().filter_map(Worker::last_output).max());
         World {

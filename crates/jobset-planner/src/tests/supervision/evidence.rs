@@ -33,12 +33,11 @@ fn a_new_controller_hears_every_agent_and_the_earlier_event_decides() {
 }
 
 #[test]
-fn workers_that_all_started_by_themselves_after_a_pod_was_replaced_are_left_running() {
+fn a_worker_that_started_by_itself_in_a_new_pod_is_left_running_if_it_has_no_peers() {
     let quorum = || run_of([stage("a", 2).with_option(keys::MIN_REPLICAS, "1")]);
     // Pod `q` was made 100 s ago. The last column has the restarts of the whole run, and those that are charged.
     let table = [
-        (run(), "p:0,unattended,ran=50,step=2 q:0,unattended,ran=20", (0, 0)),
-        (run(), "p:0,unattended,ran=150,step=2 q:0,unattended,ran=20", (1, 1)),
+        (run(), "p:0,unattended,ran=50,step=2 q:0,unattended,ran=20", (1, 1)),
         (run(), "p:0,step=2 q:0,unattended,ran=20", (1, 1)),
         (quorum(), "p:0,step=2 q:0,unattended,ran=20", (0, 0)),
     ];
