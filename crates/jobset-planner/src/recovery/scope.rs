@@ -6,6 +6,7 @@ use jobset_api::{Cause, FailurePolicyAction, MAX_JOB_COUNTERS, ReplicatedJobPhas
 
 use crate::facts::all::Facts;
 use crate::facts::clocks;
+use crate::facts::sort::Sorted;
 use crate::facts::stage::{Slot, Stage};
 use crate::facts::workers::JobWorkers;
 use crate::model::incident::{Cure, Incident, IncidentKind, JobId};
@@ -93,7 +94,7 @@ impl<'f, 'a> Scope<'f, 'a> {
             return Depth::Jobs;
         }
         // A Job that has ended has no pods to keep.
-        if jobs == Jobs::All && self.has_an_ended_job() {
+        if self.has_an_ended_job(jobs) {
             return Depth::Jobs;
         }
         // What the pods hold, such as /dev/shm or the init containers' results, may be the trouble.
@@ -117,20 +118,22 @@ impl<'f, 'a> Scope<'f, 'a> {
             self.facts.current_jobs().partition(|(_, job)| job.is_midway_through_a_queue());
         let renewed: Vec<JobId> = renewed.into_iter().map(|(id, _)| id).collect();
         let can_be_counted = renewed.iter().all(|(_, index)| *index < MAX_JOB_COUNTERS);
-        if spared.is_empty() || !can_be_counted || self.has_a_success_to_repeat() {
+        if spared.is_empty() || !can_be_counted || self.has_a_success_to_repeat(Jobs::All) {
             Depth::Jobs
         } else {
             Depth::Pods(renewed)
         }
     }
 
-    fn has_an_ended_job(&self) -> bool {
-        !self.facts.jobs.failed.is_empty() || !self.facts.jobs.cut_short.is_empty() || self.has_a_success_to_repeat()
+    fn has_an_ended_job(&self, among: Jobs) -> bool {
+        let Sorted { failed, cut_short, .. } = &self.facts.jobs;
+        let mut ended = failed.iter().map(|job| job.id).chain(cut_short.iter().map(|(id, _)| *id));
+        ended.any(|id| among.include(id)) || self.has_a_success_to_repeat(among)
     }
 
-    fn has_a_success_to_repeat(&self) -> bool {
+    fn has_a_success_to_repeat(&self, among: Jobs) -> bool {
         let Facts { workers, stages, .. } = self.facts;
-        workers.jobs.iter().any(|job| job.has_succeeded && !stages[job.id.0].resolved.keeps_successes)
+        workers.among(among).iter().any(|job| job.has_succeeded && !stages[job.id.0].resolved.keeps_successes)
     }
 
     /// The Jobs whose failures have brought a stage's quorum down, and were charged one by one.

@@ -1,6 +1,9 @@
 //! How deep a restart goes.
 
+use std::sync::Arc;
+
 use super::*;
+use crate::model::nodes::Unhealthy;
 
 /// One Job of four pods.
 const WIDE: &str = "a-0:ready";
@@ -96,6 +99,20 @@ fn a_worker_that_has_left_cannot_restart_in_its_pod() {
     case.hear("p:0,exit=0 q:0,step=2,exit=1");
     case.pods("p:a-0,done@0 q:a-1,ready").hear_beside("a-0:succeeded a-1:ready", "q:1,waiting");
     assert_eq!(case.record(), "2 1 Error q");
+}
+
+#[test]
+fn a_job_that_has_failed_is_made_again_though_it_restarts_alone() {
+    let quorum = stage("a", 2).with_option(keys::MIN_REPLICAS, "1");
+    let one_job = run().with("/spec/failurePolicy/rules", json!([{"action": "RestartJob"}]));
+    for jobset in [run_of([quorum]), one_job] {
+        let mut case = Case::training(jobset.annotated(keys::ON_DISRUPTION, "Restart"));
+        Arc::make_mut(&mut case.observed.nodes).unhealthy.insert("node-q".into(), Unhealthy::default());
+        let jobs = "a-0:ready a-1:failed";
+        case.pods("p:a-0,ready q:a-1,exit@0").hear_beside(jobs, "p:0,step=2");
+        assert_eq!(case.removals(jobs), "delete a-1");
+        assert_eq!(case.status().replicated_jobs_status[0].job_restarts, [0, 1]);
+    }
 }
 
 #[test]
