@@ -5,10 +5,12 @@ use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
 /// A wait this long ends a stream.
-const LULL: Duration = Duration::from_millis(50);
+const LULL: Duration = Duration::from_millis(90);
 /// More wake-ups than one JobSet's hand-off or a small restart takes, so that those are never delayed.
 const STEADY_AFTER: u32 = 100;
-const NAP: Duration = Duration::from_millis(15);
+/// The wide benchmark takes 2.6 s of CPU with no nap, 2.1 s with half of this, and 1.6 s with this. A longer one saves
+/// no more, and a hand-off under load waits for it.
+const NAP: Duration = Duration::from_millis(30);
 
 /// What the runtime calls each time that it has nothing left to do.
 pub fn on_idle() -> impl Fn() + Send + Sync {
