@@ -25,6 +25,8 @@ pub(crate) enum CacheChange {
     Children,
     /// A pod has come, or has got further on its way to running.
     UntroubledPod,
+    /// A pod has come whose Job is being stopped already. The last plan may have started the next run beside it.
+    LatePod,
     /// It may have changed unseen, as when the garbage collector deletes a child ahead of our JobSet watch.
     Doubt,
 }

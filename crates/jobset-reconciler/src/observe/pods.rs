@@ -61,25 +61,31 @@ impl Pods {
         let key = entries.own_key(key);
         let observed = &mut entries.get_or_add(&key).observed;
         let mut is_untroubled = pod.is_untroubled();
+        let mut is_new = true;
         if let Some(cached) = observed.pods.get(&pod.name) {
             pod.inherit(cached);
             if *cached == pod {
                 return;
             }
             is_untroubled &= cached.is_untroubled();
+            is_new = cached.uid != pod.uid;
             self.homes.remove(&cached.uid);
         }
+        let mut change = if is_untroubled { CacheChange::UntroubledPod } else { CacheChange::Children };
         if let Some(job) = observed.jobs.get_mut(&pod.job_name).filter(|job| job.uid == pod.job_uid) {
             // All the pods of a Job share its two strings.
             pod.job_name = Arc::clone(&job.name);
             pod.job_uid = Arc::clone(&job.uid);
             job.note_pod(&pod, false);
+            if is_new && !pod.has_ended() && !job.may_make_pods() {
+                change = CacheChange::LatePod;
+            }
         }
         self.homes.insert(Arc::clone(&pod.uid), key.clone());
         // The key of a replaced entry would keep a second copy of the name.
         observed.pods.remove(&pod.name);
         observed.pods.insert(Arc::clone(&pod.name), pod);
-        entries.changed(&key, if is_untroubled { CacheChange::UntroubledPod } else { CacheChange::Children });
+        entries.changed(&key, change);
     }
 
     fn remove(&mut self, entries: &mut Entries, key: &Key, name: &str) {
@@ -97,5 +103,41 @@ impl Pods {
 
     pub(super) fn len(&self) -> usize {
         self.homes.len()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use jobset_planner::ObservedJob;
+    use jobset_planner::decode::metadata::Decode;
+    use jobset_testkit::fixtures::{self, Edit};
+    use serde_json::{Value, json};
+
+    use super::*;
+    use crate::observe::jobs::Jobs;
+    use crate::{Settings, render};
+
+    #[test]
+    fn a_new_pod_is_late_if_its_job_is_being_stopped() {
+        let table: [(&str, Value, CacheChange); 3] = [
+            ("/spec/suspend", false.into(), CacheChange::UntroubledPod),
+            ("/spec/suspend", true.into(), CacheChange::LatePod),
+            ("/metadata/deletionTimestamp", "2026-01-01T00:00:00Z".into(), CacheChange::LatePod),
+        ];
+        for (field, value, expected) in table {
+            let jobset = fixtures::jobset("js", [fixtures::stage("a", 1)]).with("/metadata/uid", "own");
+            let job = render::job(&serde_json::from_value(jobset).unwrap(), 0, 0, &Settings::default()).unwrap();
+            let job = job.with("/metadata/uid", "job").with(field, value);
+            let owner = json!({"kind": "Job", "name": "js-a-0", "uid": "job", "controller": true});
+            let pod = job["spec"]["template"].clone().with("/metadata/ownerReferences", json!([owner]));
+            let pod = pod.with("/metadata/name", "p").with("/metadata/uid", "p");
+
+            let mut entries = Entries::default();
+            let job = Box::<ObservedJob>::decode(&job.to_string()).unwrap();
+            Jobs::default().apply(&mut entries, "", Change::Applied(job));
+            entries.changes.clear();
+            Pods::default().apply(&mut entries, "", Change::Applied(Decode::decode(&pod.to_string()).unwrap()));
+            assert_eq!(entries.changes.pop().map(|(_, change)| change), Some(expected), "{field}");
+        }
     }
 }

@@ -78,6 +78,8 @@ impl Runner {
         match change {
             CacheChange::UntroubledPod if !self.follows_pods => return,
             CacheChange::Children | CacheChange::UntroubledPod => {}
+            // The next plan may have to wait for a status write, and no queued Job may be made meanwhile.
+            CacheChange::LatePod => self.lanes.clear(),
             CacheChange::Doubt => self.status.doubt(),
             CacheChange::JobSet => self.on_jobset(key, shared, now.monotonic),
             CacheChange::StatusChanged => self.on_status_changed(key, shared, now),
