@@ -150,7 +150,8 @@ impl Kubelets {
             || containers.any(|container| is_of_trainer(container) && container.process.is_some());
         let sandbox = self.sandboxes.get_mut(&pod.name).unwrap();
         if !pod.has_started && sandbox.container.group.is_some() {
-            if around.workload.has(Trait::InitFailsOnce) && !self.has_failed_an_init_container {
+            let is_first_to_fail = around.workload.has(Trait::InitFailsOnce) && !self.has_failed_an_init_container;
+            if is_first_to_fail || around.workload.has(Trait::InitAlwaysFails) {
                 self.has_failed_an_init_container = true;
                 return self.exit(pod, 1, around.now);
             }

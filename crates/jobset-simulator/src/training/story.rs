@@ -41,6 +41,9 @@ impl Run<'_> {
     }
 
     fn tell_story(&mut self) -> Result<(), Halt> {
+        if self.workload.has(Trait::InitAlwaysFails) {
+            return self.spend_the_budget();
+        }
         let has_failing_init = self.workload.has(Trait::InitFailsOnce);
         self.record.charges_due += i64::from(has_failing_init);
         self.await_calm(RECOVERY)?;
@@ -48,6 +51,13 @@ impl Run<'_> {
             self.meet(incident)?;
         }
         self.finish()
+    }
+
+    fn spend_the_budget(&mut self) -> Result<(), Halt> {
+        let attempts = self.workload.budget + 1;
+        (self.record.faults, self.record.charges_due) = (attempts.into(), attempts.into());
+        self.wait(SLOW_RECOVERY * attempts.unsigned_abs())?;
+        Err("it cannot start, and it does not fail".to_owned().into())
     }
 
     fn meet(&mut self, incident: &Incident) -> Result<(), Halt> {

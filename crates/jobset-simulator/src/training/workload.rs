@@ -46,6 +46,8 @@ pub(super) enum Trait {
     InitWaitsForTrainer,
     /// The first init container to run fails.
     InitFailsOnce,
+    /// Every init container fails, so the run can only fail.
+    InitAlwaysFails,
     /// The success policy names only the trainer. The generators never finish, and crash once it has gone.
     GeneratorsServe,
     GeneratorsFinishEarly,
@@ -162,6 +164,10 @@ impl Workload {
             _ => {}
         }
         let mut traits: BTreeSet<Trait> = Trait::VARIANTS.iter().copied().filter(|_| rng.u8(..4) == 0).collect();
+        // Such a run meets no incident, so few seeds are spent on it.
+        if rng.u8(..8) > 0 {
+            traits.remove(&Trait::InitAlwaysFails);
+        }
         if trainer.jobs == 0 || generators.jobs == 0 {
             let needs_both = [Trait::InitWaitsForTrainer, Trait::GeneratorsServe, Trait::GeneratorsFinishEarly];
             traits.retain(|each| !needs_both.contains(each));
@@ -228,7 +234,8 @@ impl Workload {
             .with_pod("/spec/containers/0/command", json!(["train"]))
             .with_pod("/spec/restartPolicy", policy)
             .with_pod("/spec/terminationGracePeriodSeconds", GRACE.as_secs());
-        if self.has(Trait::InitFailsOnce) || (name == GENERATORS && self.has(Trait::InitWaitsForTrainer)) {
+        let has_failing_init = self.has(Trait::InitFailsOnce) || self.has(Trait::InitAlwaysFails);
+        if has_failing_init || (name == GENERATORS && self.has(Trait::InitWaitsForTrainer)) {
             return stage.with_pod("/spec/initContainers", json!([{"name": "prepare", "image": "busybox:1.37"}]));
         }
         stage
