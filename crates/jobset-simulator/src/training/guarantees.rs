@@ -7,7 +7,7 @@ use jobset_reconciler::ObservedJob;
 
 use super::kubelet::Phase;
 use super::state::Run;
-use super::workload::{GENERATORS, TRAINER, Trait};
+use super::workload::{Finale, GENERATORS, TRAINER, Trait};
 
 /// How long a pod may run with no worker while there is no controller, and while there is one that does not say why.
 const IDLE_WHILE_ALONE: Duration = Duration::from_secs(190);
@@ -41,7 +41,9 @@ impl Run<'_> {
         });
         // With no controller, each agent does what the kubelet would have done.
         let has_been_watched = self.controller.is_up() && self.now >= self.controller.back_at + IDLE_IN_SILENCE;
-        let is_watched = has_been_watched || self.workload.incidents.iter().all(|each| each.absence < IDLE_IN_SILENCE);
+        let has_long_absence = self.workload.incidents.iter().any(|each| each.absence >= IDLE_IN_SILENCE)
+            || (self.programs.may_finish && self.workload.finale == Finale::InALongAbsence);
+        let is_watched = has_been_watched || !has_long_absence;
         for (group, attempt, name) in running.clone().filter(|_| is_watched) {
             let other = running.clone().find(|(other_group, other, _)| *other_group == group && *other != attempt);
             require(other.is_none(), || format!("the worker of {name} runs beside one of another attempt: {other:?}"))?;
@@ -90,6 +92,10 @@ impl Run<'_> {
         if end != TerminalState::Completed {
             let had_a_reason = self.keys.contains(keys::TERMINATE) || record.charges_due > self.workload.budget.into();
             return require(had_a_reason, || format!("it failed within its budget: {record:?}"));
+        }
+        // The pod is the only evidence against such a success, and it has gone.
+        if record.has_unseen_false_success {
+            return Ok(());
         }
         let stages = self.jobset().spec.replicated_jobs.iter();
         let groups = stages.flat_map(|stage| match stage.name.as_str() {

@@ -52,6 +52,8 @@ pub(super) struct Record {
     /// How many restarts what has befallen it can rightly be charged.
     pub(super) charges_due: i64,
     pub(super) faults: i64,
+    /// While no controller watched, Kubernetes completed an unsupervised Job on the exit of a pod that was being deleted.
+    pub(super) has_unseen_false_success: bool,
 }
 
 impl<'a> Run<'a> {
@@ -94,6 +96,12 @@ impl<'a> Run<'a> {
         stage.map_or(0, |stage| (stage.replicas * pods).try_into().unwrap())
     }
 
+    fn has_false_success(&self) -> bool {
+        let deleted = self.model.pods.values().filter(|pod| pod.succeeded && pod.deletion.is_some());
+        let mut jobs = deleted.filter_map(|pod| self.model.jobs.get(&pod.job_name)).map(|job| &job.view);
+        !self.programs.may_finish && jobs.any(|job| job.has_succeeded() && !job.is_supervised && !job.deleting)
+    }
+
     pub(super) fn tick(&mut self) {
         let quiet_for = self.now.saturating_sub(self.changed_at);
         let (_, tick) = TICKS.into_iter().find(|(limit, _)| quiet_for < *limit).unwrap();
@@ -118,6 +126,8 @@ impl<'a> Run<'a> {
         if model.store.version.get() != version || controller.is_behind(model) {
             self.changed_at = now;
         }
+
+        self.record.has_unseen_false_success |= !self.controller.is_up() && self.has_false_success();
 
         let charged = self.status().map_or(0, JobSetStatus::charged_restarts);
         self.record.charges += (charged - self.record.charged_now).max(0);
