@@ -55,6 +55,10 @@ pub struct Round {
 pub struct Order {
     pub round: Round,
     pub command: Command,
+    /// The pod was made in this round, so a worker that its agent has started by itself belongs to it. The agent took
+    /// that worker's round from its Job's template, which a restart that keeps the Job leaves behind.
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    pub is_first_round: bool,
     /// The earlier round has stalled, so its worker's stacks are wanted.
     pub dump_stacks: bool,
     /// The worker of this round must stop too. A restart or an end will follow once the cause is known.

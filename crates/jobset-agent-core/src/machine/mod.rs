@@ -271,6 +271,9 @@ impl Machine {
         if self.contact.is_paused() {
             self.contact = Contact::Good { last_answer: now };
         }
+        if let Some(worker) = self.worker.as_mut().filter(|worker| order.is_first_round && worker.was_unattended()) {
+            worker.round = order.round;
+        }
         self.order = Some(order);
         self.alone_since = None;
     }
@@ -350,6 +353,11 @@ impl Machine {
 impl Worker {
     fn new(round: Round, membership: Membership, started: Duration) -> Self {
         Self { round, membership, started, exit: None, was_ordered_to_stop: false, processes: Processes::Running }
+    }
+
+    /// Whether the agent started it with no order.
+    fn was_unattended(&self) -> bool {
+        self.membership.newest_pod == Membership::UNKNOWN
     }
 
     fn exit_code(&self) -> Option<i32> {

@@ -7,6 +7,7 @@ fn event(word: &str) -> Event {
     let order = |command| Order { round: Round { attempt: number, of_job: 0 }, command, ..Order::default() };
     match name {
         "hold" => Event::Ordered(order(Command::Hold)),
+        "first" => Event::Ordered(Order { is_first_round: true, ..order(Command::Hold) }),
         "stalled" => Event::Ordered(Order { dump_stacks: true, ..order(Command::Hold) }),
         "deleted" => Event::Ordered(Order { deletion_grace_s: Some(30), ..order(Command::Hold) }),
         "run" => Event::Ordered(order(Command::Run(Launch::default()))),
@@ -101,6 +102,10 @@ fn with_no_controller_its_job_fails_or_its_worker_runs() {
     for (last_start, events, expected) in [
         (None, "late late exit:7 gone late", "start:1 - - - exit:7"),
         (None, "hold:2 alone late hold:2 hold:3", "- - start:2 - stop"),
+        // Its Job's template is from before a restart that kept the Job.
+        (None, "late first:2 hold:3", "start:1 - stop"),
+        (None, "late hold:2", "start:1 stop"),
+        (None, "run:1 first:2", "start:1 stop"),
         (start(4), "late", "start:4"),
     ] {
         assert_eq!(play(Machine::new(GRACE, start(1), last_start), events), expected, "{events}");

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use fastrand::Rng;
 use jobset_agent_core::machine::{Effect, Event, KILLED, Machine};
-use jobset_agent_core::protocol::Exit;
+use jobset_agent_core::protocol::{Exit, Membership};
 use jobset_agent_core::setup::{SETUP_VARIABLE, Setup, Start};
 use jobset_reconciler::ObservedPod;
 use jobset_syntax::json::{items, text};
@@ -30,6 +30,8 @@ pub(super) struct Container {
     pub(super) group: Option<Arc<str>>,
     job_size: usize,
     is_rank_0: bool,
+    /// The JobSet's attempt when its pod got a node.
+    first_attempt: i32,
     pub(super) agent: Option<Agent>,
     pub(super) process: Option<Process>,
     /// Since when it has run with no process.
@@ -40,7 +42,7 @@ pub(super) struct Container {
 }
 
 impl Container {
-    pub(super) fn new(pod: &ObservedPod, job_spec: &Value) -> Self {
+    pub(super) fn new(pod: &ObservedPod, job_spec: &Value, first_attempt: i32) -> Self {
         let stage = pod.job_name.split('-').nth(1).unwrap();
         Self {
             group: [(TRAINER, TRAINER.into()), (GENERATORS, Arc::clone(&pod.job_name))]
@@ -48,12 +50,20 @@ impl Container {
                 .find_map(|(name, group)| (name == stage).then_some(group)),
             job_size: job_spec["parallelism"].as_u64().unwrap().try_into().unwrap(),
             is_rank_0: pod.completion_index == Some(0) && (stage != TRAINER || pod.job_name.ends_with("-0")),
+            first_attempt,
             agent: None,
             process: None,
             idle_since: Duration::ZERO,
             is_poisoned: false,
             last_start: None,
         }
+    }
+
+    /// An agent that has had no order knows only the attempt in which its Job was made.
+    pub(super) fn attempt_of_worker(&self) -> Option<i32> {
+        let (round, launch) = self.last_start.as_ref()?;
+        let was_unattended = launch.membership.newest_pod == Membership::UNKNOWN;
+        Some(if was_unattended { round.attempt.max(self.first_attempt) } else { round.attempt })
     }
 
     pub(super) fn start(&mut self, pod: &ObservedPod, job_spec: &Value, around: &mut Surroundings<'_>) {

@@ -7,7 +7,7 @@ use jobset_reconciler::ObservedJob;
 
 use super::kubelet::Phase;
 use super::state::Run;
-use super::workload::{Finale, GENERATORS, TRAINER, Trait};
+use super::workload::{GENERATORS, TRAINER, Trait};
 
 /// How long a pod may run with no worker while there is no controller, and while there is one that does not say why.
 const IDLE_WHILE_ALONE: Duration = Duration::from_secs(190);
@@ -36,14 +36,11 @@ impl Run<'_> {
         let running = self.kubelets.sandboxes.iter().filter_map(|(name, sandbox)| {
             let container = &sandbox.container;
             container.process.as_ref().filter(|process| !process.is_paused)?;
-            let (round, _) = container.last_start.as_ref()?;
-            Some((container.group.as_ref()?, round.attempt, name))
+            Some((container.group.as_ref()?, container.attempt_of_worker()?, name))
         });
         // With no controller, each agent does what the kubelet would have done.
         let has_been_watched = self.controller.is_up() && self.now >= self.controller.back_at + IDLE_IN_SILENCE;
-        let has_long_absence = self.workload.incidents.iter().any(|each| each.absence >= IDLE_IN_SILENCE)
-            || (self.programs.may_finish && self.workload.finale == Finale::InALongAbsence);
-        let is_watched = has_been_watched || !has_long_absence;
+        let is_watched = has_been_watched || self.workload.incidents.iter().all(|each| each.absence < IDLE_IN_SILENCE);
         for (group, attempt, name) in running.clone().filter(|_| is_watched) {
             let other = running.clone().find(|(other_group, other, _)| *other_group == group && *other != attempt);
             require(other.is_none(), || format!("the worker of {name} runs beside one of another attempt: {other:?}"))?;

@@ -100,7 +100,8 @@ impl Kubelets {
 
     fn schedule(&mut self, pod: &mut ObservedPod, model: &Model, jobs: &JobController, around: &mut Surroundings<'_>) {
         let job_spec = jobs.spec_of(pod);
-        let container = Container::new(pod, &job_spec);
+        let status = model.jobset.as_ref().and_then(|jobset| jobset.status.as_ref());
+        let container = Container::new(pod, &job_spec, status.map_or(0, |status| status.restarts));
         let is_taken =
             |node: &str| model.pods.values().any(|pod| pod.node.as_deref() == Some(node) && !pod.has_ended());
         pod.node = match container.group {

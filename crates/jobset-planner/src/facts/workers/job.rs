@@ -151,6 +151,11 @@ impl<'a> JobWorkers<'a> {
         began.may_have_kept_pods && began.at.is_some_and(|at| worker.pod.created <= at.as_second())
     }
 
+    /// Whether a pod is known to have been made since this round began.
+    pub(crate) fn is_first_round_of(&self, worker: &Worker<'_>) -> bool {
+        self.round_began.at.is_some_and(|at| worker.pod.created > at.as_second())
+    }
+
     /// The earliest membership that any of its workers was started with.
     pub(crate) fn started_with(&self) -> Option<Membership> {
         self.all().filter_map(|worker| Some(worker.work?.membership)).min_by_key(|membership| membership.newest_pod)

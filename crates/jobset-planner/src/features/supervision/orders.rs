@@ -37,7 +37,8 @@ pub(super) fn give(facts: &Facts<'_>, barrier: &Barrier<'_, '_>, silent_worlds: 
             };
             let dump_stacks = worker.state == WorkerState::Starting && stalls.want_stacks_of(worker.pod);
             let neighbour = if worker.state == WorkerState::Lost { None } else { neighbours.next().flatten() };
-            tell(facts, worker.pod, Order { command, dump_stacks, neighbour, ..hold.clone() }, steps);
+            let is_first_round = job.is_first_round_of(worker);
+            tell(facts, worker.pod, Order { command, is_first_round, dump_stacks, neighbour, ..hold.clone() }, steps);
         }
     }
     tell_departing_pods(facts, &stalls, steps);

@@ -50,6 +50,15 @@ fn a_worker_that_started_by_itself_in_a_new_pod_is_left_running_if_it_has_no_pee
 }
 
 #[test]
+fn only_a_pod_that_was_made_after_a_restart_is_told_that_it_has_known_no_other_round() {
+    let mut case = Case::training(run());
+    case.hear("p:0,step=9 q:0,exit=1");
+    case.now = at(200);
+    let orders = case.pods("p:a-0,ready,created@0 q:a-1,ready,created@1").plan(JOBS).orders.by_pod;
+    assert_eq!(["p", "q"].map(|pod| orders[pod].is_first_round), [false, true]);
+}
+
+#[test]
 fn a_leader_that_stops_because_a_peer_is_drained_has_not_succeeded() {
     let mut case = led_run();
     case.pods("p:lead-0,ready q:a-0,deleted@-2,EvictionByEvictionAPI@-2")
