@@ -106,6 +106,11 @@ pub(crate) enum IncidentKind {
 }
 
 impl IncidentKind {
+    /// How many restarts its answer counts as.
+    pub(crate) fn restarts(self) -> i32 {
+        if let Self::WorkersRestarted { times } = self { times } else { 1 }
+    }
+
     /// Whether it is the run's own fault, so that the failure policy and the budgets have a say.
     pub(crate) fn is_a_failure(self) -> bool {
         matches!(self, Self::Failure { .. } | Self::NotReady | Self::WorkersRestarted { .. })

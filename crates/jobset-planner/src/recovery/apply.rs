@@ -25,40 +25,6 @@ pub(super) fn outcome(facts: &Facts<'_>, outcome: &Outcome) -> Draft {
     draft
 }
 
-/// Where the history has a restart.
-#[derive(Clone, Copy)]
-pub(super) enum Entry {
-    /// The end of the attempt before the current one.
-    LastAttempt,
-    /// The current attempt's change at this position.
-    Change(usize),
-}
-
-/// Gives a stored restart another cause, and takes back its blame on a node. If the new cause is not charged, it
-/// takes back the charge too.
-pub(super) fn correct(draft: &mut Draft, facts: &Facts<'_>, entry: Entry, corrected: Cause) {
-    let is_refunded = corrected.charged == Some(false);
-    let status = &mut draft.status;
-    let stored = match (entry, &mut status.attempts[..]) {
-        (Entry::LastAttempt, [.., last, _]) => &mut last.cause,
-        (Entry::Change(position), [.., current]) => &mut current.changes[position].cause,
-        _ => return,
-    };
-    let wrong = std::mem::replace(stored, corrected);
-    if is_refunded && wrong.charged == Some(true) {
-        let job = wrong.job.as_deref().or(stored.job.as_deref()).and_then(|name| facts.id_of(name));
-        match (entry, job) {
-            (Entry::LastAttempt, _) => refund_restart_of_all(status, job),
-            (Entry::Change(_), Some(job)) => refund_restart_of_job(status, job),
-            (Entry::Change(_), None) => {}
-        }
-    }
-    draft.recovery().failed_nodes.retain_mut(|node| {
-        node.failures -= i32::from(wrong.blamed_node() == Some(&node.name));
-        node.failures > 0
-    });
-}
-
 fn stop_the_clocks(draft: &mut Draft, facts: &Facts<'_>, outcome: &Outcome) {
     let decisions = outcome.decisions();
     let can_be_spared =
@@ -78,27 +44,33 @@ fn restart(draft: &mut Draft, facts: &Facts<'_>, decision: &Decision) {
     let mut cause = decision.cause.clone();
     cause.charged = Some(decision.is_charged());
     draft.restart = Some(decision.restart.clone());
-    match (decision.restart.jobs, &decision.restart.depth) {
-        (Jobs::One(job), _) => {
-            restart_one_job(draft, facts, job, decision);
-            history::note_change(draft, cause);
-        }
-        (Jobs::All, Depth::AlreadyDone) => {
-            let IncidentKind::WorkersRestarted { times } = decision.incident().kind else { return };
-            draft.recovery().in_place_restarts = draft.recovery().in_place_restarts.saturating_add(times);
-            history::next_attempt(draft, cause);
-        }
-        (Jobs::All, depth) => {
-            match depth {
-                Depth::Jobs => make_all_jobs_again(draft, facts),
-                Depth::Pods(renewed) => restart_all_workers(draft, facts, renewed),
-                _ => restart_all_workers(draft, facts, &[]),
-            }
-            count_restart_of_all(draft, decision);
-            history::next_attempt(draft, cause);
-        }
+    if let Jobs::One(job) = decision.restart.jobs {
+        restart_one_job(draft, facts, job, decision);
+        history::note_change(draft, cause);
+    } else {
+        restart_all(draft, facts, decision);
+        history::next_attempt(draft, cause);
     }
     backoff::count(draft, facts, decision);
+}
+
+fn restart_all(draft: &mut Draft, facts: &Facts<'_>, decision: &Decision) {
+    let incident = decision.incident();
+    match &decision.restart.depth {
+        // Upstream's `InPlaceRestart` has a counter of its own.
+        Depth::AlreadyDone => return add(&mut draft.recovery().in_place_restarts, incident.kind.restarts()),
+        Depth::Processes => restart_all_workers(draft, facts, &[]),
+        Depth::Pods(renewed) => restart_all_workers(draft, facts, renewed),
+        Depth::Jobs => make_all_jobs_again(draft, facts),
+    }
+    let status = &mut draft.status;
+    add(&mut status.restarts, 1);
+    status.start_time = Some(draft.now.clone());
+    if let Some(stage) = incident.site.stage().filter(|_| decision.is_charged()) {
+        add(&mut status.restarts_count_towards_max, 1);
+        add(&mut status.replicated_jobs_status[stage].charged_restarts, 1);
+    }
+    decision.supersedes.iter().for_each(|job| charge_job(status, facts, *job, -1));
 }
 
 fn make_all_jobs_again(draft: &mut Draft, facts: &Facts<'_>) {
@@ -134,8 +106,8 @@ fn restart_all_workers(draft: &mut Draft, facts: &Facts<'_>, renewed: &[JobId]) 
     for stage in facts.stages.iter().filter(|stage| stage.resolved.supervised.is_some() || is_renewed(stage)) {
         start_stage_over(&mut all_counts[stage.position], stage);
     }
-    for (stage, index) in renewed {
-        count_new_job(&mut all_counts[*stage], *index, facts.stages[*stage].slots.len());
+    for job @ (stage, _) in renewed {
+        count_restart_of_job(&mut all_counts[*stage], facts, *job, &Depth::Jobs);
     }
 }
 
@@ -147,30 +119,12 @@ fn start_stage_over(counts: &mut ReplicatedJobStatus, stage: &Stage<'_>) {
     counts.replacements.clear();
 }
 
-fn count_restart_of_all(draft: &mut Draft, decision: &Decision) {
-    let status = &mut draft.status;
-    increment(&mut status.restarts);
-    status.start_time = Some(draft.now.clone());
-    if let Some(stage) = decision.incident().site.stage().filter(|_| decision.is_charged()) {
-        increment(&mut status.restarts_count_towards_max);
-        increment(&mut status.replicated_jobs_status[stage].charged_restarts);
-    }
-    decision.supersedes.iter().for_each(|job| refund_restart_of_job(status, *job));
-}
-
-fn restart_one_job(draft: &mut Draft, facts: &Facts<'_>, (stage, index): JobId, decision: &Decision) {
-    let size = facts.stages[stage].slots.len();
-    let counts = &mut draft.status.replicated_jobs_status[stage];
-    if decision.restart.depth == Depth::Processes {
-        increment(counter(&mut counts.job_restarts, index, size));
-        increment(counter(&mut counts.worker_restarts, index, size));
-    } else {
-        count_new_job(counts, index, size);
-    }
+fn restart_one_job(draft: &mut Draft, facts: &Facts<'_>, job @ (stage, index): JobId, decision: &Decision) {
     if decision.is_charged() {
-        increment(counter(&mut counts.job_restarts_count_towards_max, index, size));
-        increment(&mut counts.charged_restarts);
+        charge_job(&mut draft.status, facts, job, 1);
     }
+    let counts = &mut draft.status.replicated_jobs_status[stage];
+    count_restart_of_job(counts, facts, job, &decision.restart.depth);
     counts.phase = None;
     counts.pending_since = None;
     let replacement = Replacement::of_job(&mut counts.replacements, index);
@@ -178,30 +132,66 @@ fn restart_one_job(draft: &mut Draft, facts: &Facts<'_>, (stage, index): JobId, 
     replacement.charged = decision.is_charged();
 }
 
-fn refund_restart_of_all(status: &mut JobSetStatus, blamed: Option<JobId>) {
-    decrement(&mut status.restarts_count_towards_max);
-    if let Some((stage, _)) = blamed {
-        decrement(&mut status.replicated_jobs_status[stage].charged_restarts);
-    }
-}
-
-fn refund_restart_of_job(status: &mut JobSetStatus, (stage, index): JobId) {
-    let counts = &mut status.replicated_jobs_status[stage];
-    decrement(&mut counts.charged_restarts);
-    if let Some(count) = counts.job_restarts_count_towards_max.get_mut(index) {
-        decrement(count);
-    }
-    if let Some(replacement) = counts.replacements.iter_mut().find(|each| each.index.try_into() == Ok(index)) {
-        replacement.charged = false;
-    }
-}
-
-/// After this, no Job that exists has labels that are recent enough.
-fn count_new_job(counts: &mut ReplicatedJobStatus, index: usize, size: usize) {
-    increment(counter(&mut counts.job_restarts, index, size));
-    if let Some(in_place) = counts.worker_restarts.get_mut(index) {
+/// Unless only its processes restart, no Job that exists then has labels that are recent enough.
+fn count_restart_of_job(counts: &mut ReplicatedJobStatus, facts: &Facts<'_>, (stage, index): JobId, depth: &Depth) {
+    let size = facts.stages[stage].slots.len();
+    add(counter(&mut counts.job_restarts, index, size), 1);
+    if *depth == Depth::Processes {
+        add(counter(&mut counts.worker_restarts, index, size), 1);
+    } else if let Some(in_place) = counts.worker_restarts.get_mut(index) {
         *in_place = 0;
     }
+}
+
+/// Where the history has a restart.
+#[derive(Clone, Copy)]
+pub(super) enum Entry {
+    /// The end of the attempt before the current one.
+    LastAttempt,
+    /// The current attempt's change at this position.
+    Change(usize),
+}
+
+/// Gives a stored restart another cause, and takes back its blame on a node. If the new cause is not charged, it
+/// takes back the charge too.
+pub(super) fn correct(draft: &mut Draft, facts: &Facts<'_>, entry: Entry, corrected: Cause) {
+    let is_refunded = corrected.charged == Some(false);
+    let status = &mut draft.status;
+    let stored = match (entry, &mut status.attempts[..]) {
+        (Entry::LastAttempt, [.., last, _]) => &mut last.cause,
+        (Entry::Change(position), [.., current]) => &mut current.changes[position].cause,
+        _ => return,
+    };
+    let wrong = std::mem::replace(stored, corrected);
+    if is_refunded && wrong.charged == Some(true) {
+        let job = wrong.job.as_deref().or(stored.job.as_deref()).and_then(|name| facts.id_of(name));
+        refund(status, facts, entry, job);
+    }
+    draft.recovery().failed_nodes.retain_mut(|node| {
+        node.failures -= i32::from(wrong.blamed_node() == Some(&node.name));
+        node.failures > 0
+    });
+}
+
+fn refund(status: &mut JobSetStatus, facts: &Facts<'_>, entry: Entry, blamed: Option<JobId>) {
+    if matches!(entry, Entry::LastAttempt) {
+        add(&mut status.restarts_count_towards_max, -1);
+    }
+    let Some(job @ (stage, index)) = blamed else { return };
+    let counts = &mut status.replicated_jobs_status[stage];
+    if matches!(entry, Entry::Change(_)) && index < counts.job_restarts_count_towards_max.len() {
+        Replacement::of_job(&mut counts.replacements, index).charged = false;
+        charge_job(status, facts, job, -1);
+    } else {
+        add(&mut counts.charged_restarts, -1);
+    }
+}
+
+/// A negative `amount` is a refund.
+fn charge_job(status: &mut JobSetStatus, facts: &Facts<'_>, (stage, index): JobId, amount: i32) {
+    let counts = &mut status.replicated_jobs_status[stage];
+    add(&mut counts.charged_restarts, amount);
+    add(counter(&mut counts.job_restarts_count_towards_max, index, facts.stages[stage].slots.len()), amount);
 }
 
 /// One Job's counter, in a list that has one for each of a stage's `size` Jobs once it has any.
@@ -210,10 +200,6 @@ pub(crate) fn counter(counters: &mut Vec<i32>, index: usize, size: usize) -> &mu
     &mut counters[index]
 }
 
-fn increment(count: &mut i32) {
-    *count = count.saturating_add(1);
-}
-
-fn decrement(count: &mut i32) {
-    *count = count.saturating_sub(1).max(0);
+fn add(count: &mut i32, amount: i32) {
+    *count = count.saturating_add(amount).max(0);
 }

@@ -54,9 +54,8 @@ impl RestartBudget<'_, '_> {
             return None;
         }
         let used_up = |what, max| ("ReachedMaxRestarts", format!("{explanation}, but {what} ({max}) is used up"));
-        let cost = if let IncidentKind::WorkersRestarted { times } = incident.kind { times } else { 1 };
         let refund = i32::try_from(decision.supersedes.len()).unwrap_or(i32::MAX);
-        if self.charged + i64::from(cost) - i64::from(refund) > max.into() {
+        if self.charged + i64::from(incident.kind.restarts()) - i64::from(refund) > max.into() {
             return Some(used_up("maxRestarts", max));
         }
         let stage = incident.site.stage()?;

@@ -40,7 +40,6 @@ impl<'f, 'a> Scope<'f, 'a> {
             Depth::Jobs if jobs == Jobs::All && incident.kind == IncidentKind::Disruption => self.sparing_work_queues(),
             depth => depth,
         };
-        let restart = Restart { jobs, depth };
 
         // Keeping the pods was our shortcut, so the run does not pay for what came of it.
         let is_excused = verdict.action != FailurePolicyAction::FailJobSet
@@ -51,7 +50,7 @@ impl<'f, 'a> Scope<'f, 'a> {
         let replaces_charges = jobs == Jobs::All && verdict.action.is_charged() && !verdict.action.restarts_one_job();
         let stage = verdict.incident.site.stage().filter(|_| replaces_charges && !is_excused);
         let supersedes = stage.map(|stage| self.charged_a_moment_ago(stage)).unwrap_or_default();
-        Decision { verdict, restart, is_excused, supersedes, cause: Cause::default() }
+        Decision { verdict, restart: Restart { jobs, depth }, is_excused, supersedes, cause: Cause::default() }
     }
 
     fn jobs(&self, verdict: &mut Verdict) -> Jobs {

@@ -33,23 +33,24 @@ pub(super) struct FailedRound {
 impl FailedRound {
     pub(super) fn of(facts: &Facts<'_>, incident: &Incident, restarting: Jobs) -> Option<Self> {
         let id = incident.site.job().unwrap_or((incident.site.stage()?, 0));
-        let Some(job) = facts.workers.of_job(id).filter(|_| !has_ended(facts, id)) else {
+        let has_failed = facts.job_at(id).is_some_and(|job| job.failure().is_some());
+        let Some(job) = facts.workers.of_job(id).filter(|_| !has_failed) else {
             return Self::of_job_without_workers(facts, incident, id);
         };
         let world = facts.workers.world_of(job);
         // A Job that should have steps of its own is judged by those, because its peers may be able to step without it.
-        let peers_with_steps = facts.workers.jobs_of(world).filter(|peer| peer.id != id && has_steps(peer)).take(2);
-        let tells_its_own = job.all().any(|worker| earlier_step_of(worker).is_some()) || peers_with_steps.count() > 1;
+        let peers_with_steps = facts.workers.jobs_of(world).filter(|peer| peer.id != id && peer.has_steps()).take(2);
+        let tells_its_own = job.all().any(|worker| worker.earlier_step().is_some()) || peers_with_steps.count() > 1;
         let judged = if tells_its_own && incident.site.job().is_some() { Jobs::One(id) } else { restarting };
         let jobs = facts.workers.jobs_of(world).filter(|each| judged.include(each.id));
         let workers = jobs.clone().flat_map(JobWorkers::all);
         let last_step = workers.clone().filter_map(|worker| worker.work?.progress.as_ref()?.step).max();
-        let earlier_step = workers.clone().filter_map(earlier_step_of).max();
+        let earlier_step = workers.clone().filter_map(Worker::earlier_step).max();
 
         // An agent that was killed has forgotten its steps, and the status has not.
         let is_whole_run = judged == Jobs::All && facts.workers.worlds.len() == 1;
         let has_stored_step = is_whole_run && facts.status.attempts.last().is_some_and(|it| it.last_step.is_some());
-        let has_stepped = has_stored_step || jobs.clone().any(has_steps);
+        let has_stepped = has_stored_step || jobs.clone().any(JobWorkers::has_steps);
         let should_have_steps = earlier_step.is_some() || (is_whole_run && facts.workers.counts_only_steps);
         let long_enough =
             workers.filter_map(Worker::started_at).min().map(|at| clocks::after(at, PROGRESS_WITHOUT_STEPS));
@@ -75,18 +76,6 @@ impl FailedRound {
             got_further: true,
         })
     }
-}
-
-fn has_steps(job: &JobWorkers<'_>) -> bool {
-    job.all().any(|worker| worker.work.is_some_and(|work| work.progress.is_some()))
-}
-
-fn earlier_step_of(worker: &Worker<'_>) -> Option<i64> {
-    worker.agent?.report.earlier_step.map(|(_, step)| step)
-}
-
-fn has_ended(facts: &Facts<'_>, id: JobId) -> bool {
-    facts.job_at(id).is_some_and(|job| job.failure().is_some())
 }
 
 /// Whether a restart must make this Job again, whatever its round has achieved.

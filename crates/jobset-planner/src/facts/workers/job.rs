@@ -140,6 +140,11 @@ impl<'a> JobWorkers<'a> {
         self.missing_pods() == 0 && self.present.iter().all(|worker| worker.is_working() || worker.is_done())
     }
 
+    /// Whether any of its workers has told of a step in this round.
+    pub(crate) fn has_steps(&self) -> bool {
+        self.all().any(|worker| worker.work.is_some_and(|work| work.progress.is_some()))
+    }
+
     /// Whether the Job is older than its round, and no worker of that round has got its labels brought up to date.
     pub(crate) fn has_old_labels(&self) -> bool {
         self.job.is_some_and(|job| job.generation.round() != self.round)

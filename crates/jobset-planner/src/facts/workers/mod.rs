@@ -96,9 +96,8 @@ impl<'a> Workers<'a> {
             return workers;
         }
         workers.add_jobs(stages, sources);
-        let had_steps = |worker: &Worker<'_>| worker.agent.is_some_and(|agent| agent.report.earlier_step.is_some());
         let stored = sources.status.progress.as_ref();
-        let has_matched = workers.started().any(|(_, work)| work.progress.is_some());
+        let has_matched = workers.jobs.iter().any(JobWorkers::has_steps);
         workers.counts_only_steps = sources.resolved.has_progress_pattern;
         let has_told_of_steps =
             workers.counts_only_steps && (has_matched || stored.is_some_and(|stored| stored.step.is_some()));
@@ -108,7 +107,7 @@ impl<'a> Workers<'a> {
                 .of_stage(stage)
                 .iter()
                 .flat_map(JobWorkers::all)
-                .any(|it| workers.progress_of(it).is_some() || had_steps(it))
+                .any(|it| workers.progress_of(it).is_some() || it.earlier_step().is_some())
         };
         workers.has_shown_progress = (0..stages.len()).map(has_shown).collect();
         let memberships = workers.memberships_by_start_order();

@@ -80,6 +80,11 @@ impl<'a> Worker<'a> {
         Some(self.agent?.time_of(self.work?.last_output?))
     }
 
+    /// The last step of the worker that its agent had before this one.
+    pub(crate) fn earlier_step(&self) -> Option<i64> {
+        self.agent?.report.earlier_step.map(|(_, step)| step)
+    }
+
     pub(crate) fn is_done(&self) -> bool {
         self.state == WorkerState::Done
     }
